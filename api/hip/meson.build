@@ -1,0 +1,1 @@
+hip_sources = files()

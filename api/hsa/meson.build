@@ -1,0 +1,1 @@
+hsa_sources = files()

@@ -1,0 +1,40 @@
+// Bridges between Tercel's types and LLVM's.
+#pragma once
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/Error.h>
+#include <llvm/Support/MemoryBufferRef.h>
+
+#include "core/error.h"
+#include "core/types.h"
+
+namespace tercel {
+
+enum AddressSpaces : unsigned { flat_as = 0, global_as = 1, local_as = 3, constant_as = 4, private_as = 5 };
+
+inline llvm::MemoryBufferRef buffer_of(Bytes bytes) { return {text_of(bytes), ""}; }
+
+inline Status checked(llvm::Error error, Errc kind, std::string_view what) {
+  if (error) return fail(kind, "{}: {}", what, llvm::toString(std::move(error)));
+  return {};
+}
+
+template <class T>
+Result<T> checked(llvm::Expected<T> value, Errc kind, std::string_view what) {
+  TRY(checked(value.takeError(), kind, what));
+  return std::move(*value);
+}
+
+// A context that collects errors. LLVM's default is to print them and exit.
+class Context : public llvm::LLVMContext {
+ public:
+  Context();
+
+  // Fails if an error has been reported since the last call.
+  Status take_errors();
+
+ private:
+  std::string errors_;
+};
+
+}  // namespace tercel

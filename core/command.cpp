@@ -1,0 +1,16 @@
+#include "core/command.h"
+
+namespace tercel {
+
+Result<size_t> span_of(Extent extent, Pitch pitch) {
+  if (!extent.width || !extent.rows || !extent.slices) return 0;
+  size_t rows = 0, slices = 0, span = 0;
+  if (__builtin_mul_overflow(extent.rows - 1, pitch.row, &rows) ||
+      __builtin_mul_overflow(extent.slices - 1, pitch.slice, &slices) ||
+      __builtin_add_overflow(rows, slices, &span) || __builtin_add_overflow(span, extent.width, &span))
+    return fail(Errc::invalid_argument, "a region of {} x {} x {} bytes with pitches {} and {} overflows",
+                extent.width, extent.rows, extent.slices, pitch.row, pitch.slice);
+  return span;
+}
+
+}  // namespace tercel

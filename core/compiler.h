@@ -1,0 +1,79 @@
+// The compiler, as the rest of Tercel sees it. The implementation is a plug-in, so LLVM is loaded only when
+// the cache cannot answer.
+#pragma once
+
+#include <string>
+
+#include "core/error.h"
+#include "core/program_info.h"
+
+namespace tercel {
+
+// A bundle or a code object, and the target whose code is wanted from it.
+struct CodeSource {
+  Bytes container;
+  std::string_view arch;
+};
+
+struct KernelRequest {
+  CodeSource source;
+  std::string_view kernel;
+  std::string_view device_kind;  // chooses the code generator
+  uint32_t variant = 0;          // from Device::variant_for()
+};
+
+enum class BinaryKind { object, library, executable };
+
+struct SourceFile {
+  std::string name, text;
+};
+
+// Compiles `source`, if there is one, and links it with `objects`.
+struct BuildRequest {
+  std::string arch;
+  BinaryKind output = BinaryKind::executable;
+  std::string source;                   // OpenCL C
+  std::vector<SourceFile> headers;      // found by #include before any file on disk
+  std::vector<std::string> options;     // OpenCL's build options, split into words
+  std::vector<std::string> extensions;  // the OpenCL extensions and features that the source may use
+  std::vector<Bytes> objects;           // earlier outputs of kind object or library
+};
+
+struct BuildResult {
+  enum class Outcome { built, bad_options, failed };
+
+  Outcome outcome = Outcome::failed;
+  std::string log;
+  // Objects and libraries are bitcode. An executable is a code object whose kernels exist only as bitcode:
+  // Program::load() takes it as it is, and export_binary() adds the machine code.
+  Blob binary;
+  bool repeatable = true;  // false if it depends on more than the request: files on disk, or the time
+
+  void serialize(auto& archive) { archive(outcome, log, binary); }
+};
+
+// Thread-safe and stateless.
+class Compiler {
+ public:
+  virtual Result<ProgramInfo> describe(const CodeSource& source) = 0;
+  virtual Result<Blob> generate(const KernelRequest& request) = 0;
+  virtual Result<BuildResult> build(const BuildRequest& request) = 0;
+
+  // The form of a BuildResult::binary that users store. An executable becomes a linked code object with
+  // machine code and bitcode. A binary that is already in that form comes back unchanged.
+  virtual Result<Blob> export_binary(Bytes binary) = 0;
+
+  // Checks a stored binary for damage, and says what it is.
+  virtual Result<BinaryKind> classify(Bytes binary) = 0;
+
+ protected:
+  ~Compiler() = default;
+};
+
+// The plug-in behind the disk cache.
+Compiler& compiler();
+
+}  // namespace tercel
+
+// The plug-in's one export.
+extern "C" tercel::Compiler* tercel_compiler();

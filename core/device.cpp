@@ -1,0 +1,58 @@
+#include "core/device.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/environment.h"
+#include "core/target.h"
+
+namespace tercel {
+namespace {
+
+constexpr size_t max_devices = 64;
+
+using DeviceList = Result<std::vector<Device*>>;
+
+DeviceList open_kind(std::string_view name, std::string_view arch) {
+  std::vector<std::string_view> known;
+  for (const DeviceKind& kind : device_kinds()) {
+    if (kind.name == name) return kind.open(arch);
+    known.push_back(kind.name);
+  }
+  return fail(Errc::no_device, "there is no device '{}'; the kinds are {}", name, fmt::join(known, ", "));
+}
+
+DeviceList open_default(std::string_view arch) {
+  DeviceList opened;
+  for (const DeviceKind& kind : device_kinds())
+    if ((opened = kind.open(arch))) break;
+  return opened;
+}
+
+DeviceList open_devices() {
+  std::string arch = TRY(presented_arch());
+  std::vector<Device*> all;
+  std::istringstream names(setting("TERCEL_DEVICE"));
+  for (std::string name; std::getline(names, name, ',');) {
+    if (name.empty()) continue;
+    std::ranges::copy(TRY(open_kind(name, arch)), std::back_inserter(all));
+    if (all.size() > max_devices) return fail(Errc::no_device, "at most {} devices can be used", max_devices);
+  }
+  return all.empty() ? open_default(arch) : all;
+}
+
+struct OpenedDevices {
+  DeviceList list = open_devices();
+};
+
+}  // namespace
+
+Result<std::span<Device* const>> devices() {
+  const DeviceList& list = immortal<OpenedDevices>().list;
+  if (!list) return Failure(list.error());
+  return *list;
+}
+
+}  // namespace tercel

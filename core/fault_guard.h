@@ -1,0 +1,25 @@
+// Turns a crash in code that runs on the program's input (a kernel, a copy, LLVM) into a value.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace tercel {
+
+struct Fault {
+  int signal;
+  const void* address;
+
+  std::string describe() const;
+};
+
+std::optional<Fault> run_guarded(void (*work)(void*), void* argument);
+
+// Runs `work`, and abandons it if it faults or aborts: its destructors do not run, so it should hold no lock.
+// Faults elsewhere go to the handler that was there before.
+template <class Work>
+std::optional<Fault> guarded(Work work) {
+  return run_guarded([](void* argument) { (*static_cast<Work*>(argument))(); }, &work);
+}
+
+}  // namespace tercel

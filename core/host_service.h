@@ -1,0 +1,14 @@
+// The services that a work-item asks of the host through the device libraries' host call.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/error.h"
+
+namespace tercel {
+
+// Serves one work-item's request. The reply replaces the first two words of `payload`. Thread-safe.
+Status serve_host_call(uint32_t service, std::array<uint64_t, 8>& payload);
+
+}  // namespace tercel

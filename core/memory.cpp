@@ -1,0 +1,119 @@
+#include "core/memory.h"
+
+#include <mutex>
+
+#include "core/device.h"
+
+namespace tercel {
+namespace {
+
+const std::byte* as_bytes(const void* address) { return static_cast<const std::byte*>(address); }
+
+Result<Range> part_of(const Ref<Allocation>& allocation, const void* address, size_t size) {
+  return Range::whole(allocation).slice(as_bytes(address) - allocation->base, size);
+}
+
+Status check_host_range(const void* address, size_t size) {
+  if (!address || size > UINTPTR_MAX - reinterpret_cast<uintptr_t>(address))
+    return fail(Errc::invalid_pointer, "{} bytes at {} are no valid range", size, address);
+  return {};
+}
+
+}  // namespace
+
+Allocation::~Allocation() { device.release(kind, base, size); }
+
+Result<Range> Range::slice(size_t offset, size_t length) const {
+  if (offset > size || length > size - offset)
+    return fail(Errc::invalid_pointer, "{} bytes at offset {} run past the end of the {} bytes at {}", length,
+                offset, size, static_cast<void*>(data));
+  return Range{allocation, data + offset, length};
+}
+
+Result<Ref<Allocation>> AddressSpace::allocate(Device& device, MemoryKind kind, size_t size,
+                                               uint32_t api_flags) {
+  if (size == 0) return fail(Errc::invalid_argument, "cannot allocate 0 bytes");
+  if (size > device.info().memory_bytes)
+    return fail(Errc::out_of_memory, "cannot allocate {} bytes: the device has {}", size,
+                device.info().memory_bytes);
+  std::byte* base = TRY(device.allocate(kind, size));
+  auto allocation = std::make_shared<Allocation>(device, kind, base, size, api_flags);
+  std::lock_guard lock(mutex_);
+  // The address is taken only if the program unmapped registered memory and left it registered.
+  allocations_.insert_or_assign(base, allocation);
+  return allocation;
+}
+
+Result<Ref<Allocation>> AddressSpace::register_host(Device& device, void* base, size_t size,
+                                                    uint32_t api_flags) {
+  if (size == 0) return fail(Errc::invalid_argument, "cannot register 0 bytes");
+  TRY(check_host_range(base, size));
+  auto* start = static_cast<std::byte*>(base);
+  std::lock_guard lock(mutex_);
+  if (auto next = allocations_.lower_bound(start + size); next != allocations_.begin()) {
+    const Allocation& before = *std::prev(next)->second;
+    if (before.base + before.size > start)
+      return fail(Errc::invalid_pointer, "{} bytes at {} overlap the allocation at {}", size, base,
+                  static_cast<void*>(before.base));
+  }
+  TRY(device.pin(start, size));
+  return allocations_[start] =
+             std::make_shared<Allocation>(device, MemoryKind::registered, start, size, api_flags);
+}
+
+Status AddressSpace::remove(const Allocation& allocation) {
+  Ref<Allocation> last;  // released after the lock
+  std::lock_guard lock(mutex_);
+  auto found = allocations_.find(allocation.base);
+  if (found == allocations_.end() || found->second.get() != &allocation)
+    return fail(Errc::invalid_pointer, "{} has already been freed", static_cast<void*>(allocation.base));
+  last = std::move(found->second);
+  allocations_.erase(found);
+  return {};
+}
+
+Ref<Allocation> AddressSpace::containing(const void* address) const {
+  std::shared_lock lock(mutex_);
+  auto next = allocations_.upper_bound(as_bytes(address));
+  if (next == allocations_.begin()) return nullptr;
+  const Ref<Allocation>& allocation = std::prev(next)->second;
+  return as_bytes(address) < allocation->base + allocation->size ? allocation : nullptr;
+}
+
+Result<Ref<Allocation>> AddressSpace::starting_at(const void* address) const {
+  Ref<Allocation> allocation = TRY(find(address, 0)).allocation;
+  if (allocation->base != address)
+    return fail(Errc::invalid_pointer, "{} points inside the allocation at {}, not at its start", address,
+                static_cast<void*>(allocation->base));
+  return allocation;
+}
+
+Result<Range> AddressSpace::find(const void* address, size_t size) const {
+  if (Ref<Allocation> allocation = containing(address)) return part_of(allocation, address, size);
+  return fail(Errc::invalid_pointer, "{} is not in a live allocation", address);
+}
+
+Result<Range> AddressSpace::find_or_host(const void* address, size_t size) const {
+  Ref<Allocation> allocation = containing(address);
+  if (!allocation) {
+    TRY(check_host_range(address, size));
+    return Range::host(address, size);
+  }
+  Result<Range> range = part_of(allocation, address, size);
+  // The program may have registered only a part of its own buffer.
+  if (!range && allocation->kind == MemoryKind::registered && check_host_range(address, size))
+    return Range::host(address, size);
+  return range;
+}
+
+std::vector<Ref<Allocation>> AddressSpace::allocations_of(const Device& device) const {
+  std::vector<Ref<Allocation>> found;
+  std::shared_lock lock(mutex_);
+  for (const auto& [base, allocation] : allocations_)
+    if (&allocation->device == &device) found.push_back(allocation);
+  return found;
+}
+
+AddressSpace& address_space() { return immortal<AddressSpace>(); }
+
+}  // namespace tercel

@@ -1,0 +1,85 @@
+// Allocations, and the process-wide map from addresses to them that all frontends share.
+#pragma once
+
+#include <map>
+#include <shared_mutex>
+
+#include "core/error.h"
+#include "core/types.h"
+
+namespace tercel {
+
+class Device;
+
+enum class MemoryKind {
+  device,      // the device's own; the host may touch it only if DeviceInfo::shares_host_memory
+  host,        // pinned, and reached by the host and every device
+  managed,     // reached by all, and free to migrate
+  registered,  // the program's own host memory, made reachable; never freed by Tercel
+  image,       // a loaded program's variables and kernel descriptors, in device memory
+};
+
+// Immutable. The memory goes back to the device with the last reference, so commands in flight keep it alive.
+struct Allocation : Pinned {
+  Allocation(Device& device, MemoryKind kind, std::byte* base, size_t size, uint32_t api_flags)
+      : device(device), kind(kind), base(base), size(size), api_flags(api_flags) {}
+  ~Allocation();
+
+  Device& device;
+  const MemoryKind kind;
+  std::byte* const base;
+  const size_t size;
+  const uint32_t api_flags;  // opaque to the core
+};
+
+// Bytes that a command reads or writes. `allocation` is null for the program's ordinary host memory.
+struct Range {
+  Ref<Allocation> allocation;
+  std::byte* data = nullptr;
+  size_t size = 0;
+
+  static Range whole(const Ref<Allocation>& allocation) {
+    return {allocation, allocation->base, allocation->size};
+  }
+  static Range host(const void* data, size_t size) {
+    return {nullptr, static_cast<std::byte*>(const_cast<void*>(data)), size};
+  }
+
+  // Fails unless the part lies inside this range.
+  Result<Range> slice(size_t offset, size_t length) const;
+};
+
+// Thread-safe. An address means the same on the host and on every device.
+class AddressSpace : Pinned {
+ public:
+  // Aligned to 256 bytes, and to 4096 from that size up. The contents are undefined. `size` must not be 0.
+  Result<Ref<Allocation>> allocate(Device& device, MemoryKind kind, size_t size, uint32_t api_flags = 0);
+
+  // Enters the program's own memory in the map. Fails if it overlaps an allocation.
+  Result<Ref<Allocation>> register_host(Device& device, void* base, size_t size, uint32_t api_flags = 0);
+
+  // Takes an allocation out of the map. Fails if it has already gone, so one of two racing frees wins.
+  Status remove(const Allocation& allocation);
+
+  // The allocation that holds `address`, or null.
+  Ref<Allocation> containing(const void* address) const;
+
+  // The allocation that starts at `address`.
+  Result<Ref<Allocation>> starting_at(const void* address) const;
+
+  // A range that must lie inside one allocation.
+  Result<Range> find(const void* address, size_t size) const;
+
+  // The same, except that an address outside every allocation is taken as ordinary host memory.
+  Result<Range> find_or_host(const void* address, size_t size) const;
+
+  std::vector<Ref<Allocation>> allocations_of(const Device& device) const;
+
+ private:
+  mutable std::shared_mutex mutex_;
+  std::map<const std::byte*, Ref<Allocation>> allocations_;
+};
+
+AddressSpace& address_space();
+
+}  // namespace tercel

@@ -1,0 +1,25 @@
+// The AQL dispatch packet. It is part of the kernel ABI: kernels read their geometry from it.
+#pragma once
+
+#include "core/types.h"
+
+namespace tercel {
+
+struct DispatchPacket {
+  static constexpr uint16_t type = 2;
+
+  uint16_t header = type;
+  uint16_t setup = 0;  // the number of dimensions
+  Dim3<uint16_t> group{};
+  uint16_t reserved0 = 0;
+  Dim3<uint32_t> grid{};
+  uint32_t private_bytes = 0;
+  uint32_t group_bytes = 0;  // static and dynamic
+  uint64_t kernel_descriptor = 0;
+  const void* kernarg = nullptr;
+  uint64_t reserved2 = 0;
+  uint64_t completion_signal = 0;
+};
+static_assert(sizeof(DispatchPacket) == 64);
+
+}  // namespace tercel

@@ -1,0 +1,67 @@
+// A code object loaded on one device: its variables in memory, and its kernels, compiled when first launched.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/device.h"
+#include "core/program_info.h"
+
+namespace tercel {
+
+class Program;
+
+// Thread-safe. A Ref<Kernel> keeps its program loaded.
+class Kernel : Pinned {
+ public:
+  Kernel(Program& program, const KernelInfo& info) : program_(program), info_(info) {}
+
+  Program& program() const { return program_; }
+  const KernelInfo& info() const { return info_; }
+
+  // The name as its author wrote it, for messages.
+  std::string display_name() const;
+
+  // The address of the kernel descriptor, by which dispatch packets name the kernel.
+  uint64_t descriptor() const;
+  static Result<Ref<Kernel>> from_descriptor(uint64_t address);
+
+  // The code that runs a launch of this shape. The first call compiles it or reads it from the cache.
+  Result<Ref<DeviceCode>> code_for(const Geometry& geometry);
+
+ private:
+  Program& program_;
+  const KernelInfo& info_;
+  std::mutex mutex_;
+  std::map<uint32_t, Ref<DeviceCode>> variants_;
+};
+
+// Thread-safe. Each load has its own copy of the variables.
+class Program : public std::enable_shared_from_this<Program>, Pinned {
+ public:
+  // `container` is a bundle or a code object. It is copied.
+  static Result<Ref<Program>> load(Device& device, Bytes container);
+
+  ~Program();
+
+  Device& device() const { return device_; }
+  const ProgramInfo& info() const { return info_; }
+  Bytes container() const { return container_; }
+  std::byte* image() const { return image_->base; }
+
+  Result<Ref<Kernel>> kernel(std::string_view name);
+  Result<Range> variable(std::string_view name) const;
+
+ private:
+  Program(Device& device, Bytes container, ProgramInfo info);
+  Status load_image();
+
+  Device& device_;
+  const Blob container_;
+  const ProgramInfo info_;
+  Ref<Allocation> image_;
+  std::unordered_map<std::string_view, Kernel> kernels_;
+};
+
+}  // namespace tercel

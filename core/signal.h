@@ -1,0 +1,64 @@
+// A 64-bit value that hosts and devices change atomically and wait on.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "core/notifier.h"
+
+namespace tercel {
+
+// Its address is its handle, and its first 64 bytes are laid out as kernels and packet processors expect.
+// Thread-safe. Every change is sequentially consistent, which serves all weaker orders.
+class alignas(64) Signal {
+ public:
+  explicit Signal(int64_t value) : value_(value) {}
+
+  static Signal* from_handle(uint64_t handle) { return reinterpret_cast<Signal*>(handle); }
+  uint64_t handle() const { return reinterpret_cast<uint64_t>(this); }
+
+  int64_t load() const { return value_.load(); }
+  void store(int64_t value) {
+    update([=](auto& atom) { return atom.exchange(value); });
+  }
+  int64_t add(int64_t value) {
+    return update([=](auto& atom) { return atom.fetch_add(value); });
+  }
+  void store_without_waking(int64_t value) { value_.store(value); }
+
+  // Applies `change` to the std::atomic<int64_t>, wakes the waiters and returns what `change` did.
+  template <class Change>
+  int64_t update(Change change) {
+    writers_.fetch_add(1);
+    int64_t result = change(value_);
+    changed_.notify();
+    any_changed().notify();
+    writers_.fetch_sub(1);
+    return result;
+  }
+
+  // Returns the last value seen, which fails `satisfies` only if the deadline has passed.
+  template <class Predicate>
+  int64_t wait(Predicate satisfies, Deadline deadline = forever) {
+    int64_t seen = 0;
+    changed_.wait([&] { return satisfies(seen = load()); }, deadline);
+    return seen;
+  }
+
+  // Notified when any signal changes, for waits on several.
+  static Notifier& any_changed();
+
+  // A waiter may destroy the signal as soon as it sees the value, while the writer is still waking others.
+  ~Signal() {
+    while (writers_.load()) std::this_thread::yield();
+  }
+
+ private:
+  [[maybe_unused]] int64_t kind_ = 1;  // a user signal
+  std::atomic<int64_t> value_;
+  [[maybe_unused]] std::array<uint64_t, 6> driver_fields_{};  // mailbox, event id, timestamps, queue
+  Notifier changed_;
+  std::atomic<uint32_t> writers_ = 0;
+};
+
+}  // namespace tercel

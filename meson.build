@@ -1,0 +1,40 @@
+project('tercel', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['buildtype=release', 'warning_level=2', 'libdir=lib', 'b_ndebug=if-release'],
+)
+
+if host_machine.cpu_family() != 'x86_64'
+  error('Tercel runs on x86-64 only')
+endif
+
+cxx = meson.get_compiler('cpp')
+# Meson 1.0 has no cpp_std value for C++23.
+add_project_arguments('-std=c++23', '-Wno-missing-field-initializers',
+  '-DTERCEL_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+
+root = include_directories('.')
+fmt = dependency('fmt')
+threads = dependency('threads')
+llvm_config = find_program('llvm-config-22')
+llvm_prefix = run_command(llvm_config, '--prefix', check: true).stdout().strip()
+clang = find_program(llvm_prefix / 'bin/clang')
+
+# Tercel's libraries have a folder of their own, so they never replace AMD's.
+library_dir = get_option('libdir') / 'tercel'
+
+subdir('core')
+subdir('devices')
+subdir('compiler')
+subdir('api/cl')
+subdir('api/hip')
+subdir('api/hsa')
+subdir('symbols')
+subdir('tools')
+
+if get_option('tests')
+  subdir('examples')
+  subdir('bench')
+  subdir('test')
+endif

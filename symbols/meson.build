@@ -1,0 +1,33 @@
+# Every library is linked here, so the build tree has the same one-folder layout as an install.
+
+library_options = {'install': true, 'install_dir': library_dir, 'install_rpath': '$ORIGIN'}
+# Threads and signal handlers outlive dlclose.
+library_link_args = ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
+
+libtercel = shared_library('tercel', core_sources, device_sources,
+  include_directories: root,
+  dependencies: [fmt, threads, dependency('libxxhash')],
+  link_args: [library_link_args, version_script.format('core.map')],
+  link_depends: 'core.map',
+  kwargs: library_options,
+)
+core = declare_dependency(link_with: libtercel, include_directories: root, dependencies: [fmt, threads])
+
+libcompiler = shared_library('tercel-compiler', compiler_sources, codegen_sources,
+  cpp_args: compiler_args,
+  # Compile time goes to LLVM itself, so optimising the passes harder only slows the build.
+  override_options: get_option('optimization') == '3' ? ['optimization=1'] : [],
+  dependencies: [core, compiler_dependencies],
+  link_args: [library_link_args, version_script.format('compiler.map')],
+  link_depends: 'compiler.map',
+  kwargs: library_options,
+)
+
+libraries = [libtercel, libcompiler]
+
+# OpenCL
+
+# HIP
+
+# HSA
