@@ -3,9 +3,12 @@ core_sources = files(
   'device.cpp',
   'environment.cpp',
   'event.cpp',
+  'host_service.cpp',
   'log.cpp',
   'memory.cpp',
   'notifier.cpp',
+  'printf.cpp',
+  'printf_format.cpp',
   'signal.cpp',
   'target.cpp',
 )

@@ -1,0 +1,120 @@
+#include "core/printf.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <map>
+
+#include "core/log.h"
+#include "core/printf_format.h"
+
+namespace tercel {
+namespace {
+
+// The start of the buffer, as the device libraries' __printf_alloc reads it. Records follow: each is a
+// format's 32-bit id and then its arguments, unaligned.
+struct Header {
+  uint32_t used;      // by records
+  uint32_t capacity;  // this header included
+};
+
+constexpr Header empty_header{.used = 0, .capacity = PrintfBuffer::capacity};
+
+struct Format {
+  std::vector<uint32_t> argument_bytes;
+  size_t record_bytes = sizeof(uint32_t);
+  std::string text;
+};
+
+// The metadata escapes only these. LLVM leaves a backslash as it is, so any other stands for itself.
+std::string unescape(std::string_view text) {
+  static constexpr std::pair<std::string_view, char> escapes[] = {
+      {"\\a", '\a'}, {"\\b", '\b'}, {"\\f", '\f'}, {"\\n", '\n'},
+      {"\\r", '\r'}, {"\\v", '\v'}, {"\\72", ':'}, {"\\134", '\\'}};
+  std::string out;
+  while (!text.empty()) {
+    const auto* escape =
+        std::ranges::find_if(escapes, [&](auto& row) { return text.starts_with(row.first); });
+    bool plain = escape == std::end(escapes);
+    out += plain ? text.front() : escape->second;
+    text.remove_prefix(plain ? 1 : escape->first.size());
+  }
+  return out;
+}
+
+// An entry is "id:count:size:…:size:text". The count includes arguments that the text does not use, and those
+// have no size, so the colons decide.
+std::map<uint32_t, Format> parse_formats(std::span<const std::string> entries) {
+  std::map<uint32_t, Format> formats;
+  for (std::string_view entry : entries) {
+    std::vector<uint32_t> numbers;
+    for (;;) {
+      uint32_t number = 0;
+      auto [end, error] = std::from_chars(entry.begin(), entry.end(), number);
+      if (error != std::errc() || end == entry.end() || *end != ':') break;
+      numbers.push_back(number);
+      entry = {end + 1, entry.end()};
+    }
+    if (numbers.size() < 2) continue;
+    Format format{.argument_bytes = {numbers.begin() + 2, numbers.end()}, .text = unescape(entry)};
+    for (uint32_t size : format.argument_bytes) format.record_bytes += size;
+    formats[numbers[0]] = std::move(format);
+  }
+  return formats;
+}
+
+std::string format_record(const Format& format, Bytes arguments) {
+  auto size = format.argument_bytes.begin();
+  return format_printf(format.text, [&](bool) -> std::optional<Bytes> {
+    if (size == format.argument_bytes.end()) return {};
+    Bytes argument = arguments.first(*size);
+    arguments = arguments.subspan(*size++);
+    return argument;
+  });
+}
+
+}  // namespace
+
+Result<Ref<PrintfBuffer>> PrintfBuffer::create(Device& device) {
+  return std::make_shared<PrintfBuffer>(TRY(address_space().allocate(device, MemoryKind::host, capacity)));
+}
+
+PrintfBuffer::PrintfBuffer(Ref<Allocation> memory) : memory_(std::move(memory)) {
+  std::memcpy(address(), &empty_header, sizeof(Header));
+}
+
+PrintfBuffer::~PrintfBuffer() { std::ignore = address_space().remove(*memory_); }
+
+void PrintfBuffer::print(std::span<const std::string> formats) {
+  Header header{};
+  std::memcpy(&header, address(), sizeof header);
+  std::memcpy(address(), &empty_header, sizeof header);
+  if (header.used == 0) return;
+
+  constexpr size_t room = capacity - sizeof(Header);
+  const size_t used = std::min<size_t>(header.used, room);
+  const std::map<uint32_t, Format> by_id = parse_formats(formats);
+  std::string text;
+  Bytes records(address() + sizeof(Header), used);
+  while (records.size() >= sizeof(uint32_t)) {
+    uint32_t id = 0;
+    std::memcpy(&id, records.data(), sizeof id);
+    auto found = by_id.find(id);
+    if (found == by_id.end() || found->second.record_bytes > records.size()) break;
+    text += format_record(found->second, records.subspan(sizeof id));
+    records = records.subspan(found->second.record_bytes);
+  }
+  write_whole(stdout, text);
+
+  if (!records.empty()) {
+    log_error("printf", fmt::format("the last {} bytes of a kernel's output are damaged", records.size()));
+  }
+  // A call that finds no room leaves no trace, so all that can be known is that one would not have fitted.
+  if (std::ranges::any_of(by_id, [&](auto& entry) { return entry.second.record_bytes > room - used; })) {
+    log_error(
+        "printf",
+        fmt::format("a kernel filled its buffer of {} bytes; calls after that printed nothing", capacity));
+  }
+}
+
+}  // namespace tercel
