@@ -31,3 +31,16 @@ libraries = [libtercel, libcompiler]
 # HIP
 
 # HSA
+
+# The command
+
+audit_name = '-DTERCEL_AUDIT_LIBRARY="libtercel-audit.so"'
+libaudit = shared_library('tercel-audit', '../tools/audit.cpp',
+  cpp_args: [audit_name, '-ffreestanding', '-fno-builtin', '-fno-exceptions', '-fno-stack-protector',
+    '-fno-sanitize=all'],
+  link_args: '-nostdlib',
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  install: true,
+  install_dir: library_dir,
+)
+libraries += libaudit

@@ -1,0 +1,14 @@
+bin_to_libraries = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / library_dir,
+  check: true).stdout().strip()
+
+tercel = executable('tercel', 'info.cpp', 'main.cpp', 'run.cpp',
+  cpp_args: audit_name,
+  dependencies: [core, dependency('CLI11')],
+  # Optimising CLI11 takes long and gains nothing.
+  override_options: ['optimization=0'],
+  # DT_RPATH outranks the LD_LIBRARY_PATH that another installation's `tercel run` may have set.
+  link_args: '-Wl,--disable-new-dtags',
+  install: true,
+  install_rpath: '$ORIGIN' / bin_to_libraries,
+)

@@ -1,0 +1,69 @@
+// The LD_AUDIT library of `tercel run`: a request for a library that Tercel has gets Tercel's, whatever path,
+// DT_RPATH or DT_RUNPATH it comes with. Every process under the command loads it, so it links to nothing.
+#include <link.h>
+#include <linux/limits.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstddef>
+
+namespace {
+
+// Tercel's library folder, followed by the name last asked for. The dynamic loader's lock guards it.
+char path[PATH_MAX + NAME_MAX + 1];
+size_t folder_length;
+
+// What follows `prefix` in `text`, or null if `text` does not start with it.
+const char* after(const char* text, const char* prefix) {
+  while (*prefix)
+    if (*text++ != *prefix++) return nullptr;
+  return text;
+}
+
+bool exists(const char* file) {
+  long result = SYS_access;
+  asm volatile("syscall" : "+a"(result) : "D"(file), "S"(F_OK) : "rcx", "r11", "memory");
+  return result == 0;
+}
+
+// This library's own entry in LD_AUDIT names the folder. glibc passes constructors the arguments of main.
+[[gnu::constructor]] void find_folder(int, char**, char** environment) {
+  const char* entry = nullptr;
+  while (*environment && !entry) entry = after(*environment++, "LD_AUDIT=");
+  for (const char* at = entry; at && *at; ++at) {
+    if (*at == ':') entry = at + 1;
+    if (after(at, "/" TERCEL_AUDIT_LIBRARY) && at - entry < PATH_MAX) {
+      while (entry <= at) path[folder_length++] = *entry++;
+      return;
+    }
+  }
+}
+
+// The length of a file name up to the end of its major version: libx.so.5.2.1 is a request for libx.so.5.
+size_t soname_length(const char* file) {
+  const char* end = file;
+  while (*end && !after(end, ".so.")) ++end;
+  if (const char* version = after(end, ".so.")) end = version;
+  while (*end && *end != '.') ++end;
+  return end - file;
+}
+
+}  // namespace
+
+extern "C" unsigned la_version(unsigned) { return 1; }
+
+extern "C" char* la_objsearch(const char* name, uintptr_t*, unsigned stage) {
+  char* unchanged = const_cast<char*>(name);
+  if (stage != LA_SER_ORIG || !folder_length) return unchanged;
+
+  const char* file = name;
+  for (const char* at = name; *at; ++at)
+    if (*at == '/') file = at + 1;
+  size_t length = soname_length(file);
+  // Another installation's `tercel` keeps its own private libraries.
+  if (!after(file, "lib") || after(file, "libtercel") || length > NAME_MAX) return unchanged;
+
+  for (size_t i = 0; i < length; ++i) path[folder_length + i] = file[i];
+  path[folder_length + length] = '\0';
+  return exists(path) ? path : unchanged;
+}

@@ -1,0 +1,87 @@
+// `tercel run`: sets up the environment in which programs and compilers find Tercel.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
+#include "core/device.h"
+#include "core/environment.h"
+#include "core/target.h"
+#include "tools/commands.h"
+
+namespace tercel {
+namespace {
+
+constexpr int exit_cannot_execute = 126, exit_not_found = 127;  // as shells have them
+
+std::string value_of(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value ? value : "";
+}
+
+void set(const char* variable, const std::string& value) { setenv(variable, value.c_str(), 1); }
+
+std::vector<std::string> split(const std::string& list, char separator) {
+  std::vector<std::string> items;
+  std::istringstream stream(list.empty() ? list : list + separator);
+  for (std::string item; std::getline(stream, item, separator);) items.push_back(item);
+  return items;
+}
+
+// Puts `path` at the front of a variable's list, in place of the entries that it `replaces`.
+void put_first(const char* variable, const std::string& path, auto replaces) {
+  std::vector<std::string> paths = split(value_of(variable), ':');
+  std::erase_if(paths, replaces);
+  paths.insert(paths.begin(), path);
+  set(variable, fmt::to_string(fmt::join(paths, ":")));
+}
+
+Status redirect_libraries() {
+  const std::filesystem::path& folder = library_folder();
+  if (folder.native().find_first_of(":;") != std::string::npos)
+    return fail(Errc::system, "the dynamic loader cannot search {}, whose name holds ':' or ';'",
+                folder.native());
+  put_first("LD_LIBRARY_PATH", folder, [&](const std::string& entry) { return entry == folder.native(); });
+  put_first("LD_AUDIT", folder / TERCEL_AUDIT_LIBRARY,
+            [](const std::string& entry) { return entry.ends_with("/" TERCEL_AUDIT_LIBRARY); });
+
+  // Khronos' loader may need the final slash, and adds the platforms in OCL_ICD_FILENAMES.
+  set("OCL_ICD_VENDORS", folder / "vendors/");
+  unsetenv("OCL_ICD_FILENAMES");
+  return {};
+}
+
+void configure_hipcc(const std::string& arch) {
+  std::vector<std::string> targets = split(setting("HCC_AMDGPU_TARGET"), ',');
+  std::erase(targets, "");
+  if (std::ranges::find(targets, find_target(arch), find_target) == targets.end()) targets.push_back(arch);
+  set("HCC_AMDGPU_TARGET", fmt::to_string(fmt::join(targets, ",")));
+
+  const std::string embed = "-Xclang -fembed-bitcode=all";
+  std::string flags = value_of("HIPCC_COMPILE_FLAGS_APPEND");
+  if (!flags.contains(embed)) set("HIPCC_COMPILE_FLAGS_APPEND", flags.empty() ? embed : flags + " " + embed);
+}
+
+Status prepare_environment() {
+  configure_hipcc(TRY(presented_arch()));
+  // The default always opens, so a compiler run need not pay for opening it.
+  if (!setting("TERCEL_DEVICE").empty()) TRY(devices());
+  return redirect_libraries();
+}
+
+}  // namespace
+
+int run(char* const* command) {
+  if (Status prepared = prepare_environment(); !prepared) {
+    fmt::print(stderr, "tercel: {}\n", prepared.error().message);
+    return exit_usage;
+  }
+  execvp(command[0], command);
+  int cause = errno;
+  fmt::print(stderr, "tercel: cannot run '{}': {}\n", command[0], std::generic_category().message(cause));
+  return cause == ENOENT ? exit_not_found : exit_cannot_execute;
+}
+
+}  // namespace tercel
