@@ -1,0 +1,197 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "test/kernels/random/program.h"
+
+namespace random_kernel {
+namespace {
+
+using fmt::format;
+
+const char* spelling(Op op) {
+  static const std::map<Op, const char*> spellings = {{Op::global_id, "get_global_id"},
+                                                      {Op::local_id, "get_local_id"},
+                                                      {Op::group_id, "get_group_id"},
+                                                      {Op::global_size, "get_global_size"},
+                                                      {Op::local_size, "get_local_size"},
+                                                      {Op::num_groups, "get_num_groups"},
+                                                      {Op::global_offset, "get_global_offset"},
+                                                      {Op::add, "+"},
+                                                      {Op::subtract, "-"},
+                                                      {Op::multiply, "*"},
+                                                      {Op::divide, "/"},
+                                                      {Op::remainder, "%"},
+                                                      {Op::bit_and, "&"},
+                                                      {Op::bit_or, "|"},
+                                                      {Op::bit_xor, "^"},
+                                                      {Op::shift_left, "<<"},
+                                                      {Op::shift_right, ">>"},
+                                                      {Op::less, "<"},
+                                                      {Op::less_equal, "<="},
+                                                      {Op::equal, "=="},
+                                                      {Op::not_equal, "!="},
+                                                      {Op::logical_and, "&&"},
+                                                      {Op::logical_or, "||"},
+                                                      {Op::min, "min"},
+                                                      {Op::max, "max"},
+                                                      {Op::mul_hi, "mul_hi"},
+                                                      {Op::rotate, "rotate"},
+                                                      {Op::clz, "clz"},
+                                                      {Op::popcount, "popcount"}};
+  return spellings.at(op);
+}
+
+const char* atomic_spelling(Op op) {
+  static const std::map<Op, const char*> spellings = {
+      {Op::add, "add"},     {Op::subtract, "sub"}, {Op::bit_and, "and"}, {Op::bit_or, "or"},
+      {Op::bit_xor, "xor"}, {Op::min, "min"},      {Op::max, "max"}};
+  return spellings.at(op);
+}
+
+std::string name(Type type) {
+  static const std::map<int, const char*> names = {{8, "char"}, {16, "short"}, {32, "int"}, {64, "long"}};
+  return format("{}{}{}", type.is_signed ? "" : "u", names.at(type.bits), type.components == 4 ? "4" : "");
+}
+
+std::string literal(Type type, Wide value) {
+  if (type.bits < 32 || type.components > 1) return format("({})({})", name(type), value);
+  if (type.is_signed && value == type.lowest()) return type.bits == 32 ? "INT_MIN" : "LONG_MIN";
+  return format("{}{}{}", value, type.is_signed ? "" : "u", type.bits == 64 ? "l" : "");
+}
+
+class Printer {
+ public:
+  explicit Printer(const Program& program) : program_(program) {}
+
+  std::string source() {
+    const Launch& launch = program_.launch;
+    line(format("// dimensions {}; global ({}); local ({}); offset ({}); arguments ({})", launch.dimensions,
+                fmt::join(launch.grid(), ", "), fmt::join(launch.group, ", "), fmt::join(launch.offset, ", "),
+                fmt::join(program_.arguments, ", ")));
+    for (size_t i = 0; i < program_.functions.size(); ++i) function(i);
+    return text_;
+  }
+
+ private:
+  void line(const std::string& text) { text_ += format("{:{}}{}\n", "", 2 * depth_, text); }
+
+  std::string array_name(size_t index) const {
+    constexpr std::array prefixes = {"in", "out", "shared", "dynamic", "own"};
+    return format("{}{}", prefixes.at(size_t(program_.arrays[index].space)), index);
+  }
+
+  std::string declaration(int index) const {
+    return format("{} {}", name(program_.variables[index].type), program_.variables[index].name);
+  }
+
+  std::string expression(const Expr& node) const {
+    std::vector<std::string> x;
+    x.reserve(node->operands.size());
+    for (const Expr& operand : node->operands) x.push_back(expression(operand));
+    switch (node->op) {
+    case Op::constant: return literal(node->type, node->number);
+    case Op::variable: return program_.variables[node->number].name;
+    case Op::argument: return format("arg{}", node->number);
+    case Op::element: return format("{}[{}]", array_name(node->number), x[0]);
+    case Op::component: return format("({}).s{}", x[0], node->number);
+    case Op::cast: return format("({}){}", name(node->type), x[0]);
+    case Op::vector: return format("({})({})", name(node->type), fmt::join(x, ", "));
+    case Op::select: return format("({})({} ? {} : {})", name(node->type), x[0], x[1], x[2]);
+    default: break;
+    }
+    if (x.empty()) return format("{}({})", spelling(node->op), node->number);
+    if (node->op >= Op::min) return format("{}({})", spelling(node->op), fmt::join(x, ", "));
+    return format("({} {} {})", x[0], spelling(node->op), x[1]);
+  }
+
+  std::string assignment(const Statement& s) const {
+    return format("{} = {}", expression(s.target), expression(s.value));
+  }
+
+  std::string call(const Statement& s) const {
+    std::vector<std::string> values;
+    values.reserve(program_.arrays.size() + program_.arguments.size() + s.arguments.size());
+    for (size_t i = 0; i < program_.arrays.size(); ++i) values.push_back(array_name(i));
+    for (size_t i = 0; i < program_.arguments.size(); ++i) values.push_back(format("arg{}", i));
+    for (const Expr& argument : s.arguments) values.push_back(expression(argument));
+    return format("{} = helper{}({});", expression(s.target), s.number, fmt::join(values, ", "));
+  }
+
+  void nested(const std::string& head, const Statement& body) {
+    line(head);
+    ++depth_;
+    statement(body);
+    --depth_;
+  }
+
+  void statement(const Statement& s) {
+    switch (s.kind) {
+    case Kind::block:
+    case Kind::optional:
+      for (const Statement& child : s.children) statement(child);
+      return;
+    case Kind::assign: return line(assignment(s) + ";");
+    case Kind::atomic:
+      return line(
+          format("atomic_{}(&{}, {});", atomic_spelling(s.op), expression(s.target), expression(s.value)));
+    case Kind::call: return line(call(s));
+    case Kind::branch:
+      nested(format("if ({}) {{", expression(s.value)), s.children[0]);
+      if (!s.children[1].children.empty()) nested("} else {", s.children[1]);
+      return line("}");
+    case Kind::for_loop:
+      nested(format("for (; {}; {}) {{", expression(s.value), assignment(s.children[1])), s.children[0]);
+      return line("}");
+    case Kind::do_loop:
+      nested("do {", s.children[0]);
+      return line(format("}} while ({}, {});", assignment(s.children[1]), expression(s.value)));
+    case Kind::choice:
+      line(format("switch ({}) {{", expression(s.value)));
+      for (size_t i = 0; i + 1 < s.children.size(); ++i)
+        nested(format("case {}:", i * s.number), s.children[i]);
+      nested("default:;", s.children.back());
+      return line("}");
+    case Kind::break_out: return line("break;");
+    case Kind::continue_loop: return line("continue;");
+    case Kind::return_value: return line(s.value ? format("return {};", expression(s.value)) : "return;");
+    case Kind::go_to: return line(format("goto label{};", s.number));
+    case Kind::label: return line(format("label{}:;", s.number));
+    case Kind::barrier: return line("barrier(CLK_LOCAL_MEM_FENCE);");
+    }
+  }
+
+  void function(size_t index) {
+    const Function& function = program_.functions[index];
+    const bool is_kernel = &function == &program_.functions.back();
+    std::vector<std::string> parameters, locals;
+    for (size_t i = 0; i < program_.arrays.size(); ++i) {
+      constexpr std::array spaces = {"global const", "global", "local", "local", "private"};
+      const Array& array = program_.arrays[i];
+      const std::string type = format("{} {}", spaces.at(size_t(array.space)), name(array.type));
+      if (is_kernel && !array.is_global() && array.space != Space::dynamic_local)
+        locals.push_back(format("{} {}[{}];", type, array_name(i), array.size));
+      else
+        parameters.push_back(format("{}* {} /*{}*/", type, array_name(i), array.size));
+    }
+    for (size_t i = 0; i < program_.arguments.size(); ++i) parameters.push_back(format("int arg{}", i));
+    for (int variable : function.parameters) parameters.push_back(declaration(variable));
+    for (int variable : function.locals) locals.push_back(declaration(variable) + ";");
+
+    const std::string head = is_kernel ? "kernel void test" : format("ulong helper{}", index);
+    line(format("{}{}({}) {{", function.noinline ? "__attribute__((noinline)) " : "", head,
+                fmt::join(parameters, ", ")));
+    nested(format("  {}", fmt::join(locals, " ")), function.body);
+    line("}");
+  }
+
+  const Program& program_;
+  std::string text_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+std::string print(const Program& program) { return Printer(program).source(); }
+
+}  // namespace random_kernel
