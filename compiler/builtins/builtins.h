@@ -7,8 +7,14 @@
 
 namespace tercel {
 
-// Replaces each such intrinsic, on scalars or vectors, with plain IR or a call to an internal always-inline
-// function. What is left, every target has an instruction for. Lane operations and state are not touched.
+// Replaces each such operation, on scalars or vectors, with plain IR in line; what is left, every target has
+// an instruction for. So it does with calls to those functions of the device libraries that only make up for
+// AMD's instructions. Lane operations and state are not touched. It may add one constant table, and it brings
+// a loop for frem and powi only. Optimisation can make new such operations, so call it before and after.
 Status expand_builtins(llvm::Module& module);
+
+// Gives fptosi and fptoui the results of AMD's hardware where LLVM leaves them undefined: they saturate at 32
+// bits or more, and NaN becomes 0. Call it once, after optimisation.
+void saturate_conversions(llvm::Function& function);
 
 }  // namespace tercel

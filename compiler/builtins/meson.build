@@ -1,0 +1,15 @@
+# clang-tidy reads the same file of flags.
+builtin_flags = files('library/compile_flags.txt')
+builtin_parts = []
+foreach part : ['elementary', 'floating', 'integer']
+  builtin_parts += custom_target(input: 'library' / part + '.cpp', output: part + '.bc',
+    depend_files: [builtin_flags, 'library/real.h'],
+    command: [clang, '--config', builtin_flags, get_option('werror') ? '-Werror' : [], '-emit-llvm', '-c',
+      '@INPUT@', '-o', '@OUTPUT@'])
+endforeach
+builtin_bitcode = custom_target(input: builtin_parts, output: 'builtins.bc',
+  command: [find_program(llvm_prefix / 'bin/llvm-link'), '@INPUT@', '-o', '@OUTPUT@'])
+
+compiler_sources += files('conversions.cpp', 'expand.cpp')
+compiler_sources += custom_target(input: ['library/embed.s', builtin_bitcode], output: 'builtins.o',
+  command: [clang, '-I', '@OUTDIR@', '-c', '@INPUT0@', '-o', '@OUTPUT@'])
