@@ -129,12 +129,14 @@ template <class T, Constant Log2, Constant LogE>
 Sum<T> log_sum(T x) {
   constexpr Sum<T> log_2 = Log2.as<T>(12), log_e = LogE.as<T>();
   auto [f, e] = Split(x);
+  T head = fma(T(-0.5) * f, f, f);
+  T tail = fma(T(-0.5) * f, f, f - head) + log_tail(f);
   T whole = e * log_2.high;
-  T high = fma(f, log_e.high, whole);
-  T low = fma(f, log_e.high, whole - high);
+  T high = fma(head, log_e.high, whole);
+  T low = fma(head, log_e.high, whole - high);
   if constexpr (log_2.low != 0) low = fma(e, log_2.low, low);
-  if constexpr (log_e.low != 0) low = fma(f, log_e.low, low);
-  return {high, fma(fma(T(-0.5) * f, f, log_tail(f)), log_e.high, low)};
+  if constexpr (log_e.low != 0) low = fma(head, log_e.low, low);
+  return {high, fma(tail, log_e.high, low)};
 }
 
 // Corrects the logarithm of an x that is not positive and finite.
@@ -164,7 +166,7 @@ float pow_positive(float x, float y) {
                                   0x1.445c85cab5114p-13, 0x1.fde67998c4805p-17)));
 }
 
-// The error grows by up to an ulp for each 4 of |y|. The device libraries' pow does not come here.
+// The error grows by up to an ulp for each 10 of |y|. The device libraries' pow does not come here.
 double pow_positive(double x, double y) {
   auto [high, low] = log_sum<double, one, log2_e>(x);
   double log = log_special(x, high + low);
