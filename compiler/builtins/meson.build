@@ -10,6 +10,6 @@ endforeach
 builtin_bitcode = custom_target(input: builtin_parts, output: 'builtins.bc',
   command: [find_program(llvm_prefix / 'bin/llvm-link'), '@INPUT@', '-o', '@OUTPUT@'])
 
-compiler_sources += files('conversions.cpp', 'expand.cpp')
+compiler_sources += files('conversions.cpp', 'expand.cpp', 'printf.cpp')
 compiler_sources += custom_target(input: ['library/embed.s', builtin_bitcode], output: 'builtins.o',
   command: [clang, '-I', '@OUTDIR@', '-c', '@INPUT0@', '-o', '@OUTPUT@'])
