@@ -19,6 +19,7 @@ struct KernelRequest {
   CodeSource source;
   std::string_view kernel;
   std::string_view device_kind;  // chooses the code generator
+  std::string_view code_target;  // from DeviceInfo
   uint32_t variant = 0;          // from Device::variant_for()
 };
 

@@ -1,14 +1,28 @@
 core_sources = files(
+  'cache.cpp',
   'command.cpp',
+  'compiler.cpp',
+  'container.cpp',
   'device.cpp',
   'environment.cpp',
   'event.cpp',
+  'fault_guard.cpp',
   'host_service.cpp',
+  'launch.cpp',
   'log.cpp',
   'memory.cpp',
   'notifier.cpp',
   'printf.cpp',
   'printf_format.cpp',
+  'program.cpp',
   'signal.cpp',
   'target.cpp',
+  'thread.cpp',
 )
+
+# The files besides Tercel's own that affect compiled code. Cache keys cover them.
+toolchain_files = [llvm_prefix / 'lib/libLLVM-22.so', llvm_prefix / 'lib/libclang-cpp.so.22.1']
+foreach library : ['ockl.bc', 'ocml.bc', 'opencl.bc']
+  toolchain_files += get_option('device_libs') / library
+endforeach
+core_args = ['-DTERCEL_TOOLCHAIN_FILES="@0@"'.format('","'.join(toolchain_files))]

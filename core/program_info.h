@@ -61,7 +61,7 @@ struct VariableInfo {
 struct ProgramInfo {
   std::string target;  // the code object's target id, such as "gfx90a:xnack-"
   uint32_t code_object_version = 0;
-  std::vector<KernelInfo> kernels;
+  std::vector<KernelInfo> kernels;          // in the order of their descriptors
   std::vector<VariableInfo> variables;      // the exported ones
   std::vector<std::string> printf_formats;  // amdhsa.printf
 

@@ -1,2 +1,5 @@
-device_sources = files()
-codegen_sources = files()
+# Run-time halves go in the core library, and code generators in the compiler plug-in.
+device_sources = files('kinds.cpp')
+codegen_sources = []
+
+subdir('cpu')

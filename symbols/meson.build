@@ -6,6 +6,7 @@ library_link_args = ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 
 libtercel = shared_library('tercel', core_sources, device_sources,
+  cpp_args: core_args,
   include_directories: root,
   dependencies: [fmt, threads, dependency('libxxhash')],
   link_args: [library_link_args, version_script.format('core.map')],

@@ -1,0 +1,96 @@
+#include "core/compiler.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include "core/cache.h"
+#include "core/environment.h"
+#include "core/serialize.h"
+
+namespace tercel {
+namespace {
+
+std::filesystem::path plugin_path() { return library_folder() / "libtercel-compiler.so"; }
+
+struct Plugin {
+  Plugin() {
+    // RTLD_LOCAL keeps our LLVM out of sight of any other in the process.
+    void* library = dlopen(plugin_path().c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* entry = library ? dlsym(library, "tercel_compiler") : nullptr;
+    if (entry)
+      compiler = reinterpret_cast<decltype(&tercel_compiler)>(entry)();
+    else
+      compiler = fail(Errc::system, "cannot load the compiler: {}", dlerror());
+  }
+
+  Result<Compiler*> compiler;
+};
+
+Result<Compiler*> plugin() { return immortal<Plugin>().compiler; }
+
+// Changes when any file that has a hand in compiling does.
+CacheKey toolchain_key() {
+  CacheKey key;
+  for (const std::filesystem::path& path : std::initializer_list<std::filesystem::path>{
+           plugin_path(), library_folder() / "libtercel.so", TERCEL_TOOLCHAIN_FILES}) {
+    struct stat file{};
+    stat(path.c_str(), &file);
+    key.add(file.st_size).add(file.st_mtim.tv_sec).add(file.st_mtim.tv_nsec).add(file.st_ino);
+  }
+  return key;
+}
+
+bool worth_keeping(const auto&) { return true; }
+bool worth_keeping(const BuildResult& result) {
+  return result.repeatable && result.outcome == BuildResult::Outcome::built;
+}
+
+class CachedCompiler final : public Compiler {
+ public:
+  Result<ProgramInfo> describe(const CodeSource& source) override {
+    return cached(key_for("describe").add(source.container).add(source.arch), &Compiler::describe, source);
+  }
+
+  Result<Blob> generate(const KernelRequest& request) override {
+    CacheKey key = key_for("generate").add(request.source.container).add(request.source.arch);
+    key.add(request.kernel).add(request.device_kind).add(request.code_target).add(request.variant);
+    return cached(key, &Compiler::generate, request);
+  }
+
+  Result<BuildResult> build(const BuildRequest& request) override {
+    CacheKey key = key_for("build").add(request.arch).add(std::to_underlying(request.output));
+    key.add(request.source).add(to_bytes(request.options)).add(to_bytes(request.extensions));
+    key.add(request.headers.size());
+    for (const SourceFile& header : request.headers) key.add(header.name).add(header.text);
+    for (Bytes object : request.objects) key.add(object);
+    return cached(key, &Compiler::build, request);
+  }
+
+  Result<Blob> export_binary(Bytes binary) override {
+    return cached(key_for("export").add(binary), &Compiler::export_binary, binary);
+  }
+
+  Result<BinaryKind> classify(Bytes binary) override {
+    return cached(key_for("classify").add(binary), &Compiler::classify, binary);
+  }
+
+ private:
+  CacheKey key_for(std::string_view question) const { return CacheKey(toolchain_).add(question); }
+
+  template <class T, class Parameter>
+  Result<T> cached(const CacheKey& key, Result<T> (Compiler::*ask)(Parameter), const auto& argument) {
+    if (std::optional<Blob> entry = cache_.load(key)) return from_bytes<T>(*entry);
+    T answer = TRY((TRY(plugin())->*ask)(argument));
+    if (worth_keeping(answer)) cache_.store(key, to_bytes(answer));
+    return answer;
+  }
+
+  const CacheKey toolchain_ = toolchain_key();
+  const DiskCache cache_;
+};
+
+}  // namespace
+
+Compiler& compiler() { return immortal<CachedCompiler>(); }
+
+}  // namespace tercel

@@ -1,0 +1,104 @@
+#include "core/container.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/fault_guard.h"
+
+namespace tercel {
+namespace {
+
+// Reads a header of unknown length, and remembers how far it reaches.
+class Extent {
+ public:
+  explicit Extent(const void* start) : start_(static_cast<const char*>(start)) {}
+
+  bool starts_with(std::string_view magic) const {
+    return std::strncmp(start_, magic.data(), magic.size()) == 0;
+  }
+
+  void cover(uint64_t offset, uint64_t size) {
+    constexpr uint64_t too_far = max_container_bytes + 1;
+    end_ = std::max(end_, std::min(offset, too_far) + std::min(size, too_far));
+  }
+
+  template <class T>
+  T read(uint64_t offset) {
+    T value{};
+    cover(offset, sizeof value);
+    if (within_limit()) std::memcpy(&value, start_ + offset, sizeof value);
+    return value;
+  }
+
+  void touch_pages() {
+    for (uint64_t offset = 0; offset < end_; offset += 4096) touch(offset);
+    touch(end_ - 1);
+  }
+
+  bool within_limit() const { return end_ <= max_container_bytes; }
+  uint64_t size() const { return end_; }
+
+ private:
+  void touch(uint64_t offset) const { (void)*static_cast<const volatile char*>(start_ + offset); }
+
+  const char* start_;
+  uint64_t end_ = 0;
+};
+
+void measure_elf(Extent& extent) {
+  auto header = extent.read<Elf64_Ehdr>(0);
+  extent.cover(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
+  for (unsigned i = 0; i < header.e_shnum; ++i) {
+    auto section = extent.read<Elf64_Shdr>(header.e_shoff + i * sizeof(Elf64_Shdr));
+    if (section.sh_type != SHT_NOBITS) extent.cover(section.sh_offset, section.sh_size);
+  }
+}
+
+void measure_bundle(Extent& extent, uint64_t offset) {
+  struct Entry {
+    uint64_t offset, size, id_size;
+  };
+  auto entries = extent.read<uint64_t>(offset);
+  offset += sizeof entries;
+  extent.cover(offset, std::min(entries, max_container_bytes) * sizeof(Entry));
+  for (; entries && extent.within_limit(); --entries) {
+    auto entry = extent.read<Entry>(offset);
+    extent.cover(entry.offset, entry.size);
+    extent.cover(offset + sizeof entry, entry.id_size);
+    offset += sizeof entry + entry.id_size;
+  }
+}
+
+Status measure(Extent& extent) {
+  constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
+  if (extent.starts_with(ELFMAG)) {
+    measure_elf(extent);
+  } else if (extent.starts_with(bundle_magic)) {
+    measure_bundle(extent, bundle_magic.size());
+  } else if (extent.starts_with("CCOB")) {
+    auto version = extent.read<uint16_t>(4);
+    if (version < 2) return fail(Errc::invalid_code, "a version 1 compressed bundle does not give its size");
+    extent.cover(0, version == 2 ? extent.read<uint32_t>(8) : extent.read<uint64_t>(8));
+  } else {
+    return fail(Errc::invalid_code, "the image is neither a code object nor an offload bundle");
+  }
+  if (!extent.within_limit())
+    return fail(Errc::invalid_code, "the image claims more than the limit of {} bytes", max_container_bytes);
+  extent.touch_pages();
+  return {};
+}
+
+}  // namespace
+
+Result<Bytes> measure_container(const void* start) {
+  Extent extent(start);
+  Status status;
+  if (auto fault = guarded([&] { status = measure(extent); }))
+    return fail(Errc::invalid_code, "the image at {} is cut short or damaged: {}", start, fault->describe());
+  TRY(status);
+  return Bytes(static_cast<const std::byte*>(start), extent.size());
+}
+
+}  // namespace tercel

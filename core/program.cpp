@@ -1,0 +1,127 @@
+#include "core/program.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/compiler.h"
+#include "core/queue.h"
+
+namespace tercel {
+namespace {
+
+// The loaded programs, by the address of their image.
+struct LoadedPrograms {
+  std::mutex mutex;
+  std::unordered_map<const std::byte*, std::weak_ptr<Program>> by_image;
+
+  Ref<Program> find(const std::byte* image) {
+    std::lock_guard lock(mutex);
+    auto found = by_image.find(image);
+    return found == by_image.end() ? nullptr : found->second.lock();
+  }
+};
+
+LoadedPrograms& loaded_programs() { return immortal<LoadedPrograms>(); }
+
+Blob relocated(const ProgramInfo& info, const std::byte* image) {
+  Blob bytes = info.initial_bytes;
+  for (uint64_t offset : info.relocations) {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[offset], sizeof word);
+    word += reinterpret_cast<uint64_t>(image);
+    std::memcpy(&bytes[offset], &word, sizeof word);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string Kernel::display_name() const {
+  if (!info_.name.starts_with("_Z")) return info_.name;
+  std::unique_ptr<char, decltype(&free)> plain(
+      abi::__cxa_demangle(info_.name.c_str(), nullptr, nullptr, nullptr), &free);
+  return plain ? plain.get() : info_.name;
+}
+
+uint64_t Kernel::descriptor() const {
+  return reinterpret_cast<uint64_t>(program_.image()) + info_.descriptor_offset;
+}
+
+Result<Ref<Kernel>> Kernel::from_descriptor(uint64_t address) {
+  Ref<Allocation> image = address_space().containing(reinterpret_cast<const void*>(address));
+  if (Ref<Program> program = image ? loaded_programs().find(image->base) : nullptr) {
+    const auto& kernels = program->info().kernels;
+    uint64_t offset = address - reinterpret_cast<uint64_t>(image->base);
+    auto found = std::ranges::lower_bound(kernels, offset, {}, &KernelInfo::descriptor_offset);
+    if (found != kernels.end() && found->descriptor_offset == offset) return program->kernel(found->name);
+  }
+  return fail(Errc::invalid_code, "{:#x} is not the descriptor of a loaded kernel", address);
+}
+
+Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry) {
+  Device& device = program_.device();
+  uint32_t variant = device.variant_for(geometry, info_.wave_size);
+  std::lock_guard lock(mutex_);
+  Ref<DeviceCode>& code = variants_[variant];
+  if (code) return code;
+
+  const DeviceInfo& facts = device.info();
+  Result<Blob> generated = compiler().generate({.source = {program_.container(), facts.arch},
+                                                .kernel = info_.name,
+                                                .device_kind = facts.kind,
+                                                .code_target = facts.code_target,
+                                                .variant = variant});
+  if (!generated)
+    return fail(generated.error().kind, "cannot compile kernel {}: {}", display_name(),
+                generated.error().message);
+  return code = TRY(device.load_code(*generated));
+}
+
+Result<Ref<Program>> Program::load(Device& device, Bytes container) {
+  ProgramInfo info = TRY(compiler().describe({container, device.info().arch}));
+  Ref<Program> program(new Program(device, container, std::move(info)));
+  TRY(program->load_image());
+  std::lock_guard lock(loaded_programs().mutex);
+  loaded_programs().by_image[program->image()] = program;
+  return program;
+}
+
+Program::Program(Device& device, Bytes container, ProgramInfo info)
+    : device_(device), container_(to_blob(container)), info_(std::move(info)) {
+  for (const KernelInfo& kernel : info_.kernels) kernels_.try_emplace(kernel.name, *this, kernel);
+}
+
+Program::~Program() {
+  if (!image_) return;
+  (void)address_space().remove(*image_);
+  std::lock_guard lock(loaded_programs().mutex);
+  loaded_programs().by_image.erase(image());
+}
+
+Status Program::load_image() {
+  image_ =
+      TRY(address_space().allocate(device_, MemoryKind::image, std::max<uint64_t>(info_.image_bytes, 1)));
+  Blob initial = relocated(info_, image());
+  Range all = Range::whole(image_);
+  Range head = TRY(all.slice(0, initial.size()));
+  Range rest = TRY(all.slice(head.size, all.size - head.size));
+  Batch batch =
+      batch_of(Copy::linear(head, Range::host(initial.data(), initial.size())), Fill::linear(rest, Blob(1)));
+  return TRY(device_.create_queue())->run(std::move(batch));
+}
+
+Result<Ref<Kernel>> Program::kernel(std::string_view name) {
+  auto found = kernels_.find(name);
+  if (found == kernels_.end()) return fail(Errc::not_found, "the program has no kernel '{}'", name);
+  return Ref<Kernel>(shared_from_this(), &found->second);
+}
+
+Result<Range> Program::variable(std::string_view name) const {
+  auto found = std::ranges::find(info_.variables, name, &VariableInfo::name);
+  if (found == info_.variables.end()) return fail(Errc::not_found, "the program has no variable '{}'", name);
+  return Range::whole(image_).slice(found->offset, found->size);
+}
+
+}  // namespace tercel

@@ -1,0 +1,75 @@
+// The contract between the cpu device and the code that is generated for it.
+#pragma once
+
+#include <bit>
+#include <string>
+
+#include "core/packet.h"
+
+namespace tercel::cpu {
+
+inline constexpr uint32_t max_group_size = 1024;
+inline constexpr uint32_t max_lanes = 64;
+
+// Group memory is addressed by 32-bit offsets. The first part is laid out as on the GPU, so dynamic memory
+// starts where the packet and the arguments say. Static variables, which we lay out anew, come after it.
+inline constexpr uint32_t group_memory_bytes = 64 << 10;
+inline constexpr uint32_t group_window_bytes = 4 * group_memory_bytes;
+
+// Private memory is the waves' stacks, addressed by 32-bit offsets from the lowest.
+inline constexpr uint32_t private_memory_bytes = 256 << 10;  // per work-item
+inline constexpr uint32_t stack_bytes = 20 << 20;            // 64 lanes of that, and their spills
+inline constexpr uint32_t stack_count = max_group_size / 32 + 1;
+inline constexpr uint32_t private_window_bytes = stack_count * stack_bytes;
+
+// What a running group sees. Work-items are numbered with x fastest.
+struct GroupContext {
+  const DispatchPacket* packet;
+  const void* kernarg;
+  std::byte* image;
+  std::byte* group_memory;
+  std::byte* private_memory;
+  Dim3<uint32_t> group_id;
+
+  void (*barrier)(GroupContext*);  // returns when every unfinished wave has called it
+  void (*yield)(GroupContext*);    // lets other waves run
+  void (*trap)(GroupContext*);     // ends the dispatch, and does not return
+  void (*host_call)(GroupContext*, uint32_t service, std::array<uint64_t, 8>* payload);
+
+  Dim3<std::array<uint16_t, max_group_size>> item_id;  // by work-item number
+};
+
+// Runs the work-items numbered [first, end). `first` is a multiple of KernelCode::lanes.
+using KernelEntry = void (*)(GroupContext*, uint32_t first, uint32_t end);
+
+// What holds for all groups of a launch. A kernel is compiled for each one that occurs, so it is coarse.
+struct Variant {
+  uint8_t row_unit;   // a power of two that divides each group's width
+  uint8_t size_unit;  // and one that divides its number of work-items
+  bool single_row;
+  uint8_t unused = 0;
+
+  uint32_t encode() const { return std::bit_cast<uint32_t>(*this); }
+  static Variant decode(uint32_t number) { return std::bit_cast<Variant>(number); }
+};
+
+// The code generator's output: position-independent code and constants.
+struct KernelCode {
+  struct Import {
+    uint64_t offset;  // of the word that gets the function's address
+    std::string name;
+
+    void serialize(auto& archive) { archive(offset, name); }
+  };
+
+  Blob bytes;
+  uint64_t entry = 0;
+  std::vector<Import> imports;  // from the C and compiler support libraries
+  uint32_t lanes = 0;
+  bool has_barrier = false;
+  bool polls = false;  // may wait for other waves or groups through memory
+
+  void serialize(auto& archive) { archive(bytes, entry, imports, lanes, has_barrier, polls); }
+};
+
+}  // namespace tercel::cpu

@@ -1,0 +1,41 @@
+#include "devices/cpu/code.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+
+#include "core/serialize.h"
+
+namespace tercel::cpu {
+namespace {
+
+// The C++ library depends on all that a code generator may call: libc, libm and libgcc.
+Result<void*> find_import(const std::string& name) {
+  static void* const libraries = dlopen("libstdc++.so.6", RTLD_LAZY);
+  if (void* function = dlsym(libraries, name.c_str())) return function;
+  return fail(Errc::not_supported, "the kernel needs {}, which the host's libraries lack", name);
+}
+
+}  // namespace
+
+Result<Ref<DeviceCode>> Code::load(Bytes generated) {
+  auto kernel = from_bytes<KernelCode>(generated);
+  auto code = std::make_shared<Code>();
+  code->memory = TRY(map_memory(kernel.bytes.size()));
+  std::byte* base = code->memory.get();
+  std::ranges::copy(kernel.bytes, base);
+  for (const KernelCode::Import& import : kernel.imports) {
+    void* function = TRY(find_import(import.name));
+    std::memcpy(base + import.offset, &function, sizeof function);
+  }
+  if (mprotect(base, kernel.bytes.size(), PROT_READ | PROT_EXEC))
+    return fail(Errc::system, "cannot make memory executable: {}", std::generic_category().message(errno));
+
+  code->entry = reinterpret_cast<KernelEntry>(base + kernel.entry);
+  code->lanes = kernel.lanes;
+  code->has_barrier = kernel.has_barrier;
+  code->polls = kernel.polls;
+  return code;
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,21 @@
+// A compiled kernel in executable memory.
+#pragma once
+
+#include "core/device.h"
+#include "devices/cpu/abi.h"
+#include "devices/cpu/mapping.h"
+
+namespace tercel::cpu {
+
+struct Code final : DeviceCode {
+  // `generated` is a serialized KernelCode.
+  static Result<Ref<DeviceCode>> load(Bytes generated);
+
+  Mapping memory;
+  KernelEntry entry = nullptr;
+  uint32_t lanes = 0;
+  bool has_barrier = false;
+  bool polls = false;
+};
+
+}  // namespace tercel::cpu

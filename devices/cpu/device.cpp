@@ -1,0 +1,66 @@
+#include "devices/cpu/device.h"
+
+#include <numeric>
+
+#include "core/launch.h"
+#include "core/target.h"
+#include "devices/cpu/code.h"
+#include "devices/cpu/heap.h"
+#include "devices/cpu/host.h"
+#include "devices/cpu/queue.h"
+
+namespace tercel::cpu {
+namespace {
+
+DeviceInfo describe(std::string_view arch) {
+  DeviceInfo info{.kind = "cpu",
+                  .arch = std::string(arch),
+                  .is_host_processor = true,
+                  .shares_host_memory = true,
+                  .wave_size = find_target(arch)->wave_size(),
+                  .max_group_size = max_group_size,
+                  .group_memory_bytes = group_memory_bytes,
+                  .private_memory_bytes = private_memory_bytes};
+  describe_host(info);
+  return info;
+}
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(std::string_view arch) : info_(describe(arch)), heap_(info_.memory_bytes) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  Result<std::byte*> allocate(MemoryKind, size_t size) override { return heap_.allocate(size); }
+  // Kernels already reach all of the host's memory.
+  Status pin(std::byte*, size_t) override { return {}; }
+  void release(MemoryKind kind, std::byte* base, size_t size) override {
+    if (kind != MemoryKind::registered) heap_.release(base, size);
+  }
+  uint64_t free_bytes() const override { return heap_.free_bytes(); }
+
+  Result<Ref<Queue>> create_queue() override { return make_queue(); }
+
+  uint32_t variant_for(const Geometry& geometry, uint32_t wave_size) const override {
+    // A partial group's extent is a multiple of whatever divides both the grid and the group.
+    auto extent_unit = [&](int d) { return std::gcd(geometry.grid[d], geometry.group[d]); };
+    // Units under 4 lanes gain nothing, so they share a variant.
+    auto lane_unit = [&](uint64_t n) { return static_cast<uint8_t>(n % 4 ? 1 : std::gcd(n, wave_size)); };
+    return Variant{.row_unit = lane_unit(extent_unit(0)),
+                   .size_unit = lane_unit(extent_unit(0) * extent_unit(1) * extent_unit(2)),
+                   .single_row = geometry.group[1] == 1 && geometry.group[2] == 1}
+        .encode();
+  }
+
+  Result<Ref<DeviceCode>> load_code(Bytes generated) override { return Code::load(generated); }
+
+ private:
+  const DeviceInfo info_;
+  Heap heap_;
+};
+
+}  // namespace
+
+Result<std::vector<Device*>> open(std::string_view arch) { return std::vector<Device*>{new CpuDevice(arch)}; }
+
+}  // namespace tercel::cpu

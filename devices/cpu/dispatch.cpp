@@ -1,0 +1,46 @@
+#include "devices/cpu/dispatch.h"
+
+#include "core/printf.h"
+#include "core/program.h"
+#include "devices/cpu/thread_pool.h"
+#include "devices/cpu/worker.h"
+
+namespace tercel::cpu {
+namespace {
+
+Dim3<uint64_t> count_groups(const DispatchPacket& packet) {
+  Dim3<uint64_t> groups;
+  for (int d = 0; d < 3; ++d) groups[d] = divide_up(packet.grid[d], packet.group[d]);
+  return groups;
+}
+
+}  // namespace
+
+Grid::Grid(const Dispatch& dispatch)
+    : dispatch(dispatch),
+      code(static_cast<const Code&>(*dispatch.code)),
+      groups(count_groups(dispatch.packet)),
+      total(groups[0] * groups[1] * groups[2]) {}
+
+Grid::Share Grid::claim() {
+  uint64_t first = next_.load(std::memory_order_relaxed), count = 0;
+  do {
+    if (first == total || error.failed()) return {first, 0};
+    // Long runs keep the prefetchers busy, and ever shorter ones let the threads finish together. A group
+    // that polls would wait for the whole of another thread's run.
+    count = code.polls ? 1 : divide_up(total - first, 8 * thread_count());
+  } while (!next_.compare_exchange_weak(first, first + count, std::memory_order_relaxed));
+  return {first, count};
+}
+
+Status execute(const Dispatch& dispatch) {
+  Grid grid(dispatch);
+  share_work(grid.total - 1, [&] { run_groups(grid); });
+  if (dispatch.printf_buffer) dispatch.printf_buffer->print(dispatch.kernel->program().info().printf_formats);
+  Status outcome = grid.error.take();
+  if (outcome) return {};
+  return fail(outcome.error().kind, "kernel {} failed: {}", dispatch.kernel->display_name(),
+              outcome.error().message);
+}
+
+}  // namespace tercel::cpu

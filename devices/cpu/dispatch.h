@@ -1,0 +1,34 @@
+// Runs a kernel's grid on the thread pool.
+#pragma once
+
+#include "core/command.h"
+#include "devices/cpu/code.h"
+#include "devices/cpu/first_error.h"
+
+namespace tercel::cpu {
+
+// A dispatch in progress. It hands out groups in index order, so a group may wait for an earlier one.
+class Grid : Pinned {
+ public:
+  struct Share {
+    uint64_t first, count;
+  };
+
+  explicit Grid(const Dispatch& dispatch);
+
+  // The next groups to run. There are none after the last, or after a failure.
+  Share claim();
+
+  const Dispatch& dispatch;
+  const Code& code;
+  const Dim3<uint64_t> groups;
+  const uint64_t total;
+  FirstError error;
+
+ private:
+  alignas(64) std::atomic<uint64_t> next_ = 0;
+};
+
+Status execute(const Dispatch& dispatch);
+
+}  // namespace tercel::cpu

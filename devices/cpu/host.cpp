@@ -1,0 +1,65 @@
+#include "devices/cpu/host.h"
+
+#include <cpuid.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "core/environment.h"
+#include "core/thread.h"
+
+namespace tercel::cpu {
+namespace {
+
+// The value on the first line of /proc/cpuinfo with this key.
+std::string cpuinfo(std::string_view key) {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);)
+    if (size_t colon = line.find(": "); line.starts_with(key) && colon != std::string::npos)
+      return line.substr(colon + 2);
+  return {};
+}
+
+// The registers from which the code generator learns the processor's model and features.
+std::string processor_signature() {
+  std::string signature = "host";
+  for (auto [leaf, subleaf] : {std::pair{1U, 0U}, {7U, 0U}, {7U, 1U}, {0xdU, 0U}, {0x80000001U, 0U}}) {
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    __get_cpuid_count(leaf, subleaf, &a, &b, &c, &d);
+    // Leaf 1 also numbers the core that happens to be running us.
+    signature += fmt::format("-{:x}.{:x}.{:x}.{:x}", a, leaf == 1 ? 0 : b, c, d);
+  }
+  return signature;
+}
+
+uint64_t system_value(int name) { return std::max(sysconf(name), 0L); }
+
+}  // namespace
+
+uint32_t usable_cores() {
+  uint64_t cores = std::max(CPU_COUNT(&process_affinity()), 1);
+  if (uint64_t quota = 0, period = 0; std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)
+    cores = std::min(cores, divide_up(quota, period));
+  return cores;
+}
+
+void describe_host(DeviceInfo& info) {
+  info.name = cpuinfo("model name");
+  info.vendor = cpuinfo("vendor_id");
+  info.vendor_id = info.vendor == "GenuineIntel" ? 0x8086 : 0x1022;
+  info.clock_mhz = std::strtoul(cpuinfo("cpu MHz").c_str(), nullptr, 10);
+  info.compute_units = usable_cores();
+  info.cache_line_bytes = 64;
+  info.cache_bytes = std::max(system_value(_SC_LEVEL2_CACHE_SIZE), system_value(_SC_LEVEL3_CACHE_SIZE));
+
+  info.memory_bytes = system_value(_SC_PHYS_PAGES) * system_value(_SC_PAGESIZE);
+  if (uint64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
+    info.memory_bytes = std::min(info.memory_bytes, limit);
+
+  info.code_target = setting("TERCEL_CPU_MODEL");
+  if (info.code_target.empty()) info.code_target = processor_signature();
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,14 @@
+// Facts about the machine.
+#pragma once
+
+#include "core/device.h"
+
+namespace tercel::cpu {
+
+// How many threads the process can run at once, by its affinity and its container's quota.
+uint32_t usable_cores();
+
+// Fills in what is particular to this processor and its memory.
+void describe_host(DeviceInfo& info);
+
+}  // namespace tercel::cpu

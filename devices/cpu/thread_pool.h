@@ -1,0 +1,16 @@
+// The threads that help the queues with large commands.
+#pragma once
+
+#include <functional>
+
+namespace tercel::cpu {
+
+// Calls `work` on this thread and on up to `helpers` idle ones, and returns when all those calls have.
+// `work` must share the job out itself, and return only when nothing is left to take: the caller may get no
+// help at all, which is also why one queue's job never waits for another's.
+void share_work(size_t helpers, const std::function<void()>& work);
+
+// The most threads that one job can have.
+size_t thread_count();
+
+}  // namespace tercel::cpu

@@ -1,0 +1,72 @@
+#include "devices/cpu/transfer.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/fault_guard.h"
+#include "devices/cpu/first_error.h"
+#include "devices/cpu/thread_pool.h"
+
+namespace tercel::cpu {
+namespace {
+
+// Worth waking a thread for, and a multiple of every pattern's size.
+constexpr size_t piece_bytes = size_t{1} << 20;
+
+struct Place {
+  size_t x, row, slice;
+
+  std::byte* in(const Range& range, Pitch pitch) const {
+    return range.data + slice * pitch.slice + row * pitch.row + x;
+  }
+};
+
+// Calls `transfer(place, size)` for runs of bytes that together make up the extent.
+Status for_each_run(Extent extent, size_t piece, const auto& transfer) {
+  size_t total = extent.width * extent.rows * extent.slices;
+  if (total == 0) return {};
+  std::atomic<size_t> next = 0;
+  FirstError error;
+  auto take_pieces = [&] {
+    for (size_t at = 0; !error.failed() && (at = next.fetch_add(piece)) < total;) {
+      for (size_t end = std::min(at + piece, total); at < end;) {
+        size_t x = at % extent.width, row = at / extent.width;
+        size_t size = std::min(extent.width - x, end - at);
+        transfer(Place{x, row % extent.rows, row / extent.rows}, size);
+        at += size;
+      }
+    }
+  };
+  share_work(divide_up(total, piece) - 1, [&] {
+    if (auto fault = guarded(take_pieces))
+      error.record(fail(Errc::invalid_pointer, "cannot transfer {} bytes: {}", total, fault->describe()));
+  });
+  return error.take();
+}
+
+}  // namespace
+
+Status execute(const Copy& copy) {
+  const Range &dst = copy.dst, &src = copy.src;
+  bool overlap = dst.data < src.data + src.size && src.data < dst.data + dst.size;
+  return for_each_run(copy.extent, overlap ? SIZE_MAX / 2 : piece_bytes, [&](Place place, size_t size) {
+    std::memmove(place.in(dst, copy.dst_pitch), place.in(src, copy.src_pitch), size);
+  });
+}
+
+Status execute(const Fill& fill) {
+  std::array<std::byte, 512> tile;
+  for (size_t i = 0; i < tile.size(); ++i) tile[i] = fill.pattern[i & (fill.pattern.size() - 1)];
+  bool one_byte = std::ranges::count(fill.pattern, tile[0]) == std::ssize(fill.pattern);
+  return for_each_run(fill.extent, piece_bytes, [&](Place place, size_t size) {
+    std::byte* at = place.in(fill.dst, fill.pitch);
+    if (one_byte) {
+      std::fill_n(at, size, tile[0]);
+      return;
+    }
+    for (; size >= tile.size(); size -= tile.size()) at = std::ranges::copy(tile, at).out;
+    std::copy_n(tile.begin(), size, at);
+  });
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,11 @@
+// Copies and fills. Large ones use all cores, and a bad host pointer is an error.
+#pragma once
+
+#include "core/command.h"
+
+namespace tercel::cpu {
+
+Status execute(const Copy& copy);
+Status execute(const Fill& fill);
+
+}  // namespace tercel::cpu
