@@ -1,0 +1,179 @@
+// Floating-point functions against the host's long double ones.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+
+#include "harness.h"
+#include "reals.h"
+
+namespace {
+
+constexpr double rounded = 0.501;  // correctly, allowing for the reference's own error
+constexpr double absent = -1;      // the type has no such function
+
+struct Function {
+  std::string expression;
+  Exact (*reference)(Exact a, Exact b, Exact c);
+  double half_ulps, float_ulps, double_ulps;
+  double absolute_ulps = 0;  // an error of this many ulps of 1 also passes
+};
+
+#define IS(...)                                                                               \
+  []([[maybe_unused]] Exact a, [[maybe_unused]] Exact b, [[maybe_unused]] Exact c) -> Exact { \
+    return __VA_ARGS__;                                                                       \
+  }
+
+// AMD(name) is the amdgcn built-in for the type, and LLVM(name) is the generic intrinsic.
+constexpr const char* prelude = R"(
+  typedef TYPE In;
+  typedef TYPE Out;
+  #define JOIN(a, b) a##b
+  #define PASTE(a, b) JOIN(a, b)
+  #define AMD(name) PASTE(__builtin_amdgcn_##name, SUFFIX)
+  #define LLVM(name) __builtin_elementwise_##name
+  typedef PASTE(TYPE, 4) In4;
+  int whole(In x) { return convert_int_sat(x); }
+  In fract_of(In x) { In rest; return fract(x, &rest); }
+  In mantissa_of(In x) { int e; return frexp(x, &e); }
+  In exponent_of(In x) { int e; frexp(x, &e); return e; }
+  In llvm_frexp(In x) { int e; In m = PASTE(__builtin_frexp, C_SUFFIX)(x, &e); return isfinite(x) ? m + 2 * e : m; }
+)";
+
+int whole(Exact x) { return std::isnan(x) ? 0 : static_cast<int>(std::clamp(x, -0x1p31L, 0x1p31L - 1)); }
+int exponent(Exact x) { return std::isfinite(x) && x != 0 ? std::ilogb(x) + 1 : 0; }
+Exact mantissa(Exact x) { return std::ldexp(x, -exponent(x)); }
+
+Exact sin_pi(Exact x) {
+  Exact r = std::remainder(x, 2);
+  if (r == std::trunc(r)) return std::copysign(0, x);
+  return std::sin(M_PIl * (std::abs(r) > 0.5 ? std::copysign(1, r) - r : r));
+}
+Exact cos_pi(Exact x) { return sin_pi(0.5 - std::abs(std::remainder(x, 2))); }
+
+Exact median(Exact a, Exact b, Exact c) {
+  if (std::isnan(a) || std::isnan(b) || std::isnan(c)) return std::fmin(std::fmin(a, b), c);
+  std::array values = {a, b, c};
+  std::ranges::sort(values);
+  return values[1];
+}
+
+// The limits are those of the OpenCL C specification's full profile and of cl_khr_fp16.
+const std::vector<Function> opencl_functions = {
+    {"a / b", IS(a / b), rounded, 2.5, rounded},
+    {"acos(a)", IS(std::acos(a)), 2, 4, 4},
+    {"acosh(a)", IS(std::acosh(a)), 2, 4, 4},
+    {"asin(a)", IS(std::asin(a)), 2, 4, 4},
+    {"asinh(a)", IS(std::asinh(a)), 2, 4, 4},
+    {"atan(a)", IS(std::atan(a)), 2, 5, 5},
+    {"atan2(a, b)", IS(std::atan2(a, b)), 2, 6, 6},
+    {"atanh(a)", IS(std::atanh(a)), 2, 5, 5},
+    {"cbrt(a)", IS(std::cbrt(a)), 2, 2, 2},
+    {"cos(a)", IS(std::cos(a)), 2, 4, 4},
+    {"cosh(a)", IS(std::cosh(a)), 2, 4, 4},
+    {"cospi(a)", IS(cos_pi(a)), 2, 4, 4},
+    {"erf(a)", IS(std::erf(a)), 4, 16, 16},
+    {"erfc(a)", IS(std::erfc(a)), 4, 16, 16},
+    {"exp(a)", IS(std::exp(a)), 2, 3, 3},
+    {"exp2(a)", IS(std::exp2(a)), 2, 3, 3},
+    {"exp10(a)", IS(exp10l(a)), 2, 3, 3},
+    {"expm1(a)", IS(std::expm1(a)), 2, 3, 3},
+    {"fma(a, b, c)", IS(std::fma(a, b, c)), rounded, rounded, rounded},
+    {"fmod(a, b)", IS(std::fmod(a, b)), 0, 0, 0},
+    {"fabs(fract_of(a))", IS(std::isinf(a) ? 0 : a - std::floor(a)), 1, 1, 1},
+    {"mantissa_of(a)", IS(mantissa(a)), 0, 0, 0},
+    {"exponent_of(a)", IS(exponent(a)), 0, 0, 0},
+    {"hypot(a, b)", IS(std::hypot(a, b)), 2, 4, 4},
+    {"ldexp(a, whole(b))", IS(std::ldexp(a, whole(b))), rounded, rounded, rounded},
+    {"log(a)", IS(std::log(a)), 2, 3, 3},
+    {"log2(a)", IS(std::log2(a)), 2, 3, 3},
+    {"log10(a)", IS(std::log10(a)), 2, 3, 3},
+    {"log1p(a)", IS(std::log1p(a)), 2, 2, 2},
+    {"logb(a)", IS(std::logb(a)), 0, 0, 0},
+    {"pow(a, b)", IS(std::pow(a, b)), 4, 16, 16},
+    {"pown(a, whole(b))", IS(std::pow(a, Exact(whole(b)))), 4, 16, 16},
+    {"remainder(a, b)", IS(std::remainder(a, b)), 0, 0, 0},
+    {"rint(a)", IS(std::rint(a)), 0, 0, 0},
+    {"round(a)", IS(std::round(a)), 0, 0, 0},
+    {"rsqrt(a)", IS(1 / std::sqrt(a)), 1, 2, 2},
+    {"sin(a)", IS(std::sin(a)), 2, 4, 4},
+    {"sinh(a)", IS(std::sinh(a)), 2, 4, 4},
+    {"sinpi(a)", IS(std::isinf(a) ? NAN : sin_pi(a)), 2, 4, 4},
+    {"sqrt(a)", IS(std::sqrt(a)), rounded, 3, rounded},
+    {"tan(a)", IS(std::tan(a)), 2, 5, 5},
+    {"tanh(a)", IS(std::tanh(a)), 2, 5, 5},
+};
+
+// The limits are those of AMD's instructions.
+const std::vector<Function> intrinsics = {
+    {"LLVM(exp)(a)", IS(std::exp(a)), 1, 1, 1},
+    {"LLVM(exp2)(a)", IS(std::exp2(a)), 1, 1, 1},
+    {"LLVM(exp10)(a)", IS(exp10l(a)), 1, 2, 2},
+    {"LLVM(log)(a)", IS(std::log(a)), 1, 1, 1},
+    {"LLVM(log2)(a)", IS(std::log2(a)), 1, 1, 1},
+    {"LLVM(log10)(a)", IS(std::log10(a)), 1, 1, 1},
+    {"dot(LLVM(log2)((In4)(1, 1, a, 1)), (In4)(1))", IS(std::log2(a)), 1, 1, 1},
+    {"LLVM(pow)(a, b)", IS(std::pow(a, b)), 1, 1, absent},
+    {"LLVM(sin)(fmod(a, (In)64))", IS(std::sin(std::fmod(a, 64))), 1, 1, absent, 4},
+    {"LLVM(cos)(fmod(a, (In)64))", IS(std::cos(std::fmod(a, 64))), 1, 1, absent, 4},
+    {"LLVM(fmod)(a, b)", IS(std::fmod(a, b)), 0, 0, 0},
+    {"LLVM(canonicalize)(a)", IS(a), 0, 0, 0},
+    {"llvm_frexp(a)", IS(mantissa(a) + 2 * exponent(a)), rounded, rounded, rounded},
+    {"AMD(rcp)(a)", IS(1 / a), 1, 1, 1},
+    {"AMD(rsq)(a)", IS(1 / std::sqrt(a)), 1, 1, 1},
+    {"AMD(sqrt)(a)", IS(std::sqrt(a)), 1, 1, 1},
+    {"AMD(exp2)(a)", IS(std::exp2(a)), absent, 1, absent},
+    {"AMD(log)(a)", IS(std::log2(a)), absent, 1, absent},
+    {"AMD(sin)(a)", IS(std::isinf(a) ? NAN : sin_pi(2 * a)), 1, 1, absent, 4},
+    {"AMD(cos)(a)", IS(cos_pi(2 * a)), 1, 1, absent, 4},
+    {"AMD(fract)(a)", IS(a - std::floor(a)), 1, 1, 1},
+    {"AMD(frexp_mant)(a)", IS(mantissa(a)), 0, 0, 0},
+    {"AMD(frexp_exp)(a)", IS(exponent(a)), 0, 0, 0},
+    {"AMD(div_fixup)(a * AMD(rcp)(b), b, a)", IS(a / b), 1, 2, 2},
+    {"AMD(fmed3)(LLVM(canonicalize)(a), LLVM(canonicalize)(b), LLVM(canonicalize)(c)) + 0",
+     IS(median(a, b, c) + 0), 0, 0, absent},
+};
+
+template <class T>
+double limit_of(const Function& function) {
+  return sizeof(T) == 2 ? function.half_ulps : sizeof(T) == 4 ? function.float_ulps : function.double_ulps;
+}
+
+template <class T>
+void check(std::vector<Function> functions) {
+  std::erase_if(functions, [](const Function& function) { return limit_of<T>(function) == absent; });
+  const char* suffixes = sizeof(T) == 2   ? "-DSUFFIX=h -DC_SUFFIX=f16"
+                         : sizeof(T) == 4 ? "-DSUFFIX=f -DC_SUFFIX=f"
+                                          : "-DSUFFIX= -DC_SUFFIX=";
+  const Expressions kernels(prelude, expressions_of(functions),
+                            fmt::format("-DTYPE={} {}", format_of<T>.name, suffixes));
+  const auto [a, b, c] = operands<T>(20000);
+  for (size_t index = 0; index < functions.size(); ++index) {
+    const Function& function = functions[index];
+    const std::vector<T> results = kernels.evaluate<T>(index, a, b, c);
+    const Exact tolerance = std::ldexp(function.absolute_ulps, 1 - format_of<T>.digits);
+    Exact worst = 0;
+    size_t at = 0;
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Exact expected = function.reference(a[i], b[i], c[i]);
+      const Exact error = std::abs(results[i] - expected) < tolerance ? 0 : ulp_error(results[i], expected);
+      if (error > worst) std::tie(worst, at) = std::pair(error, i);
+    }
+    INFO(fmt::format("{} {} with a = {:a}, b = {:a}, c = {:a} gave {:a}, not {:a}", format_of<T>.name,
+                     function.expression, double(a[at]), double(b[at]), double(c[at]), double(results[at]),
+                     double(function.reference(a[at], b[at], c[at]))));
+    CHECK(worst <= limit_of<T>(function));
+  }
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("OpenCL's maths functions are within the specification's limits", "", Half, float,
+                   double) {
+  check<TestType>(opencl_functions);
+}
+
+TEMPLATE_TEST_CASE("Floating-point intrinsics are as accurate as AMD's instructions", "", Half, float,
+                   double) {
+  check<TestType>(intrinsics);
+}
