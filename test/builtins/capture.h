@@ -10,7 +10,8 @@
 #include <vector>
 
 // What `action` writes to a stream's descriptor. Text still in the stream's buffer does not count.
-std::string capture(std::FILE* stream, auto action) {
+template <class Action>
+std::string capture(std::FILE* stream, Action action) {
   struct Redirection {
     ~Redirection() {
       dup2(saved, target);

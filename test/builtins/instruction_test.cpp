@@ -188,7 +188,7 @@ std::vector<Word> words(std::mt19937_64& random) {
 
 TEST_CASE("The amdgcn built-ins follow the instruction set manual") {
   const Expressions kernels(prelude, expressions_of(instructions));
-  std::mt19937_64 random(std::mt19937_64::default_seed);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 random(1);
   const std::vector<Word> a = words(random), b = words(random), c = words(random);
   for (size_t index = 0; index < instructions.size(); ++index) {
     const auto& [expression, reference] = instructions[index];

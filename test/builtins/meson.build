@@ -3,3 +3,11 @@ suites += {'builtins': executable('builtins',
   dependencies: [catch, fmt, dependency('OpenCL')],
   kwargs: test_options,
 )}
+
+# Some of the formats are wrong on purpose.
+hip_printf = custom_target(input: 'printf_test.hip', output: 'printf_test.hip.o', depend_files: 'capture.h',
+  command: [tercel, 'run', find_program('hipcc'), '-std=c++17', '-Wno-format', '-fPIC', '-Xarch_host', '-O0', '-c',
+    '@INPUT@', '-o', '@OUTPUT@'], depends: libaudit)
+suites += {'hip-printf': executable('hip-printf', hip_printf, link_language: 'cpp',
+  dependencies: [catch, cxx.find_library('amdhip64')],
+)}
