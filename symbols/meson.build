@@ -31,6 +31,15 @@ libraries = [libtercel, libcompiler]
 
 # HIP
 
+libhip5 = shared_library('amdhip64', hip_sources, hip5_sources,
+  soversion: '5',
+  dependencies: core,
+  link_args: [library_link_args, version_script.format('hip5.map')],
+  link_depends: 'hip5.map',
+  kwargs: library_options,
+)
+libraries += libhip5
+
 # HSA
 
 # The command

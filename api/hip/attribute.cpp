@@ -1,0 +1,166 @@
+#include "api/hip/attribute.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+
+#include "api/hip/memory.h"
+#include "core/target.h"
+
+namespace tercel::hip {
+namespace {
+
+int saturated(uint64_t value) { return std::min<uint64_t>(value, INT_MAX); }
+
+// Writes as much of the text as fits.
+Status put_text(char* out, int capacity, std::string_view text) {
+  TRY(require(out, "the result pointer"));
+  if (capacity <= 0) return fail(hipErrorInvalidValue, "the buffer has {} bytes", capacity);
+  out[text.copy(out, capacity - 1)] = '\0';
+  return {};
+}
+
+}  // namespace
+
+Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
+  const DeviceInfo& info = context.device.info();
+  const Target& target = *find_target(info.arch);
+  switch (attribute) {
+    using enum DeviceAttribute;
+  case ComputeCapabilityMajor: return target.major;
+  case ComputeCapabilityMinor: return target.minor;
+  case GcnArch: return target.major * 100 + target.minor * 10 + target.stepping;
+  case ClockRate:
+  case ClockInstructionRate: return info.clock_mhz * 1000;
+  case MultiprocessorCount:
+  case PhysicalMultiProcessorCount: return info.compute_units;
+  case WarpSize: return info.wave_size;
+  case MaxThreadsPerBlock:
+  case MaxBlockDimX:
+  case MaxBlockDimY:
+  case MaxBlockDimZ: return info.max_group_size;
+  case MaxThreadsPerMultiProcessor: return threads_per_multiprocessor(info);
+  case MaxBlocksPerMultiProcessor: return threads_per_multiprocessor(info) / info.wave_size;
+  case MaxGridDimX:
+  case MaxGridDimY:
+  case MaxGridDimZ: return INT_MAX;
+  case MaxRegistersPerBlock:
+  case MaxRegistersPerMultiprocessor: return 65536;
+  case MaxSharedMemoryPerBlock:
+  case SharedMemPerBlockOptin:
+  case SharedMemPerMultiprocessor:
+  case MaxSharedMemoryPerMultiprocessor: return info.group_memory_bytes;
+  case L2CacheSize: return saturated(info.cache_bytes);
+  case MaxPitch:
+  case TotalConstantMemory: return saturated(info.memory_bytes);
+  case TextureAlignment:
+  case TexturePitchAlignment: return pitch_alignment;
+  case PciBusId: return context.ordinal;  // programs tell devices apart by it
+
+  case DirectManagedMemAccessFromHost:
+  case ConcurrentManagedAccess:
+  case HostNativeAtomicSupported:
+  case FineGrainSupport:
+  case IsLargeBar: return info.shares_host_memory;
+
+  case AsyncEngineCount:
+  case CanMapHostMemory:
+  case CanUseHostPointerForRegisteredMem:
+  case ConcurrentKernels:
+  case DeviceOverlap:
+  case ManagedMemory:
+  case UnifiedAddressing: return 1;
+
+  // Absent or unknown.
+  case AsicRevision:
+  case CanUseStreamWaitValue:
+  case ComputeMode:
+  case CooperativeLaunch:
+  case CooperativeMultiDeviceLaunch:
+  case CooperativeMultiDeviceUnmatchedBlockDim:
+  case CooperativeMultiDeviceUnmatchedFunc:
+  case CooperativeMultiDeviceUnmatchedGridDim:
+  case CooperativeMultiDeviceUnmatchedSharedMem:
+  case EccEnabled:
+  case ImageSupport:
+  case Integrated:
+  case IsMultiGpuBoard:
+  case KernelExecTimeout:
+  case MaxTexture1DLinear:
+  case MaxTexture1DWidth:
+  case MaxTexture2DHeight:
+  case MaxTexture2DWidth:
+  case MaxTexture3DDepth:
+  case MaxTexture3DHeight:
+  case MaxTexture3DWidth:
+  case MemoryBusWidth:
+  case MemoryClockRate:
+  case MemoryPoolsSupported:
+  case PageableMemoryAccess:
+  case PageableMemoryAccessUsesHostPageTables:
+  case PciDeviceId:
+  case PciDomainID:
+  case TccDriver: return 0;
+  }
+  return fail(hipErrorInvalidValue, "devices have no attribute {}", std::to_underlying(attribute));
+}
+
+extern "C" {
+
+hipError_t hipDeviceGetAttribute(int* out, DeviceAttribute attribute, int device) {
+  return entry(__func__, Call::probe, [&]() -> Status {
+    TRY(require(out, "the result pointer"));
+    return put(out, TRY(attribute_of(*TRY(find_context(device)), attribute)));
+  });
+}
+
+hipError_t hipDeviceGetName(char* out, int capacity, int device) {
+  return entry(__func__, [&]() -> Status {
+    return put_text(out, capacity, TRY(find_context(device))->device.info().name);
+  });
+}
+
+hipError_t hipDeviceTotalMem(size_t* out, int device) {
+  return entry(__func__,
+               [&]() -> Status { return put(out, TRY(find_context(device))->device.info().memory_bytes); });
+}
+
+hipError_t hipDeviceComputeCapability(int* major, int* minor, int device) {
+  return entry(__func__, [&]() -> Status {
+    const Context& context = *TRY(find_context(device));
+    TRY(put(major, TRY(attribute_of(context, DeviceAttribute::ComputeCapabilityMajor))));
+    return put(minor, TRY(attribute_of(context, DeviceAttribute::ComputeCapabilityMinor)));
+  });
+}
+
+hipError_t hipDeviceGetUuid(Uuid* out, int device) {
+  return entry(__func__, [&]() -> Status {
+    const DeviceInfo& info = TRY(find_context(device))->device.info();
+    Uuid uuid{};
+    fmt::format_to_n(uuid.bytes, sizeof uuid.bytes, "{:02x}{:016x}", device,
+                     std::hash<std::string>()(info.name));
+    return put(out, uuid);
+  });
+}
+
+hipError_t hipDeviceGetPCIBusId(char* out, int capacity, int device) {
+  return entry(__func__, [&]() -> Status {
+    int bus = TRY(attribute_of(*TRY(find_context(device)), DeviceAttribute::PciBusId));
+    return put_text(out, capacity, fmt::format("0000:{:02x}:00.0", bus));
+  });
+}
+
+hipError_t hipDeviceGetByPCIBusId(int* out, const char* id) {
+  return entry(__func__, Call::probe, [&]() -> Status {
+    TRY(require(id, "the bus id"));
+    unsigned domain = 0, bus = 0, slot = 0;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths rule out overflow.
+    if (std::sscanf(id, "%4x:%2x:%2x", &domain, &bus, &slot) != 3 || domain || slot ||
+        bus >= contexts().size())
+      return fail(hipErrorInvalidValue, "no device has the bus id '{}'", id);
+    return put(out, bus);
+  });
+}
+
+}  // extern "C"
+}  // namespace tercel::hip

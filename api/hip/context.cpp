@@ -1,0 +1,175 @@
+#include "api/hip/context.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+
+#include "api/hip/thread_state.h"
+#include "core/log.h"
+
+namespace tercel::hip {
+namespace {
+
+// Long enough for the output of a program that forgot to synchronize. An endless kernel must not hold exit().
+constexpr std::chrono::seconds exit_patience{2};
+
+void log_unreported(const Status& status) {
+  if (!status) log_error("HIP", status.error().message);
+}
+
+void finish_at_exit() {
+  Deadline deadline = Clock::now() + exit_patience;
+  for (Context* context : contexts()) {
+    for (const Ref<Event>& event : context->unfinished()) {
+      auto finished = std::make_shared<std::promise<void>>();
+      event->when(Event::State::finished, [finished] { finished->set_value(); });
+      finished->get_future().wait_until(deadline);
+    }
+    log_unreported(context->take_failure());
+  }
+}
+
+Result<std::vector<Context*>> create_contexts() {
+  std::vector<Context*> created;
+  for (Device* device : TRY(devices())) created.push_back(new Context(*device, created.size()));
+  std::atexit(finish_at_exit);
+  return created;
+}
+
+struct Contexts {
+  Result<std::vector<Context*>> list = create_contexts();
+};
+
+Status check_may_wait(const Events& events) {
+  if (!events.empty() && thread_state().in_callback)
+    return fail(hipErrorNotSupported, "a stream callback cannot wait for the device");
+  return {};
+}
+
+}  // namespace
+
+Result<Ref<Stream>> Stream::create(Context& context, Kind kind, int priority) {
+  Ref<Queue> queue = TRY(context.device.create_queue());
+  return std::make_shared<Stream>(context, kind, priority, std::move(queue));
+}
+
+bool Stream::follows(const Stream& other) const {
+  return (kind == Kind::null && other.kind == Kind::blocking) ||
+         (kind == Kind::blocking && other.kind == Kind::null);
+}
+
+void Stream::add_waits(Batch& batch) const {
+  for (const Ref<Stream>& other : context.busy_)
+    if (follows(*other)) batch.emplace(batch.begin(), Wait{other->in_flight_.back()});
+}
+
+Ref<Event> Stream::enqueue(Batch batch) {
+  auto done = std::make_shared<Event>();
+  std::lock_guard lock(context.mutex_);
+  context.retire();
+  add_waits(batch);
+  queue_->submit(std::move(batch), done);
+  in_flight_.push_back(done);
+  if (in_flight_.size() == 1) context.busy_.push_back(shared_from_this());
+  return done;
+}
+
+// Other streams need not know of this batch: nothing can be ordered after it until the call returns.
+Status Stream::run(Batch batch) {
+  if (thread_state().in_callback) TRY(check_may_wait(unfinished()));
+  {
+    std::lock_guard lock(context.mutex_);
+    context.retire();
+    add_waits(batch);
+  }
+  return queue_->run(std::move(batch));
+}
+
+Events Stream::unfinished() {
+  Events events;
+  std::lock_guard lock(context.mutex_);
+  context.retire();
+  for (const Ref<Stream>& other : context.busy_)
+    if (other.get() == this || follows(*other)) events.push_back(other->in_flight_.back());
+  return events;
+}
+
+Ref<Event> Stream::last() {
+  std::lock_guard lock(context.mutex_);
+  return in_flight_.empty() ? nullptr : in_flight_.back();
+}
+
+Result<Ref<Stream>> Context::null_stream() {
+  std::lock_guard lock(mutex_);
+  if (!null_stream_) null_stream_ = TRY(Stream::create(*this, Stream::Kind::null));
+  return null_stream_;
+}
+
+Events Context::unfinished() {
+  Events events;
+  std::lock_guard lock(mutex_);
+  retire();
+  for (const Ref<Stream>& stream : busy_) events.push_back(stream->in_flight_.back());
+  return events;
+}
+
+// Forgets finished work. The first failure is kept for the program, and later ones are only logged.
+void Context::retire() {
+  std::erase_if(busy_, [&](const Ref<Stream>& stream) {
+    auto& events = stream->in_flight_;
+    for (; !events.empty() && events.front()->finished(); events.pop_front()) {
+      const Status& outcome = events.front()->outcome();
+      if (!failure_)
+        log_unreported(outcome);
+      else if (!outcome)
+        failure_ = outcome;
+    }
+    return events.empty();
+  });
+}
+
+Status Context::take_failure() {
+  std::lock_guard lock(mutex_);
+  retire();
+  return std::exchange(failure_, {});
+}
+
+Status Context::peek_failure() {
+  std::lock_guard lock(mutex_);
+  retire();
+  return failure_;
+}
+
+Status Context::synchronize(const Events& events) {
+  TRY(wait_for(events));
+  return take_failure();
+}
+
+Status wait_for(const Events& events) {
+  TRY(check_may_wait(events));
+  for (const Ref<Event>& event : events) event->wait();
+  return {};
+}
+
+Status open_contexts() {
+  const auto& list = immortal<Contexts>().list;
+  if (!list) return failing_as(hipErrorNoDevice, Status(Failure(list.error())));
+  return {};
+}
+
+std::span<Context* const> contexts() { return *immortal<Contexts>().list; }
+
+Context& current_context() { return *contexts()[thread_state().device]; }
+
+Context& context_of(const Device& device) {
+  return **std::ranges::find(contexts(), &device, [](Context* context) { return &context->device; });
+}
+
+Result<Context*> find_context(int ordinal) {
+  if (ordinal < 0 || std::cmp_greater_equal(ordinal, contexts().size()))
+    return fail(hipErrorInvalidDevice, "there is no device {}; the last is {}", ordinal,
+                contexts().size() - 1);
+  return contexts()[ordinal];
+}
+
+}  // namespace tercel::hip

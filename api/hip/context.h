@@ -1,0 +1,96 @@
+// HIP's state for one device: its settings, and the order of the work on its streams.
+#pragma once
+
+#include <deque>
+
+#include "api/hip/entry.h"
+#include "core/device.h"
+#include "core/queue.h"
+
+namespace tercel::hip {
+
+class Context;
+
+using Events = std::vector<Ref<Event>>;
+
+// Thread-safe. The null stream and the blocking streams of a device wait for each other's earlier work.
+class Stream : public std::enable_shared_from_this<Stream>, Pinned {
+ public:
+  enum class Kind { null, blocking, non_blocking };
+
+  static Result<Ref<Stream>> create(Context& context, Kind kind, int priority = 0);
+  Stream(Context& context, Kind kind, int priority, Ref<Queue> queue)
+      : context(context), kind(kind), priority(priority), queue_(std::move(queue)) {}
+
+  // Returns at once. A failure goes to Context::take_failure().
+  Ref<Event> enqueue(Batch batch);
+
+  // Waits, and returns the batch's own outcome.
+  Status run(Batch batch);
+
+  // The work that a command enqueued now would follow.
+  Events unfinished();
+
+  // The stream's own latest work. It may be null if that has finished.
+  Ref<Event> last();
+
+  Context& context;
+  const Kind kind;
+  const int priority;
+
+ private:
+  friend class Context;
+
+  bool follows(const Stream& other) const;
+  void add_waits(Batch& batch) const;
+
+  const Ref<Queue> queue_;
+  std::deque<Ref<Event>> in_flight_;  // guarded by the context's mutex
+};
+
+// Thread-safe, and lives as long as the process.
+class Context : Pinned {
+ public:
+  Context(Device& device, int ordinal) : device(device), ordinal(ordinal) {}
+
+  Result<Ref<Stream>> null_stream();
+
+  // The work on all streams, destroyed ones too.
+  Events unfinished();
+
+  // The first failure of enqueued work that no call has returned yet.
+  Status take_failure();
+  Status peek_failure();
+
+  // Waits for the events, then takes the failure.
+  Status synchronize(const Events& events);
+
+  Device& device;
+  const int ordinal;
+  std::atomic<unsigned> flags = 0;
+  std::atomic<uint64_t> peers = 0;  // a bit for each device that this one has enabled access to
+  std::atomic<CacheConfig> cache_config = CacheConfig::none;
+
+ private:
+  friend class Stream;
+
+  void retire();
+
+  std::mutex mutex_;
+  Ref<Stream> null_stream_;
+  std::vector<Ref<Stream>> busy_;  // the streams that have work in flight
+  Status failure_;
+};
+
+// Fails in a stream callback, where the wait might be for the callback itself.
+Status wait_for(const Events& events);
+
+// entry() calls this. The functions below need it to have succeeded.
+Status open_contexts();
+
+std::span<Context* const> contexts();
+Context& current_context();
+Context& context_of(const Device& device);
+Result<Context*> find_context(int ordinal);
+
+}  // namespace tercel::hip

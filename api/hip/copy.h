@@ -1,0 +1,20 @@
+// Copies between linear and pitched memory.
+#pragma once
+
+#include "api/hip/transfer.h"
+
+namespace tercel::hip {
+
+Status copy(const Corner& dst, const Corner& src, Extent extent, CopyKind kind, Order order);
+
+// One side of a copy as the driver calls describe it.
+struct TypedSide {
+  MemoryType type;
+  const void *host, *device;
+  size_t pitch, height;
+  hipPos position;
+};
+
+Status copy(const TypedSide& dst, const TypedSide& src, Extent extent, Order order);
+
+}  // namespace tercel::hip

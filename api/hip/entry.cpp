@@ -1,0 +1,95 @@
+#include "api/hip/entry.h"
+
+#include "api/hip/context.h"
+#include "api/hip/generation.h"
+#include "core/log.h"
+
+namespace tercel::hip {
+namespace {
+
+thread_local hipError_t last_error = hipSuccess;
+
+// The codes that correct programs get, from whichever call.
+bool is_normal_answer(hipError_t code) {
+  return code == hipErrorNotReady || code == hipErrorNotFound || code == hipErrorUnsupportedLimit ||
+         code == hipErrorPeerAccessAlreadyEnabled;
+}
+
+hipError_t report(const char* name, Call call, const Error& error) {
+  hipError_t code = code_of(error);
+  bool quiet = is_normal_answer(code) || (call == Call::probe && code != hipErrorNoDevice);
+  (quiet ? log_trace : log_error)(name, fmt::format("{} ({})", error.message, name_of(code)));
+  return code;
+}
+
+}  // namespace
+
+hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* closure) {
+  hipError_t code = hipSuccess;
+  try {
+    Status status = call == Call::deviceless ? Status() : open_contexts();
+    if (status) status = body(closure);
+    if (status)
+      log_trace(name, "hipSuccess");
+    else
+      code = report(name, call, status.error());
+  } catch (const std::bad_alloc&) {
+    log_error(name, "the host is out of memory");
+    code = hipErrorOutOfMemory;
+  } catch (const std::exception& exception) {
+    log_error(name, exception.what());
+    code = hipErrorOperatingSystem;
+  }
+  if (code != hipSuccess || generation.success_clears_last_error) last_error = code;
+  return code;
+}
+
+hipError_t code_of(const Error& error) {
+  switch (error.kind) {
+  case Errc::invalid_argument:
+  case Errc::invalid_pointer: return hipErrorInvalidValue;
+  case Errc::invalid_geometry: return hipErrorInvalidConfiguration;
+  case Errc::out_of_resources: return hipErrorLaunchOutOfResources;
+  case Errc::out_of_memory: return hipErrorOutOfMemory;
+  case Errc::no_device: return hipErrorNoDevice;
+  case Errc::not_found: return hipErrorNotFound;
+  case Errc::invalid_code: return hipErrorInvalidImage;
+  case Errc::no_code_for_target: return hipErrorNoBinaryForGpu;
+  case Errc::compile_failed: return hipErrorInvalidKernelFile;
+  case Errc::not_supported: return hipErrorNotSupported;
+  case Errc::kernel_fault: return hipErrorIllegalAddress;
+  case Errc::kernel_trap: return hipErrorLaunchFailure;
+  case Errc::dependency_failed: return hipErrorPriorLaunchFailure;
+  case Errc::system: return hipErrorOperatingSystem;
+  case Errc::api: return static_cast<hipError_t>(error.api_code);
+  }
+  return hipErrorUnknown;
+}
+
+const char* name_of(hipError_t code) {
+#define NAME_CASE(name, value) \
+  case name: return #name;
+  switch (code) { TERCEL_HIP_ERRORS(NAME_CASE) }
+#undef NAME_CASE
+  return "hipErrorUnknown";
+}
+
+Status require(const void* argument, const char* what) {
+  if (!argument) return fail(hipErrorInvalidValue, "{} is null", what);
+  return {};
+}
+
+Status check_flags(unsigned flags, unsigned known) {
+  if (flags & ~known)
+    return fail(hipErrorInvalidValue, "the flags {:#x} have bits outside {:#x}", flags, known);
+  return {};
+}
+
+extern "C" {
+
+hipError_t hipGetLastError() { return std::exchange(last_error, hipSuccess); }
+hipError_t hipPeekAtLastError() { return last_error; }
+const char* hipGetErrorName(hipError_t code) { return name_of(code); }
+
+}  // extern "C"
+}  // namespace tercel::hip

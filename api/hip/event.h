@@ -1,0 +1,31 @@
+// HIP's events.
+#pragma once
+
+#include "api/hip/context.h"
+
+namespace tercel::hip {
+
+// What a hipEvent_t names: a point in a stream, which each record replaces. Thread-safe.
+class Marker : Pinned {
+ public:
+  Marker(Context& context, unsigned flags) : context(context), flags(flags) {}
+
+  Status check_device(const Stream& stream) const;
+  void record(Stream& stream) { point_ = stream.enqueue({}); }
+
+  // Null before the first record.
+  Ref<Event> point() const { return point_; }
+
+  // The point, unless the stream has passed it.
+  Events unfinished() const;
+
+  Context& context;
+  const unsigned flags;
+
+ private:
+  std::atomic<Ref<Event>> point_;
+};
+
+Result<Ref<Marker>> lookup(hipEvent_t handle);
+
+}  // namespace tercel::hip

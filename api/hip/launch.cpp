@@ -1,0 +1,259 @@
+// Every way to launch a kernel.
+#include "core/launch.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "api/hip/event.h"
+#include "api/hip/generation.h"
+#include "api/hip/module.h"
+#include "api/hip/registry.h"
+#include "api/hip/stream.h"
+#include "api/hip/thread_state.h"
+
+namespace tercel::hip {
+namespace {
+
+constexpr size_t max_setup_bytes = size_t{1} << 20;
+
+struct Launch {
+  Geometry geometry;
+  size_t shared_bytes;
+  hipStream_t stream;
+  void** parameters = nullptr;  // a pointer to each argument, or
+  void** extra = nullptr;       // a list that names a buffer with all of them
+  hipEvent_t start = nullptr, stop = nullptr;
+};
+
+Geometry in_threads(dim3 grid, dim3 block) {
+  return {.grid = {grid.x, grid.y, grid.z}, .group = {block.x, block.y, block.z}};
+}
+
+Geometry in_blocks(dim3 grid, dim3 block) {
+  Geometry geometry = in_threads(grid, block);
+  for (int axis = 0; axis < 3; ++axis) geometry.grid[axis] *= geometry.group[axis];
+  return geometry;
+}
+
+// The limits for which HIP has codes of their own. make_dispatch() checks the rest.
+Status check_limits(const Kernel& kernel, const Launch& launch) {
+  const DeviceInfo& device = kernel.program().device().info();
+  const auto& [x, y, z] = launch.geometry.group;
+  if (std::ranges::min(launch.geometry.grid) == 0 || std::min({x, y, z}) == 0)
+    return fail(hipErrorInvalidValue, "{} was launched with a grid or block size of 0",
+                kernel.display_name());
+  if (std::max({x, y, z}) > device.max_group_size || x * y * z > device.max_group_size)
+    return fail(generation.block_too_large,
+                "a block of {} x {} x {} threads is over the device's limit of {}", x, y, z,
+                device.max_group_size);
+  if (x * y * z > kernel.info().max_group_size)
+    return fail(hipErrorLaunchFailure, "a block of {} threads is over the launch bound of {}, which is {}",
+                x * y * z, kernel.display_name(), kernel.info().max_group_size);
+  if (launch.shared_bytes > device.group_memory_bytes ||
+      launch.shared_bytes + kernel.info().group_bytes > device.group_memory_bytes)
+    return fail(hipErrorInvalidValue,
+                "{} static and {} dynamic bytes of shared memory are over the limit of {}",
+                kernel.info().group_bytes, launch.shared_bytes, device.group_memory_bytes);
+  return {};
+}
+
+size_t argument_bytes(const KernelInfo& kernel) {
+  size_t end = 0;
+  for (const ArgumentInfo& argument : kernel.arguments)
+    end = std::max<size_t>(end, argument.offset + argument.size);
+  return end;
+}
+
+Result<Bytes> gather_parameters(const Kernel& kernel, void** parameters) {
+  Blob& buffer = thread_state().arguments;
+  buffer.assign(argument_bytes(kernel.info()), {});
+  for (size_t index = 0; const ArgumentInfo& argument : kernel.info().arguments) {
+    if (!parameters || !parameters[index])
+      return fail(hipErrorInvalidValue, "argument {} of {} is missing", index, kernel.display_name());
+    std::memcpy(buffer.data() + argument.offset, parameters[index++], argument.size);
+  }
+  return buffer;
+}
+
+Result<Bytes> read_extra(const Kernel& kernel, void** extra) {
+  const std::byte* buffer = nullptr;
+  size_t size = 0;
+  for (;; extra += 2) {
+    auto key = static_cast<LaunchKey>(reinterpret_cast<uintptr_t>(extra[0]));
+    if (key == LaunchKey::end) break;
+    if (key == LaunchKey::buffer)
+      buffer = static_cast<const std::byte*>(extra[1]);
+    else if (key == LaunchKey::buffer_size && extra[1])
+      size = *static_cast<const size_t*>(extra[1]);
+    else
+      return fail(hipErrorInvalidValue, "the extra list has a bad entry with the key {}", extra[0]);
+  }
+  if (!buffer) size = 0;
+  if (size_t needed = argument_bytes(kernel.info()); size < needed)
+    return fail(hipErrorInvalidValue, "{} takes {} bytes of arguments, and was given {}",
+                kernel.display_name(), needed, size);
+  return Bytes(buffer, std::min<size_t>(size, kernel.info().kernarg_bytes));
+}
+
+Result<Bytes> arguments_for(const Kernel& kernel, const Launch& launch) {
+  if (!launch.extra) return gather_parameters(kernel, launch.parameters);
+  if (launch.parameters) return fail(hipErrorInvalidValue, "both kernelParams and extra were given");
+  return read_extra(kernel, launch.extra);
+}
+
+Result<Ref<Marker>> optional_marker(hipEvent_t handle, const Stream& stream) {
+  if (!handle) return nullptr;
+  Ref<Marker> marker = TRY(lookup(handle));
+  TRY(marker->check_device(stream));
+  return marker;
+}
+
+Status enqueue(Stream& stream, const Ref<Kernel>& kernel, const Launch& launch) {
+  TRY(check_limits(*kernel, launch));
+  Ref<Marker> start = TRY(optional_marker(launch.start, stream));
+  Ref<Marker> stop = TRY(optional_marker(launch.stop, stream));
+  Bytes arguments = TRY(arguments_for(*kernel, launch));
+  Batch batch = batch_of(TRY(make_dispatch(kernel, launch.geometry, arguments, launch.shared_bytes)));
+  if (start) start->record(stream);
+  stream.enqueue(std::move(batch));
+  if (stop) stop->record(stream);
+  return {};
+}
+
+Status launch_registered(const void* host_function, const Launch& launch) {
+  Ref<Stream> stream = TRY(lookup(launch.stream));
+  return enqueue(*stream, TRY(find_kernel(host_function, stream->context)), launch);
+}
+
+Status launch_function(hipFunction_t function, const Launch& launch) {
+  Ref<Kernel> kernel = TRY(lookup(function));
+  Ref<Stream> stream = TRY(lookup(launch.stream));
+  if (const Device& device = kernel->program().device(); &device != &stream->context.device)
+    return fail(hipErrorInvalidDevice, "the module is loaded on device {}, and the stream is of device {}",
+                context_of(device).ordinal, stream->context.ordinal);
+  return enqueue(*stream, kernel, launch);
+}
+
+Status push_configuration(Configuration configuration) {
+  thread_state().configurations.push_back(std::move(configuration));
+  return {};
+}
+
+Result<Configuration*> top_configuration() {
+  auto& stack = thread_state().configurations;
+  if (stack.empty()) return fail(hipErrorMissingConfiguration, "no launch has been configured");
+  return &stack.back();
+}
+
+Result<Configuration> pop_configuration() {
+  Configuration configuration = std::move(*TRY(top_configuration()));
+  thread_state().configurations.pop_back();
+  return configuration;
+}
+
+}  // namespace
+
+extern "C" {
+
+hipError_t hipLaunchKernel(const void* function, dim3 grid, dim3 block, void** parameters,
+                           size_t shared_bytes, hipStream_t stream) {
+  return entry(__func__, [&] {
+    return launch_registered(function, {in_blocks(grid, block), shared_bytes, stream, parameters});
+  });
+}
+
+hipError_t hipLaunchKernel_spt(const void* function, dim3 grid, dim3 block, void** parameters,
+                               size_t shared_bytes, hipStream_t stream) {
+  return entry(__func__, [&] {
+    return launch_registered(function,
+                             {in_blocks(grid, block), shared_bytes, per_thread(stream), parameters});
+  });
+}
+
+// The one flag permits reordering, and running in order satisfies it.
+hipError_t hipExtLaunchKernel(const void* function, dim3 grid, dim3 block, void** parameters,
+                              size_t shared_bytes, hipStream_t stream, hipEvent_t start, hipEvent_t stop,
+                              int /*flags*/) {
+  return entry(__func__, [&] {
+    return launch_registered(
+        function, {in_blocks(grid, block), shared_bytes, stream, parameters, nullptr, start, stop});
+  });
+}
+
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                 unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                 hipStream_t stream, void** parameters, void** extra) {
+  return entry(__func__, [&] {
+    Geometry geometry = in_blocks({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
+    return launch_function(function, {geometry, shared_bytes, stream, parameters, extra});
+  });
+}
+
+// Deviceless, because the compiler's code skips the launch in silence if this fails.
+hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, hipStream_t stream) {
+  return entry(__func__, Call::deviceless,
+               [&] { return push_configuration({grid, block, shared_bytes, stream}); });
+}
+
+hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, hipStream_t* stream) {
+  return entry(__func__, Call::deviceless, [&]() -> Status {
+    Configuration top = TRY(pop_configuration());
+    std::tie(*grid, *block, *shared_bytes, *stream) =
+        std::tie(top.grid, top.block, top.shared_bytes, top.stream);
+    return {};
+  });
+}
+
+hipError_t hipConfigureCall(dim3 grid, dim3 block, size_t shared_bytes, hipStream_t stream) {
+  return entry(__func__, [&] { return push_configuration({grid, block, shared_bytes, stream}); });
+}
+
+hipError_t hipSetupArgument(const void* argument, size_t size, size_t offset) {
+  return entry(__func__, [&]() -> Status {
+    Blob& arguments = TRY(top_configuration())->arguments;
+    TRY(require(argument, "the argument"));
+    if (size > max_setup_bytes || offset > max_setup_bytes - size)
+      return fail(hipErrorInvalidValue, "{} bytes at offset {} are over the limit of {}", size, offset,
+                  max_setup_bytes);
+    arguments.resize(std::max(arguments.size(), offset + size));
+    std::copy_n(static_cast<const std::byte*>(argument), size, arguments.data() + offset);
+    return {};
+  });
+}
+
+hipError_t hipLaunchByPtr(const void* function) {
+  return entry(__func__, [&]() -> Status {
+    Configuration top = TRY(pop_configuration());
+    size_t size = top.arguments.size();
+    auto key = [](LaunchKey value) { return reinterpret_cast<void*>(value); };
+    void* extra[] = {key(LaunchKey::buffer), top.arguments.data(), key(LaunchKey::buffer_size), &size,
+                     key(LaunchKey::end)};
+    return launch_registered(function,
+                             {in_blocks(top.grid, top.block), top.shared_bytes, top.stream, nullptr, extra});
+  });
+}
+
+}  // extern "C"
+}  // namespace tercel::hip
+
+// These have C++ linkage, and count the grid in threads.
+
+using namespace tercel::hip;
+
+hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
+                                    hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
+                                    hipEvent_t stop, uint32_t /*flags*/) {
+  return entry(__func__, [&] {
+    tercel::Geometry geometry = in_threads({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
+    return launch_function(function, {geometry, shared_bytes, stream, parameters, extra, start, stop});
+  });
+}
+
+hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
+                                    hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
+                                    hipEvent_t stop) {
+  return hipExtModuleLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                                  stream, parameters, extra, start, stop, 0);
+}

@@ -1,0 +1,237 @@
+#include "api/hip/memory.h"
+
+#include <algorithm>
+
+#include "api/hip/stream.h"
+
+namespace tercel::hip {
+namespace {
+
+struct Buffers {
+  std::mutex mutex;
+  std::unordered_map<const void*, Ref<Buffer>> by_base;
+  std::atomic<uint32_t> last_id = 0;
+};
+
+Buffers& buffers() { return immortal<Buffers>(); }
+
+void adopt(const Ref<Allocation>& allocation, uint32_t id = ++buffers().last_id) {
+  std::lock_guard lock(buffers().mutex);
+  buffers().by_base[allocation->base] = std::make_shared<Buffer>(allocation, id);
+}
+
+// Ends the pointer. The memory lasts until the last reference has gone.
+Status forget(const Allocation& allocation) {
+  std::lock_guard lock(buffers().mutex);
+  TRY(address_space().remove(allocation));
+  buffers().by_base.erase(allocation.base);
+  return {};
+}
+
+// Kernels hold plain addresses, so any work on a device that reaches the allocation may be using it.
+Events possible_users(const Allocation& allocation) {
+  const Context& owner = context_of(allocation.device);
+  Events events;
+  for (Context* context : contexts())
+    if (context == &owner || allocation.kind != MemoryKind::device || (context->peers >> owner.ordinal & 1))
+      std::ranges::move(context->unfinished(), std::back_inserter(events));
+  return events;
+}
+
+void keep_until(Event& event, const Ref<Allocation>& allocation) {
+  event.when(Event::State::finished, [allocation] {});
+}
+
+Status allocate(void** out, Context& context, MemoryKind kind, size_t size, unsigned flags = 0) {
+  TRY(put(out, nullptr));
+  if (size == 0) return {};
+  Ref<Allocation> allocation = TRY(address_space().allocate(context.device, kind, size, flags));
+  adopt(allocation);
+  return put(out, allocation->base);
+}
+
+Status allocate_host(void** out, size_t size, unsigned flags) {
+  TRY(put(out, nullptr));
+  if ((flags & host_flag::coherent) && (flags & host_flag::non_coherent))
+    return fail(hipErrorInvalidValue, "memory cannot be both coherent and non-coherent");
+  return allocate(out, current_context(), MemoryKind::host, size, flags);
+}
+
+Status allocate_pitched(void** out, size_t* pitch, hipExtent extent) {
+  TRY(put(out, nullptr));
+  TRY(require(pitch, "the pitch pointer"));
+  size_t row = 0, size = 0;
+  if (__builtin_mul_overflow(divide_up(extent.width, pitch_alignment), pitch_alignment, &row) ||
+      __builtin_mul_overflow(row, extent.height, &size) || __builtin_mul_overflow(size, extent.depth, &size))
+    return fail(hipErrorOutOfMemory, "{} x {} x {} bytes overflow", extent.width, extent.height,
+                extent.depth);
+  TRY(allocate(out, current_context(), MemoryKind::device, size));
+  return put(pitch, row);
+}
+
+Result<Ref<Allocation>> find_freeable(void* pointer) {
+  Ref<Allocation> allocation = TRY(address_space().starting_at(pointer));
+  Ref<Buffer> buffer = buffer_of(allocation);
+  if (!buffer || !buffer->id || allocation->kind == MemoryKind::registered)
+    return fail(hipErrorInvalidValue, "{} did not come from one of HIP's allocation calls", pointer);
+  return allocation;
+}
+
+Status free_when_idle(const Allocation& allocation) {
+  TRY(wait_for(possible_users(allocation)));
+  return forget(allocation);
+}
+
+Status free_pointer(void* pointer) {
+  if (!pointer) return {};
+  return free_when_idle(*TRY(find_freeable(pointer)));
+}
+
+}  // namespace
+
+Ref<Buffer> buffer_of(const Ref<Allocation>& allocation) {
+  std::lock_guard lock(buffers().mutex);
+  auto found = buffers().by_base.find(allocation->base);
+  if (found == buffers().by_base.end() || found->second->allocation.lock() != allocation) return nullptr;
+  return found->second;
+}
+
+void free_buffers(const Context& context) {
+  for (const Ref<Allocation>& allocation : address_space().allocations_of(context.device))
+    if (Ref<Buffer> buffer = buffer_of(allocation); buffer && buffer->id) std::ignore = forget(*allocation);
+}
+
+Result<Ref<ManagedStorage>> ManagedStorage::create(size_t size) {
+  Device& device = current_context().device;
+  Ref<Allocation> allocation =
+      TRY(address_space().allocate(device, MemoryKind::managed, std::max(size, 1UL)));
+  adopt(allocation, 0);
+  return std::make_shared<ManagedStorage>(Range{allocation, allocation->base, size});
+}
+
+ManagedStorage::~ManagedStorage() {
+  for (const Ref<Event>& event : possible_users(*range.allocation)) keep_until(*event, range.allocation);
+  std::ignore = forget(*range.allocation);
+}
+
+Status ManagedStorage::bind(const Program& program, std::string_view name) const {
+  Range pointer = TRY(TRY(program.variable(name)).slice(0, sizeof range.data));
+  Ref<Queue> queue = TRY(program.device().create_queue());
+  return queue->run(batch_of(Copy::linear(pointer, Range::host(&range.data, sizeof range.data))));
+}
+
+extern "C" {
+
+hipError_t hipMalloc(void** out, size_t size) {
+  return entry(__func__, [&] { return allocate(out, current_context(), MemoryKind::device, size); });
+}
+
+hipError_t hipExtMallocWithFlags(void** out, size_t size, unsigned flags) {
+  return entry(__func__, [&]() -> Status {
+    if (flags > malloc_flag::signal) return fail(hipErrorInvalidValue, "{:#x} is no kind of memory", flags);
+    if (flags != malloc_flag::signal) return allocate(out, current_context(), MemoryKind::device, size);
+    if (size != sizeof(uint64_t)) return fail(hipErrorInvalidValue, "a signal has 8 bytes, not {}", size);
+    return allocate_host(out, size, 0);
+  });
+}
+
+hipError_t hipMallocPitch(void** out, size_t* pitch, size_t width, size_t height) {
+  return entry(__func__, [&] { return allocate_pitched(out, pitch, {width, height, 1}); });
+}
+
+hipError_t hipMemAllocPitch(void** out, size_t* pitch, size_t width, size_t height, unsigned /*element*/) {
+  return entry(__func__, [&] { return allocate_pitched(out, pitch, {width, height, 1}); });
+}
+
+hipError_t hipMalloc3D(hipPitchedPtr* out, hipExtent extent) {
+  return entry(__func__, [&]() -> Status {
+    TRY(put(out, {.xsize = extent.width, .ysize = extent.height}));
+    return allocate_pitched(&out->ptr, &out->pitch, extent);
+  });
+}
+
+hipError_t hipMallocManaged(void** out, size_t size, unsigned flags) {
+  return entry(__func__, [&]() -> Status {
+    if (size == 0) return fail(hipErrorInvalidValue, "cannot allocate 0 bytes of managed memory");
+    if (flags != attach_flag::global && flags != attach_flag::host)
+      return fail(hipErrorInvalidValue, "the flags {:#x} are neither hipMemAttachGlobal nor Host", flags);
+    return allocate(out, current_context(), MemoryKind::managed, size);
+  });
+}
+
+hipError_t hipHostMalloc(void** out, size_t size, unsigned flags) {
+  return entry(__func__, [&] { return allocate_host(out, size, flags); });
+}
+
+hipError_t hipHostAlloc(void** out, size_t size, unsigned flags) {
+  return entry(__func__, [&] { return allocate_host(out, size, flags); });
+}
+
+hipError_t hipMallocHost(void** out, size_t size) {
+  return entry(__func__, [&] { return allocate_host(out, size, 0); });
+}
+
+hipError_t hipMemAllocHost(void** out, size_t size) {
+  return entry(__func__, [&] { return allocate_host(out, size, 0); });
+}
+
+hipError_t hipMallocAsync(void** out, size_t size, hipStream_t stream) {
+  return entry(__func__, [&]() -> Status {
+    return allocate(out, TRY(lookup(stream))->context, MemoryKind::device, size);
+  });
+}
+
+hipError_t hipFree(void* pointer) {
+  return entry(__func__, [&] { return free_pointer(pointer); });
+}
+
+hipError_t hipHostFree(void* pointer) {
+  return entry(__func__, [&] { return free_pointer(pointer); });
+}
+
+hipError_t hipFreeHost(void* pointer) {
+  return entry(__func__, [&] { return free_pointer(pointer); });
+}
+
+hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
+  return entry(__func__, [&]() -> Status {
+    Ref<Stream> stream = TRY(lookup(handle));
+    Ref<Allocation> allocation = TRY(find_freeable(pointer));
+    keep_until(*stream->enqueue({}), allocation);
+    return forget(*allocation);
+  });
+}
+
+hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags) {
+  return entry(__func__, [&]() -> Status {
+    using namespace register_flag;
+    TRY(check_flags(flags, portable | mapped | io_memory | coarse_grained));
+    if (Ref<Allocation> known = address_space().containing(pointer);
+        known && known->kind == MemoryKind::registered)
+      return fail(hipErrorHostMemoryAlreadyRegistered, "{} is already registered", pointer);
+    adopt(TRY(address_space().register_host(current_context().device, pointer, size, flags)));
+    return {};
+  });
+}
+
+hipError_t hipHostUnregister(void* pointer) {
+  return entry(__func__, [&]() -> Status {
+    TRY(require(pointer, "the pointer"));
+    Ref<Allocation> allocation = address_space().containing(pointer);
+    if (!allocation || allocation->base != pointer || allocation->kind != MemoryKind::registered)
+      return fail(hipErrorHostMemoryNotRegistered, "no registered memory starts at {}", pointer);
+    return free_when_idle(*allocation);
+  });
+}
+
+hipError_t hipMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
+  return entry(__func__, [&] {
+    const Device& device = current_context().device;
+    if (free_bytes) *free_bytes = device.free_bytes();
+    if (total_bytes) *total_bytes = device.info().memory_bytes;
+    return Status();
+  });
+}
+
+}  // extern "C"
+}  // namespace tercel::hip

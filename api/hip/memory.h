@@ -1,0 +1,40 @@
+// The allocations that the program made through HIP. Copies and kernels take any API's memory, but
+// hipFree and hipDeviceReset touch only these.
+#pragma once
+
+#include "api/hip/context.h"
+#include "api/hip/hints.h"
+#include "core/program.h"
+
+namespace tercel::hip {
+
+inline constexpr size_t pitch_alignment = 256;
+
+struct Buffer : Pinned {
+  Buffer(const Ref<Allocation>& allocation, uint32_t id) : allocation(allocation), id(id) {}
+
+  const std::weak_ptr<Allocation> allocation;  // weak, as another API may free it
+  const uint32_t id;                           // 0 for a managed variable, which the program cannot free
+  Hints hints;
+};
+
+// Null if HIP did not make the allocation.
+Ref<Buffer> buffer_of(const Ref<Allocation>& allocation);
+
+// Frees what the program allocated on the device, which must be idle.
+void free_buffers(const Context& context);
+
+// The memory of a __managed__ variable. It is freed once the work in flight has finished.
+class ManagedStorage : Pinned {
+ public:
+  static Result<Ref<ManagedStorage>> create(size_t size);
+  explicit ManagedStorage(Range range) : range(std::move(range)) {}
+  ~ManagedStorage();
+
+  // Sets the pointer through which the kernels of `program` reach the variable.
+  Status bind(const Program& program, std::string_view name) const;
+
+  const Range range;
+};
+
+}  // namespace tercel::hip

@@ -1,0 +1,11 @@
+// Code that the program loads while it runs.
+#pragma once
+
+#include "api/hip/entry.h"
+#include "core/program.h"
+
+namespace tercel::hip {
+
+Result<Ref<Kernel>> lookup(hipFunction_t handle);
+
+}  // namespace tercel::hip

@@ -1,0 +1,113 @@
+#include "api/hip/pointer.h"
+
+#include <algorithm>
+
+#include "api/hip/generation.h"
+#include "api/hip/memory.h"
+
+namespace tercel::hip {
+namespace {
+
+Result<Ref<Allocation>> allocation_at(const void* pointer) {
+  return TRY(address_space().find(pointer, 0)).allocation;
+}
+
+bool is_on_device(const Allocation& allocation) {
+  return allocation.kind == MemoryKind::device || allocation.kind == MemoryKind::image;
+}
+
+MemoryType type_of(const Allocation& allocation) {
+  if (allocation.kind == MemoryKind::managed) return generation.managed_memory;
+  return is_on_device(allocation) ? generation.device_memory : generation.host_memory;
+}
+
+template <class T>
+Status put_as(void* out, const std::type_identity_t<T>& value) {
+  return put(static_cast<T*>(out), value);
+}
+
+// The widths are those that AMD's runtime writes.
+Status read_attribute(void* out, PointerAttribute attribute, const void* pointer) {
+  Ref<Allocation> allocation = TRY(allocation_at(pointer));
+  hipPointerAttribute_t facts = TRY(describe_pointer(pointer));
+  switch (attribute) {
+  case PointerAttribute::memory_type: return put_as<MemoryType>(out, facts.memoryType);
+  case PointerAttribute::device_pointer: return put_as<void*>(out, facts.devicePointer);
+  case PointerAttribute::host_pointer:
+    TRY(put_as<void*>(out, facts.hostPointer));
+    return require(facts.hostPointer, "the host pointer of device memory");
+  case PointerAttribute::sync_memops:
+  case PointerAttribute::mapped: return put_as<bool>(out, true);
+  case PointerAttribute::buffer_id: {
+    Ref<Buffer> buffer = buffer_of(allocation);
+    return put_as<uint32_t>(out, buffer ? buffer->id : 0);
+  }
+  case PointerAttribute::is_managed: return put_as<bool>(out, facts.isManaged);
+  case PointerAttribute::device_ordinal: return put_as<int>(out, facts.device);
+  case PointerAttribute::range_start: return put_as<void*>(out, allocation->base);
+  case PointerAttribute::range_size:
+    return put_as<uint32_t>(out, std::min<size_t>(allocation->size, UINT32_MAX));
+  case PointerAttribute::access_flags: return put_as<uint32_t>(out, facts.allocationFlags);
+  default:
+    bool exists = attribute > PointerAttribute{} && attribute <= PointerAttribute::last;
+    return fail(exists ? hipErrorNotSupported : hipErrorInvalidValue, "pointers have no attribute {}",
+                std::to_underlying(attribute));
+  }
+}
+
+}  // namespace
+
+Result<hipPointerAttribute_t> describe_pointer(const void* pointer) {
+  Ref<Allocation> allocation = TRY(allocation_at(pointer));
+  auto* address = const_cast<void*>(pointer);
+  return hipPointerAttribute_t{
+      .memoryType = type_of(*allocation),
+      .device = context_of(allocation->device).ordinal,
+      .devicePointer = address,
+      .hostPointer = is_on_device(*allocation) ? nullptr : address,
+      .isManaged = allocation->kind == MemoryKind::managed,
+      .allocationFlags = buffer_of(allocation) ? allocation->api_flags : 0,
+  };
+}
+
+extern "C" {
+
+hipError_t hipPointerGetAttribute(void* out, PointerAttribute attribute, void* pointer) {
+  return entry(__func__, Call::probe, [&] { return read_attribute(out, attribute, pointer); });
+}
+
+hipError_t hipDrvPointerGetAttributes(unsigned count, PointerAttribute* attributes, void** out,
+                                      void* pointer) {
+  return entry(__func__, Call::probe, [&]() -> Status {
+    if (!count || !attributes || !out) return fail(hipErrorInvalidValue, "a list is null or empty");
+    for (unsigned i = 0; i < count; ++i) TRY(read_attribute(out[i], attributes[i], pointer));
+    return {};
+  });
+}
+
+hipError_t hipMemGetAddressRange(void** base, size_t* size, void* pointer) {
+  return entry(__func__, Call::probe, [&]() -> Status {
+    Ref<Allocation> allocation = TRY(failing_as(hipErrorInvalidDevicePointer, allocation_at(pointer)));
+    if (base) *base = allocation->base;
+    if (size) *size = allocation->size;
+    return {};
+  });
+}
+
+hipError_t hipMemPtrGetInfo(void* pointer, size_t* size) {
+  return entry(__func__, Call::probe,
+               [&]() -> Status { return put(size, TRY(allocation_at(pointer))->size); });
+}
+
+hipError_t hipHostGetDevicePointer(void** out, void* pointer, unsigned /*flags*/) {
+  return entry(__func__, Call::probe,
+               [&]() -> Status { return put(out, TRY(describe_pointer(pointer)).devicePointer); });
+}
+
+hipError_t hipHostGetFlags(unsigned* flags, void* pointer) {
+  return entry(__func__, Call::probe,
+               [&]() -> Status { return put(flags, TRY(describe_pointer(pointer)).allocationFlags); });
+}
+
+}  // extern "C"
+}  // namespace tercel::hip

@@ -1,0 +1,187 @@
+#include "api/hip/stream.h"
+
+#include <algorithm>
+
+#include "api/common/handle_table.h"
+#include "api/hip/event.h"
+#include "api/hip/thread_state.h"
+
+namespace tercel::hip {
+namespace {
+
+constexpr int highest_priority = -1, lowest_priority = 1;
+
+Failure not_a_stream(hipStream_t handle) {
+  return fail(hipErrorContextIsDestroyed, "{} is not a live stream", static_cast<void*>(handle));
+}
+
+Status create(hipStream_t* out, unsigned flags, int priority) {
+  TRY(require(out, "the result pointer"));
+  TRY(check_flags(flags, stream_flag::non_blocking));
+  auto kind = flags ? Stream::Kind::non_blocking : Stream::Kind::blocking;
+  priority = std::clamp(priority, highest_priority, lowest_priority);
+  Ref<Stream> stream = TRY(Stream::create(current_context(), kind, priority));
+  return put(out, reinterpret_cast<hipStream_t>(handles<Stream>().insert(std::move(stream))));
+}
+
+Status get_flags(hipStream_t handle, unsigned* flags) {
+  TRY(require(handle, "the stream"));
+  return put(flags, TRY(lookup(handle))->kind == Stream::Kind::non_blocking ? stream_flag::non_blocking : 0);
+}
+
+Status get_priority(hipStream_t handle, int* priority) {
+  return put(priority, TRY(lookup(handle))->priority);
+}
+
+Status query(hipStream_t handle) {
+  Ref<Stream> stream = TRY(lookup(handle));
+  if (!stream->unfinished().empty()) return fail(hipErrorNotReady, "the stream has work in flight");
+  return stream->context.take_failure();
+}
+
+Status synchronize(hipStream_t handle) {
+  Ref<Stream> stream = TRY(lookup(handle));
+  return stream->context.synchronize(stream->unfinished());
+}
+
+Status wait_event(hipStream_t handle, hipEvent_t event, unsigned flags) {
+  Ref<Marker> marker = TRY(lookup(event));
+  TRY(check_flags(flags, 0));
+  Ref<Stream> stream = TRY(lookup(handle));
+  if (Events recorded = marker->unfinished(); !recorded.empty()) stream->enqueue(batch_of(Wait{recorded[0]}));
+  return {};
+}
+
+void enqueue_callback(Stream& stream, std::function<void()> callback) {
+  stream.enqueue(batch_of(HostCall{[callback = std::move(callback), device = stream.context.ordinal] {
+    ThreadState& thread = thread_state();
+    thread.device = device;
+    thread.in_callback = true;
+    callback();
+    thread.in_callback = false;
+    return Status();
+  }}));
+}
+
+}  // namespace
+
+Result<Ref<Stream>> lookup(hipStream_t handle) {
+  if (!handle) return current_context().null_stream();
+  if (handle == per_thread()) {
+    Context& context = current_context();
+    Ref<Stream>& stream = thread_state().streams[context.ordinal];
+    if (!stream) stream = TRY(Stream::create(context, Stream::Kind::blocking));
+    return stream;
+  }
+  if (Ref<Stream> stream = handles<Stream>().find(handle)) return stream;
+  return not_a_stream(handle);
+}
+
+void destroy_streams(const Context& context) {
+  for (const Ref<Stream>& stream : handles<Stream>().all())
+    if (&stream->context == &context) handles<Stream>().remove(stream.get());
+}
+
+extern "C" {
+
+hipError_t hipStreamCreate(hipStream_t* out) {
+  return entry(__func__, [&] { return create(out, 0, 0); });
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t* out, unsigned flags) {
+  return entry(__func__, [&] { return create(out, flags, 0); });
+}
+
+hipError_t hipStreamCreateWithPriority(hipStream_t* out, unsigned flags, int priority) {
+  return entry(__func__, [&] { return create(out, flags, priority); });
+}
+
+// Waits for the stream's work as AMD's runtime does, so programs read their results straight after it.
+hipError_t hipStreamDestroy(hipStream_t handle) {
+  return entry(__func__, [&]() -> Status {
+    if (!handle || handle == per_thread())
+      return fail(hipErrorInvalidHandle, "a default stream cannot be destroyed");
+    Ref<Stream> stream = handles<Stream>().remove(handle);
+    if (!stream) return not_a_stream(handle);
+    if (Ref<Event> last = stream->last(); last && !thread_state().in_callback) last->wait();
+    return {};
+  });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* lowest, int* highest) {
+  return entry(__func__, [&] {
+    if (lowest) *lowest = lowest_priority;
+    if (highest) *highest = highest_priority;
+    return Status();
+  });
+}
+
+hipError_t hipStreamGetFlags(hipStream_t handle, unsigned* flags) {
+  return entry(__func__, [&] { return get_flags(handle, flags); });
+}
+
+hipError_t hipStreamGetFlags_spt(hipStream_t handle, unsigned* flags) {
+  return entry(__func__, [&] { return get_flags(per_thread(handle), flags); });
+}
+
+hipError_t hipStreamGetPriority(hipStream_t handle, int* priority) {
+  return entry(__func__, [&] { return get_priority(handle, priority); });
+}
+
+hipError_t hipStreamGetPriority_spt(hipStream_t handle, int* priority) {
+  return entry(__func__, [&] { return get_priority(per_thread(handle), priority); });
+}
+
+int hipGetStreamDeviceId(hipStream_t handle) {
+  int ordinal = -1;
+  entry(__func__, [&]() -> Status { return put(&ordinal, TRY(lookup(handle))->context.ordinal); });
+  return ordinal;
+}
+
+hipError_t hipStreamQuery(hipStream_t handle) {
+  return entry(__func__, [&] { return query(handle); });
+}
+
+hipError_t hipStreamQuery_spt(hipStream_t handle) {
+  return entry(__func__, [&] { return query(per_thread(handle)); });
+}
+
+hipError_t hipStreamSynchronize(hipStream_t handle) {
+  return entry(__func__, [&] { return synchronize(handle); });
+}
+
+hipError_t hipStreamSynchronize_spt(hipStream_t handle) {
+  return entry(__func__, [&] { return synchronize(per_thread(handle)); });
+}
+
+hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned flags) {
+  return entry(__func__, [&] { return wait_event(handle, event, flags); });
+}
+
+hipError_t hipStreamWaitEvent_spt(hipStream_t handle, hipEvent_t event, unsigned flags) {
+  return entry(__func__, [&] { return wait_event(per_thread(handle), event, flags); });
+}
+
+hipError_t hipStreamAddCallback(hipStream_t handle, StreamCallback callback, void* data, unsigned flags) {
+  return entry(__func__, [&]() -> Status {
+    TRY(require(reinterpret_cast<void*>(callback), "the callback"));
+    TRY(check_flags(flags, 0));
+    Ref<Stream> stream = TRY(lookup(handle));
+    enqueue_callback(*stream, [=, context = &stream->context] {
+      Status earlier = context->peek_failure();
+      callback(handle, earlier ? hipSuccess : code_of(earlier.error()), data);
+    });
+    return {};
+  });
+}
+
+hipError_t hipLaunchHostFunc(hipStream_t handle, HostFunction function, void* data) {
+  return entry(__func__, [&]() -> Status {
+    TRY(require(reinterpret_cast<void*>(function), "the function"));
+    enqueue_callback(*TRY(lookup(handle)), [=] { function(data); });
+    return {};
+  });
+}
+
+}  // extern "C"
+}  // namespace tercel::hip

@@ -1,0 +1,32 @@
+// What HIP remembers for each host thread.
+#pragma once
+
+#include <map>
+
+#include "core/types.h"
+#include "include/tercel/hip.h"
+
+namespace tercel::hip {
+
+class Stream;
+
+// What stands between <<< and >>>.
+struct Configuration {
+  dim3 grid, block;
+  size_t shared_bytes;
+  hipStream_t stream;
+  Blob arguments;  // from hipSetupArgument
+};
+
+struct ThreadState {
+  int device = 0;
+  bool in_callback = false;
+  std::vector<Configuration> configurations;  // a stack: a launch's arguments may launch too
+  std::map<int, Ref<Stream>> streams;         // hipStreamPerThread, by device
+  Blob arguments;                             // reused by each launch
+};
+
+// Unlike a thread_local object, it is still there when static destructors run.
+ThreadState& thread_state();
+
+}  // namespace tercel::hip
