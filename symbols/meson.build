@@ -29,6 +29,15 @@ libraries = [libtercel, libcompiler]
 
 # OpenCL
 
+libopencl = shared_library('tercel-opencl', cl_sources,
+  dependencies: [core, cl_headers],
+  link_args: [library_link_args, version_script.format('opencl.map')],
+  link_depends: 'opencl.map',
+  kwargs: library_options,
+)
+libraries += libopencl
+subdir('vendors')
+
 # HIP
 
 libhip5 = shared_library('amdhip64', hip_sources, hip5_sources,

@@ -1,1 +1,27 @@
-cl_sources = files()
+cl_sources = files(
+  'absent.cpp',
+  'build.cpp',
+  'context.cpp',
+  'device.cpp',
+  'entry.cpp',
+  'event.cpp',
+  'icd.cpp',
+  'kernel.cpp',
+  'launch.cpp',
+  'memory.cpp',
+  'object.cpp',
+  'options.cpp',
+  'platform.cpp',
+  'program.cpp',
+  'queue.cpp',
+  'submission.cpp',
+  'transfer.cpp',
+)
+
+# Khronos' headers, with every call of every version declared.
+cl_header_args = ['-DCL_TARGET_OPENCL_VERSION=300']
+foreach version : ['1_0', '1_1', '1_2', '2_0', '2_1', '2_2']
+  cl_header_args += '-DCL_USE_DEPRECATED_OPENCL_@0@_APIS'.format(version)
+endforeach
+cxx.has_header('CL/cl_icd.h', args: cl_header_args, required: true)
+cl_headers = declare_dependency(compile_args: cl_header_args)

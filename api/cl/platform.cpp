@@ -1,0 +1,116 @@
+#include "api/cl/platform.h"
+
+#include "api/cl/answer.h"
+#include "api/cl/object.h"
+
+namespace tercel::cl {
+namespace {
+
+constexpr cl_version first_version = CL_MAKE_VERSION(1, 0, 0);
+
+Status list_platforms(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  if (platforms ? !capacity : !count) return refuse(CL_INVALID_VALUE, "there is no room for the answer");
+  if (platforms) *platforms = platform();
+  if (count) *count = 1;
+  return {};
+}
+
+Result<void*> extension_function(const char* name) {
+  if (!name) return refuse(CL_INVALID_VALUE, "the name is null");
+  if (name == std::string_view("clIcdGetPlatformIDsKHR"))
+    return reinterpret_cast<void*>(clIcdGetPlatformIDsKHR);
+  return decline(CL_INVALID_VALUE, "there is no extension function '{}'", name);
+}
+
+}  // namespace
+
+cl_platform_id platform() {
+  static const cl_icd_dispatch* object = &dispatch_table;
+  return reinterpret_cast<cl_platform_id>(&object);
+}
+
+Status check_platform(cl_platform_id handle) {
+  if (!handle || handle == platform()) return {};
+  return refuse(CL_INVALID_PLATFORM, "{} is not Tercel's platform", static_cast<void*>(handle));
+}
+
+std::span<const cl_name_version> extensions() {
+  static constexpr cl_name_version list[] = {
+      {first_version, "cl_khr_icd"},
+      {first_version, "cl_khr_byte_addressable_store"},
+      {first_version, "cl_khr_fp16"},
+      {first_version, "cl_khr_fp64"},
+      {first_version, "cl_khr_global_int32_base_atomics"},
+      {first_version, "cl_khr_global_int32_extended_atomics"},
+      {first_version, "cl_khr_local_int32_base_atomics"},
+      {first_version, "cl_khr_local_int32_extended_atomics"},
+      {first_version, "cl_khr_int64_base_atomics"},
+      {first_version, "cl_khr_int64_extended_atomics"},
+  };
+  return list;
+}
+
+std::span<const cl_name_version> language_features() {
+  static constexpr cl_name_version list[] = {
+      {opencl_version, "__opencl_c_fp64"},
+      {opencl_version, "__opencl_c_int64"},
+  };
+  return list;
+}
+
+std::string join_names(std::span<const cl_name_version> list) {
+  std::string names;
+  for (const cl_name_version& item : list) names.append(names.empty() ? "" : " ").append(item.name);
+  return names;
+}
+
+extern "C" {
+
+cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  return entry(__func__, [&] { return list_platforms(capacity, platforms, count); });
+}
+
+cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  return entry(__func__, [&] { return list_platforms(capacity, platforms, count); });
+}
+
+cl_int clGetPlatformInfo(cl_platform_id handle, cl_platform_info query, size_t capacity, void* value,
+                         size_t* size) {
+  return entry(__func__, [&]() -> Status {
+    TRY(check_platform(handle));
+    Answer out{capacity, value, size};
+    switch (query) {
+    case CL_PLATFORM_PROFILE: return out.put_text(profile);
+    case CL_PLATFORM_VERSION: return out.put_text(version_text);
+    case CL_PLATFORM_NUMERIC_VERSION: return out.put<cl_version>(opencl_version);
+    case CL_PLATFORM_NAME:
+    case CL_PLATFORM_VENDOR: return out.put_text("Tercel");
+    case CL_PLATFORM_EXTENSIONS: return out.put_text(join_names(extensions()));
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return out.put_list<cl_name_version>(extensions());
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION: return out.put<cl_ulong>(1);
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return out.put_text("TERCEL");
+    default: return unknown_query(query);
+    }
+  });
+}
+
+void* clGetExtensionFunctionAddress(const char* name) {
+  return entry(__func__, nullptr, [&] { return extension_function(name); });
+}
+
+void* clGetExtensionFunctionAddressForPlatform(cl_platform_id handle, const char* name) {
+  return entry(__func__, nullptr, [&]() -> Result<void*> {
+    TRY(check_platform(handle));
+    return extension_function(name);
+  });
+}
+
+// Both are hints, and the compiler stays loaded.
+cl_int clUnloadPlatformCompiler(cl_platform_id handle) {
+  return entry(__func__, [&] { return check_platform(handle); });
+}
+
+cl_int clUnloadCompiler() { return clUnloadPlatformCompiler(platform()); }
+
+}  // extern "C"
+}  // namespace tercel::cl
