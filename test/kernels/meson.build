@@ -4,3 +4,40 @@ suites += {'random-kernels': executable('random-kernels',
   dependencies: [catch, fmt, dependency('OpenCL')],
   kwargs: test_options,
 )}
+
+# Builds the files with stock hipcc, as a user would, and links them into one suite.
+hip_builds = {
+  'kernels': {
+    'arch': 'gfx1030', 'wave': 32, 'optimization': '-O3',
+    'files': ['arithmetic', 'call', 'control_flow', 'group', 'memory', 'wave'],
+  },
+  'kernels-unoptimised': {'arch': 'gfx1030', 'wave': 32, 'optimization': '-O0', 'files': ['call']},
+  'kernels-wave64': {'arch': 'gfx90a', 'wave': 64, 'optimization': '-O3', 'files': ['group', 'wave']},
+}
+
+foreach name, build : hip_builds
+  compile = [tercel, 'run', '--arch', build['arch'], find_program('hipcc'), '-std=c++17', '-Wall', '-Wextra',
+    get_option('werror') ? ['-Werror'] : [], '@INPUT@', '-o', '@OUTPUT@']
+  module = []
+  if 'group' in build['files']
+    module = custom_target(input: 'partial_groups.hip', output: name + '-partial-groups.co',
+      command: [compile, '--genco'], depends: libaudit)
+  endif
+  objects = []
+  foreach file : build['files']
+    objects += custom_target(input: file + '_test.hip', output: '@0@-@1@.o'.format(name, file),
+      command: [compile, '-c', '-fPIC', build['optimization'], '-Xarch_host', '-O0',
+        '-DWAVE_SIZE=@0@'.format(build['wave']),
+        file == 'group' ? ['-DPARTIAL_GROUPS_MODULE="@0@"'.format(module.full_path())] : []],
+      depend_files: 'support.h', depends: libaudit)
+  endforeach
+  program = executable(name, objects, link_depends: module, link_language: 'cpp',
+    dependencies: [catch, cxx.find_library('amdhip64')])
+
+  if build['arch'] == 'gfx1030'
+    suites += {name: program}
+  else
+    test(name, tercel, args: ['run', '--device', 'cpu', '--arch', build['arch'], program], suite: 'cpu',
+      env: test_env, depends: libraries, timeout: 900)
+  endif
+endforeach

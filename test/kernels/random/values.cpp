@@ -193,7 +193,8 @@ Expr Values::reshape(const Scope& scope, const Expr& index, bool uniform, int de
 
 Expr Values::confine(Expr index, Wide size) {
   if (index->low >= 0 && index->high < size) return index;
-  if (index->high - index->low < size) return apply(Op::subtract, index, index->low);
+  const bool can_slide = index->high - index->low < size;
+  if (can_slide && dice_.percent(60)) return apply(Op::subtract, index, index->low);
   switch (dice_.between(1, 3)) {
   case 1: return apply(Op::bit_and, index, std::bit_floor(uint64_t(size)) - 1);
   case 2: return apply(Op::remainder, {cast(Type{index->type.bits}, index), number(int(size))});

@@ -1,0 +1,183 @@
+// Branches, loops and kernels that stop.
+#undef NDEBUG
+#include <unistd.h>
+
+#include <cassert>
+#include <cstdio>
+
+#include "support.h"
+
+TEST_CASE("nested branches and a switch that falls through") {
+  check_like_host([](unsigned i) {
+    uint32_t x = noise(i);
+    if (i % 3 == 0) {
+      if (x & 1) return x / (i + 1);
+      x = noise(x);
+    } else if (i < 200) {
+      x %= i;
+    }
+    switch (x % 7) {
+    case 0: x = noise(x); [[fallthrough]];
+    case 1: x += i; break;
+    case 2: return i;
+    case 5: x /= (i | 1); [[fallthrough]];
+    default: x ^= 0x55;
+    }
+    return x;
+  });
+}
+
+TEST_CASE("lanes leave a loop at different times") {
+  check_like_host([](unsigned i) {
+    unsigned steps = 0;
+    for (uint64_t x = i + 1; x != 1; ++steps) x = x & 1 ? 3 * x + 1 : x / 2;
+    return steps;
+  });
+}
+
+TEST_CASE("a uniform counter is each lane's own once the lane has left the loop") {
+  const std::vector<uint32_t> table = tabulate<uint32_t>(64, noise);
+  const Buffer<uint32_t> buffer(table);
+  auto search = [](const uint32_t* table, unsigned i) {
+    unsigned k = 0;
+    while (k < 62 && (table[k] ^ i) % 13 != 0) ++k;
+    return table[k + 1] + k;
+  };
+  check_kernel(
+      {3, 100}, [=, data = buffer.data()](unsigned i) { return search(data, i); },
+      [&](unsigned i) { return search(table.data(), i); });
+}
+
+TEST_CASE("break, continue, goto and return leave nested loops") {
+  check_like_host([](unsigned i) {
+    uint32_t x = i;
+    for (unsigned outer = 0; outer < i % 9; ++outer) {
+      for (unsigned inner = 0; inner < 20; ++inner) {
+        x = noise(x);
+        if (x % 3 == 0) continue;
+        if (x % 11 == 1) break;
+        if (x % 17 == 2) goto next;
+        if (x % 61 == 3) goto done;
+        if (x % 67 == 4) return outer * 100 + inner;
+        x += inner;
+      }
+      x ^= outer;
+    next:;
+    }
+    x = ~x;
+  done:
+    return x;
+  });
+}
+
+TEST_CASE("a cycle with three ways in") {
+  check_like_host([](unsigned i) {
+    uint32_t x = i, fuel = i % 23;
+    if (i % 3 == 1) goto second;
+    if (i % 3 == 2) goto third;
+  first:
+    x = noise(x);
+    if (fuel-- == 0) return x;
+    if (x & 4) goto third;
+  second:
+    x = noise(x + 2);
+    if (fuel-- == 0) return x + 1;
+    if (x & 8) goto first;
+  third:
+    x = noise(x + 3);
+    if (fuel-- == 0) return x + 2;
+    if (x & 16) goto second;
+    goto first;
+  });
+}
+
+TEST_CASE("Duff's device") {
+  check_like_host([](unsigned i) {
+    uint32_t x = i;
+    unsigned rounds = i % 5;
+    switch (noise(i) % 4) {
+    case 0:
+      do {
+        x = noise(x);
+        [[fallthrough]];
+      case 3: x = noise(x + 3); [[fallthrough]];
+      case 2: x = noise(x + 2); [[fallthrough]];
+      default: x = noise(x + 1);
+      } while (rounds-- > 0);
+    }
+    return x;
+  });
+}
+
+TEST_CASE("paths that never end have no effect when no work-item takes them") {
+  const Buffer<uint32_t> scratch(1);
+  const unsigned never = 5000;
+  check_kernel(
+      {2, 100},
+      [limit = +never, word = static_cast<volatile uint32_t*>(scratch.data())] __device__(unsigned i) {
+        if (i == limit)
+          while (true) *word = 1;
+        if (i % 2 == 0) {
+          if (limit == 0)
+            while (true) *word = 2;
+          while (i > limit) *word = 3;
+        }
+        if (i == limit + 1) __builtin_trap();
+        if (i == limit + 2) __builtin_unreachable();
+        assert(i < limit);
+        return noise(i);
+      },
+      [](unsigned i) { return noise(i); });
+  CHECK(scratch.read()[0] == 0);
+}
+
+namespace {
+
+template <class Work>
+std::string standard_error_of(Work work) {
+  FILE* file = std::tmpfile();
+  REQUIRE(file);
+  const int original = dup(STDERR_FILENO);
+  dup2(fileno(file), STDERR_FILENO);
+  work();
+  dup2(original, STDERR_FILENO);
+  close(original);
+  std::string text(4096, 0);
+  text.resize(pread(fileno(file), text.data(), text.size(), 0));
+  std::fclose(file);
+  return text;
+}
+
+void check_that_kernels_still_run() {
+  (void)hipGetLastError();
+  check_like_host([](unsigned i) { return noise(i); });
+}
+
+}  // namespace
+
+TEST_CASE("a trap in one lane fails the launch, and the process goes on") {
+  CHECK(try_launch({8, 128}, [] __device__(unsigned i) {
+          if (i == 700) __builtin_trap();
+        }) != hipSuccess);
+  check_that_kernels_still_run();
+}
+
+TEST_CASE("a trap ends the waves that wait for the one that trapped") {
+  const Buffer<unsigned> flag(1);
+  CHECK(try_launch({4, 256}, [flag = flag.data()] __device__(unsigned i) {
+          if (i == 255) __builtin_trap();
+          __syncthreads();
+          if (i == 255) atomicExch(flag, 1);
+          while (atomicAdd(flag, 0) == 0) __builtin_amdgcn_s_sleep(1);
+        }) != hipSuccess);
+  check_that_kernels_still_run();
+}
+
+TEST_CASE("a failed assert prints its condition, and the process goes on") {
+  hipError_t status = hipSuccess;
+  const std::string text = standard_error_of(
+      [&] { status = try_launch({2, 64}, [] __device__(unsigned index) { assert(index != 70); }); });
+  CHECK(status != hipSuccess);
+  CHECK_THAT(text, Catch::Contains("index != 70") && Catch::Contains("control_flow_test.hip"));
+  check_that_kernels_still_run();
+}
