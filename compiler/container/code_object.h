@@ -18,7 +18,8 @@ struct CodeObject {
   std::unique_ptr<llvm::MemoryBuffer> storage;  // a compressed bundle, unpacked
 };
 
-// Takes code object versions 4 to 6, linked or relocatable.
+// Takes code object versions 4 to 6, linked or relocatable. With an empty `source.arch`, a bare code object
+// may be for any target.
 Result<CodeObject> read_code_object(const CodeSource& source);
 
 }  // namespace tercel

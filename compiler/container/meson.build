@@ -1,0 +1,1 @@
+compiler_sources += files('bundle.cpp', 'code_object.cpp', 'metadata.cpp')
