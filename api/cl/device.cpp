@@ -43,6 +43,15 @@ Status describe_absent_feature(cl_device_info query, Answer out) {
   case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT:
   case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
   case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return out.put<cl_bool>(CL_FALSE);
+  case CL_DEVICE_IMAGE2D_MAX_WIDTH:
+  case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
+  case CL_DEVICE_IMAGE3D_MAX_WIDTH:
+  case CL_DEVICE_IMAGE3D_MAX_HEIGHT:
+  case CL_DEVICE_IMAGE3D_MAX_DEPTH:
+  case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE:
+  case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE:
+  case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:
+  case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: return out.put<size_t>(0);
   case CL_DEVICE_MAX_READ_IMAGE_ARGS:
   case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
   case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS:
@@ -61,15 +70,6 @@ Status describe_absent_feature(cl_device_info query, Answer out) {
   case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT:
   case CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT:
   case CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: return out.put<cl_uint>(0);
-  case CL_DEVICE_IMAGE2D_MAX_WIDTH:
-  case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
-  case CL_DEVICE_IMAGE3D_MAX_WIDTH:
-  case CL_DEVICE_IMAGE3D_MAX_HEIGHT:
-  case CL_DEVICE_IMAGE3D_MAX_DEPTH:
-  case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE:
-  case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE:
-  case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:
-  case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: return out.put<size_t>(0);
   case CL_DEVICE_SVM_CAPABILITIES:
   case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES:
   case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
@@ -94,6 +94,7 @@ Status describe(const Device& device, cl_device_info query, Answer out) {
   case CL_DEVICE_VENDOR: return out.put_text(info.vendor);
   case CL_DEVICE_VENDOR_ID: return out.put<cl_uint>(info.vendor_id);
   case CL_DEVICE_PLATFORM: return out.put<cl_platform_id>(platform());
+  case CL_DEVICE_REFERENCE_COUNT: return out.put<cl_uint>(1);
   case CL_DEVICE_PROFILE: return out.put_text(profile);
   case CL_DEVICE_VERSION: return out.put_text(version_text);
   case CL_DEVICE_NUMERIC_VERSION: return out.put<cl_version>(opencl_version);
@@ -103,7 +104,6 @@ Status describe(const Device& device, cl_device_info query, Answer out) {
   case CL_DEVICE_OPENCL_C_FEATURES: return out.put_list<cl_name_version>(language_features());
   case CL_DEVICE_EXTENSIONS: return out.put_text(join_names(extensions()));
   case CL_DEVICE_EXTENSIONS_WITH_VERSION: return out.put_list<cl_name_version>(extensions());
-  case CL_DEVICE_REFERENCE_COUNT: return out.put<cl_uint>(1);
   case CL_DEVICE_AVAILABLE:
   case CL_DEVICE_COMPILER_AVAILABLE:
   case CL_DEVICE_LINKER_AVAILABLE:
