@@ -41,11 +41,17 @@ class alignas(64) Signal {
   template <class Predicate>
   int64_t wait(Predicate satisfies, Deadline deadline = forever) {
     int64_t seen = 0;
-    changed_.wait([&] { return satisfies(seen = load()); }, deadline);
+    watch(changed_, [&] { return satisfies(seen = load()); }, deadline);
     return seen;
   }
 
-  // Notified when any signal changes, for waits on several.
+  // Waits for a condition on several signals, and returns whether it came true before the deadline.
+  template <class Predicate>
+  static bool wait_on_several(Predicate ready, Deadline deadline = forever) {
+    return watch(any_changed(), ready, deadline);
+  }
+
+  // Notified when any signal changes.
   static Notifier& any_changed();
 
   // A waiter may destroy the signal as soon as it sees the value, while the writer is still waking others.
@@ -54,6 +60,17 @@ class alignas(64) Signal {
   }
 
  private:
+  // A kernel that changes a signal wakes nobody, so a sleeper looks again at growing intervals.
+  template <class Predicate>
+  static bool watch(Notifier& changed, Predicate ready, Deadline deadline) {
+    using namespace std::chrono_literals;
+    for (auto pause = 1ms;; pause = std::min(pause * 2, 256ms)) {
+      Deadline next = std::min(deadline, Clock::now() + pause);
+      if (changed.wait(ready, next)) return true;
+      if (next == deadline) return false;
+    }
+  }
+
   [[maybe_unused]] int64_t kind_ = 1;  // a user signal
   std::atomic<int64_t> value_;
   [[maybe_unused]] std::array<uint64_t, 6> driver_fields_{};  // mailbox, event id, timestamps, queue
