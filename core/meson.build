@@ -1,4 +1,5 @@
 core_sources = files(
+  'aql.cpp',
   'cache.cpp',
   'command.cpp',
   'compiler.cpp',

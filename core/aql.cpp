@@ -1,0 +1,136 @@
+#include "core/aql.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/launch.h"
+#include "core/queue.h"
+#include "core/thread.h"
+
+namespace tercel {
+namespace {
+
+static_assert(offsetof(AqlRing, write_index) == 56 && offsetof(AqlRing, read_index) == 128);
+
+enum PacketType : uint8_t {
+  invalid = 1,
+  kernel_dispatch = DispatchPacket::type,
+  barrier_and = 3,
+  barrier_or = 5
+};
+
+// Words of a packet.
+constexpr size_t first_dependency = 1, dependency_count = 5, completion_signal = 7;
+
+// Writers publish a packet by storing its header last.
+std::atomic_ref<uint16_t> header_of(AqlSlot& slot) {
+  return std::atomic_ref(*reinterpret_cast<uint16_t*>(slot.data()));
+}
+
+uint8_t type_of(uint64_t header) { return header & 0xff; }
+
+}  // namespace
+
+Status AqlRing::allocate_slots(Device& device, uint32_t count) {
+  memory = TRY(address_space().allocate(device, MemoryKind::host, count * sizeof(AqlSlot)));
+  slots = reinterpret_cast<AqlSlot*>(memory->base);
+  size = count;
+  std::fill_n(slots, size, AqlSlot{invalid});
+  // No API may free the slots, so they leave the map at once.
+  return address_space().remove(*memory);
+}
+
+Result<Ref<AqlReader>> AqlReader::start(Device& device, Ref<AqlRing> ring, Owner owner) {
+  Ref<Queue> queue = TRY(device.create_queue());
+  auto reader = std::make_shared<AqlReader>(device, std::move(queue), std::move(ring), std::move(owner));
+  TRY(start_thread("tercel-aql", [reader] { reader->read_packets(); }));
+  return reader;
+}
+
+AqlReader::AqlReader(Device& device, Ref<Queue> queue, Ref<AqlRing> ring, Owner owner)
+    : device_(device), queue_(std::move(queue)), ring_(std::move(ring)), owner_(std::move(owner)) {}
+
+void AqlReader::ring_doorbell(uint64_t index) {
+  uint64_t seen = handed_over_.load();
+  while (seen < index + 1 && !handed_over_.compare_exchange_weak(seen, index + 1)) continue;
+  rung_.notify();
+}
+
+void AqlReader::stop() {
+  stopped_ = true;
+  rung_.notify();
+  Signal::any_changed().notify();
+}
+
+void AqlReader::read_packets() {
+  bool failed = false;
+  for (uint64_t index = 0;; ++index) {
+    AqlSlot& slot = ring_->slots[index & (ring_->size - 1)];
+    if (!await_packet(index, slot)) return;
+    const AqlSlot packet = slot;
+
+    Result<Ref<Signal>> completion =
+        packet[completion_signal] ? owner_.find_signal(packet[completion_signal]) : nullptr;
+    if (!failed) {
+      Status outcome = completion ? run(packet) : Failure(completion.error());
+      if (stopped_) return;
+      failed = !outcome;
+      if (failed) owner_.on_error(outcome.error());
+    }
+
+    header_of(slot) = invalid;
+    ring_->read_index = index + 1;
+    if (!completion || !*completion) continue;
+    if (failed)
+      (*completion)->store(-1);
+    else
+      (*completion)->add(-1);
+  }
+}
+
+// A slot is not read before the doorbell covers it, since a writer may clear or copy a whole packet until
+// then.
+bool AqlReader::await_packet(uint64_t index, AqlSlot& slot) {
+  auto published = [&] { return stopped_ || (handed_over_ > index && type_of(header_of(slot)) != invalid); };
+  // Hardware polls a slot that is reserved and rung for, so its writer need not ring again.
+  auto expected = [&] { return handed_over_ > index && ring_->write_index > index; };
+  rung_.wait([&] { return published() || expected(); });
+  while (!rung_.wait(published, Clock::now() + std::chrono::milliseconds(1))) continue;
+  return !stopped_;
+}
+
+// Packets run one at a time and publish with sequential consistency, which meets every barrier bit and fence.
+Status AqlReader::run(const AqlSlot& packet) try {
+  switch (uint8_t type = type_of(packet[0])) {
+  case kernel_dispatch: return dispatch(packet);
+  case barrier_and: return barrier(packet, true);
+  case barrier_or: return barrier(packet, false);
+  default:
+    return fail(Errc::not_supported,
+                "packet type {} is none of kernel dispatch (2), barrier-AND (3) and barrier-OR (5)", type);
+  }
+} catch (const std::bad_alloc&) {
+  return fail(Errc::out_of_memory, "out of memory");
+}
+
+Status AqlReader::dispatch(const AqlSlot& packet) {
+  Dispatch command = TRY(make_dispatch(std::bit_cast<DispatchPacket>(packet)));
+  if (&command.kernel->program().device() != &device_)
+    return fail(Errc::invalid_code, "{} was loaded on another device than the queue's",
+                command.kernel->display_name());
+  return queue_->run(batch_of(std::move(command)));
+}
+
+// A null dependency holds up no barrier-AND and releases no barrier-OR.
+Status AqlReader::barrier(const AqlSlot& packet, bool needs_all) {
+  std::vector<Ref<Signal>> pending;
+  for (uint64_t handle : std::span(packet).subspan(first_dependency, dependency_count))
+    if (handle) pending.push_back(TRY(owner_.find_signal(handle)));
+  Signal::wait_on_several([&] {
+    size_t reached = std::erase_if(pending, [](const Ref<Signal>& signal) { return signal->load() == 0; });
+    return stopped_ || (needs_all ? pending.empty() : reached > 0);
+  });
+  return {};
+}
+
+}  // namespace tercel
