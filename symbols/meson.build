@@ -51,6 +51,15 @@ libraries += libhip5
 
 # HSA
 
+libhsa = shared_library('hsa-runtime64', hsa_sources,
+  soversion: 1,
+  dependencies: core,
+  link_args: [library_link_args, version_script.format('hsa.map')],
+  link_depends: 'hsa.map',
+  kwargs: library_options,
+)
+libraries += libhsa
+
 # The command
 
 audit_name = '-DTERCEL_AUDIT_LIBRARY="libtercel-audit.so"'

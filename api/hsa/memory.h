@@ -1,0 +1,11 @@
+// Allocating and locking memory.
+#pragma once
+
+#include "api/hsa/agent.h"
+
+namespace tercel::hsa {
+
+// The agent whose memory this is, whichever API allocated it. Null stands for ordinary host memory.
+const Agent& owner_of(const Allocation* allocation);
+
+}  // namespace tercel::hsa

@@ -1,0 +1,293 @@
+#include <hsa/amd_hsa_queue.h>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <numeric>
+#include <thread>
+
+#include "test/hsa/support.h"
+
+namespace {
+
+using Packet = hsa_kernel_dispatch_packet_t;
+
+Packet barrier(hsa_packet_type_t type, std::array<hsa_signal_t, 5> dependencies = {}) {
+  hsa_barrier_and_packet_t packet{.header = static_cast<uint16_t>(type)};
+  std::ranges::copy(dependencies, packet.dep_signal);
+  return std::bit_cast<Packet>(packet);
+}
+
+void submit(hsa_queue_t* queue, Packet packet, hsa_signal_t completion = {}) {
+  uint64_t index = hsa_queue_add_write_index_scacq_screl(queue, 1);
+  while (index - hsa_queue_load_read_index_scacquire(queue) >= queue->size) std::this_thread::yield();
+  Packet& slot = static_cast<Packet*>(queue->base_address)[index % queue->size];
+  packet.completion_signal = completion;
+  std::memcpy(&slot.setup, &packet.setup, sizeof slot - sizeof slot.header);
+  std::atomic_ref(slot.header).store(packet.header, std::memory_order_release);
+  hsa_signal_store_screlease(queue->doorbell_signal, index);
+}
+
+int64_t run(hsa_queue_t* queue, const Packet& packet) {
+  hsa_signal_t done = make_signal(1);
+  submit(queue, packet, done);
+  return await(done);
+}
+
+// Gives the queue a moment in which to get it wrong.
+bool stays_pending(hsa_signal_t signal) {
+  return hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_NE, 1, 5'000'000, HSA_WAIT_STATE_BLOCKED) ==
+         1;
+}
+
+struct WithQueue : Runtime {
+  hsa_queue_t* make_queue() {
+    auto record = [](hsa_status_t status, hsa_queue_t*, void* errors) {
+      static_cast<std::vector<int>*>(errors)->push_back(status);
+    };
+    hsa_queue_t* made = nullptr;
+    OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, record, &errors, UINT32_MAX, UINT32_MAX, &made));
+    return made;
+  }
+
+  std::vector<int> errors;
+  hsa_queue_t* queue = make_queue();
+};
+
+struct WithKernels : WithQueue {
+  // The arguments must be in order of falling size, so that they need no padding.
+  Packet dispatch(const std::string& name, uint32_t grid, uint16_t group, auto... arguments) {
+    hsa_executable_symbol_t kernel = symbol(executable, name + ".kd");
+    char* kernarg = allocate<char>(4096, HSA_REGION_GLOBAL_FLAG_KERNARG);
+    [[maybe_unused]] void* next = std::memset(kernarg, 0, 4096);
+    ((next = mempcpy(next, &arguments, sizeof(decltype(arguments)))), ...);
+    return {
+        .header = HSA_PACKET_TYPE_KERNEL_DISPATCH,
+        .setup = 1,
+        .workgroup_size_x = group,
+        .grid_size_x = grid,
+        .group_segment_size = query<uint32_t>(hsa_executable_symbol_get_info, kernel,
+                                              HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE),
+        .kernel_object =
+            query<uint64_t>(hsa_executable_symbol_get_info, kernel, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT),
+        .kernarg_address = kernarg,
+    };
+  }
+
+  hsa_executable_t executable = load_kernels();
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(WithQueue, "the indices are atomic words where AMD's queue has them") {
+  CHECK(hsa_queue_add_write_index_acq_rel(queue, 3) == 0);
+  CHECK(hsa_queue_cas_write_index_scacquire(queue, 2, 9) == 3);
+  CHECK(hsa_queue_cas_write_index_release(queue, 3, 9) == 3);
+  CHECK(reinterpret_cast<amd_queue_t*>(queue)->write_dispatch_id == 9);
+  hsa_queue_store_write_index_screlease(queue, 0);
+  CHECK(hsa_queue_load_write_index_acquire(queue) == 0);
+
+  CHECK(run(queue, barrier(HSA_PACKET_TYPE_BARRIER_AND)) == 0);
+  CHECK(reinterpret_cast<amd_queue_t*>(queue)->read_dispatch_id == 1);
+  for (uint32_t i = 0; i < queue->size; ++i)
+    CHECK(static_cast<Packet*>(queue->base_address)[i].header == HSA_PACKET_TYPE_INVALID);
+}
+
+TEST_CASE_METHOD(WithQueue, "a barrier waits for all of its signals, or for one") {
+  hsa_signal_t first = make_signal(1), second = make_signal(1), any = make_signal(1), all = make_signal(1);
+  submit(queue, barrier(HSA_PACKET_TYPE_BARRIER_OR, {first, {}, second}), any);
+  submit(queue, barrier(HSA_PACKET_TYPE_BARRIER_AND, {first, {}, {}, {}, second}), all);
+  CHECK(stays_pending(any));
+  hsa_signal_store_screlease(first, 0);
+  CHECK(await(any) == 0);
+  CHECK(stays_pending(all));
+  submit(make_queue(), barrier(HSA_PACKET_TYPE_BARRIER_AND), second);
+  CHECK(await(all) == 0);
+}
+
+TEST_CASE_METHOD(WithQueue, "a slot is the writer's until the doorbell covers it") {
+  auto* slots = static_cast<Packet*>(queue->base_address);
+  hsa_signal_t first = make_signal(1), second = make_signal(1);
+  hsa_queue_store_write_index_relaxed(queue, 2);
+  slots[0] = barrier(HSA_PACKET_TYPE_BARRIER_AND);
+  slots[0].completion_signal = first;
+  slots[1] = {};
+  hsa_signal_store_screlease(queue->doorbell_signal, 0);
+  CHECK(await(first) == 0);
+  CHECK(stays_pending(second));
+
+  // A header that comes after its doorbell is found too.
+  slots[1] = {.header = HSA_PACKET_TYPE_INVALID, .completion_signal = second};
+  hsa_signal_store_screlease(queue->doorbell_signal, 1);
+  CHECK(stays_pending(second));
+  std::atomic_ref(slots[1].header) = HSA_PACKET_TYPE_BARRIER_AND;
+  CHECK(await(second) == 0);
+  CHECK(errors.empty());
+}
+
+TEST_CASE_METHOD(WithQueue, "a queue that waits on a barrier can be inactivated or destroyed") {
+  hsa_signal_t gate = make_signal(1), done = make_signal(1);
+  submit(queue, barrier(HSA_PACKET_TYPE_BARRIER_AND, {gate}), done);
+  CHECK(stays_pending(done));
+  OK((GENERATE(0, 1) ? hsa_queue_destroy : hsa_queue_inactivate)(queue));
+  hsa_signal_store_screlease(gate, 0);
+  CHECK(stays_pending(done));
+}
+
+TEST_CASE_METHOD(Runtime, "a queue's callback can destroy it") {
+  hsa_status_t destroyed = HSA_STATUS_ERROR;
+  auto destroy = [](hsa_status_t, hsa_queue_t* queue, void* status) {
+    *static_cast<hsa_status_t*>(status) = hsa_queue_destroy(queue);
+  };
+  hsa_queue_t* queue = nullptr;
+  OK(hsa_queue_create(gpu, 1, HSA_QUEUE_TYPE_SINGLE, destroy, &destroyed, 0, 0, &queue));
+  CHECK(run(queue, {.header = 77}) == -1);
+  OK(destroyed);
+  FAILS(INVALID_QUEUE, hsa_queue_destroy(queue));
+}
+
+TEST_CASE_METHOD(Runtime, "nobody but the program reads a soft queue") {
+  hsa_signal_t doorbell = make_signal(-1), done = make_signal(1);
+  hsa_queue_t* queue = nullptr;
+  OK(hsa_soft_queue_create(region_with(HSA_REGION_GLOBAL_FLAG_FINE_GRAINED), 4, HSA_QUEUE_TYPE_SINGLE,
+                           HSA_QUEUE_FEATURE_AGENT_DISPATCH, doorbell, &queue));
+  CHECK(queue->size == 4);
+  submit(queue, barrier(HSA_PACKET_TYPE_BARRIER_AND), done);
+  CHECK(hsa_signal_load_relaxed(doorbell) == 0);
+  CHECK(stays_pending(done));
+  hsa_queue_store_read_index_screlease(queue, 1);
+  CHECK(hsa_queue_load_read_index_relaxed(queue) == 1);
+  OK(hsa_queue_destroy(queue));
+  OK(hsa_signal_destroy(doorbell));
+}
+
+TEST_CASE_METHOD(WithQueue, "queues that cannot be made are refused") {
+  auto create = [&](hsa_agent_t agent, uint32_t size, uint32_t type) {
+    hsa_queue_t* made = nullptr;
+    return hsa_queue_create(agent, size, type, nullptr, nullptr, 0, 0, &made);
+  };
+  for (uint32_t size : {0U, 100U, 1U << 31}) FAILS(INVALID_ARGUMENT, create(gpu, size, HSA_QUEUE_TYPE_MULTI));
+  FAILS(INVALID_ARGUMENT, create(gpu, 64, 9));
+  FAILS(INVALID_QUEUE_CREATION, create(host, 64, HSA_QUEUE_TYPE_MULTI));
+  FAILS(INVALID_SIGNAL, hsa_signal_destroy(queue->doorbell_signal));
+  for (auto left = query<uint32_t>(hsa_agent_get_info, gpu, HSA_AGENT_INFO_QUEUES_MAX); left > 1; --left)
+    make_queue();
+  FAILS(OUT_OF_RESOURCES, create(gpu, 64, HSA_QUEUE_TYPE_MULTI));
+}
+
+TEST_CASE_METHOD(WithKernels, "a dispatch runs each work-item of a grid with partial groups", "[kernel]") {
+  constexpr int width = 37, height = 5, depth = 3, count = width * height * depth;
+  int* out = allocate<int>(count + 1);
+  std::fill_n(out, count + 1, -1);
+  Packet packet = dispatch("number", width, 16, out);
+  packet.setup = 3;
+  packet.grid_size_y = height;
+  packet.grid_size_z = depth;
+  packet.workgroup_size_y = packet.workgroup_size_z = 2;
+  REQUIRE(run(queue, packet) == 0);
+  for (int i = 0; i < count; ++i)
+    REQUIRE(out[i] == i % width + i / width % height * 1000 + i / (width * height) * 1000000);
+  CHECK(out[count] == -1);
+}
+
+TEST_CASE_METHOD(WithKernels, "dynamic group memory follows the static", "[kernel]") {
+  int* data = allocate<int>(128);
+  std::iota(data, data + 128, 0);
+  Packet packet = dispatch("reverse", 128, 64, data, uint32_t{256});
+  packet.group_segment_size += 256;
+  REQUIRE(run(queue, packet) == 0);
+  for (int i = 0; i < 128; ++i) REQUIRE(data[i] == (i ^ 63) + 1000 * (63 - i % 64));
+}
+
+TEST_CASE_METHOD(WithKernels, "each executable has its own variables", "[kernel]") {
+  auto total = [&](hsa_executable_t owner) {
+    int value = 0;
+    OK(hsa_memory_copy(&value,
+                       query<void*>(hsa_executable_symbol_get_info, symbol(owner, "total"),
+                                    HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS),
+                       sizeof value));
+    return value;
+  };
+  hsa_executable_t other = load_kernels();
+  REQUIRE(run(queue, dispatch("add_weight", 1, 1, 3)) == 0);
+  CHECK(total(executable) == 107);
+  CHECK(total(other) == 100);
+}
+
+TEST_CASE_METHOD(WithKernels, "several writers wrap around one ring, and each one's packets keep their order",
+                 "[kernel]") {
+  constexpr int writers = 4, rounds = 500;
+  auto* values = allocate<uint32_t>(writers);
+  std::fill_n(values, writers, 0);
+  hsa_signal_t done = make_signal(2 * writers * rounds);
+  std::vector<std::jthread> threads;
+  threads.reserve(writers);
+  for (int i = 0; i < writers; ++i) {
+    std::array steps{dispatch("multiply_add", 1, 1, values + i, 3, 1),
+                     dispatch("multiply_add", 1, 1, values + i, 5, 2)};
+    threads.emplace_back([this, steps, done] {
+      for (int step = 0; step < 2 * rounds; ++step) submit(queue, steps.at(step % 2), done);
+    });
+  }
+  REQUIRE(await(done) == 0);
+  uint32_t expected = 0;
+  for (int round = 0; round < rounds; ++round) expected = (expected * 3 + 1) * 5 + 2;
+  for (int i = 0; i < writers; ++i) CHECK(values[i] == expected);
+}
+
+TEST_CASE_METHOD(WithKernels, "a waiter sees what a kernel stores in a signal", "[kernel]") {
+  hsa_signal_t signal = make_signal(1);
+  submit(queue, dispatch("set_signal", 1, 1, signal, int64_t{-5}));
+  CHECK(await(signal) == -5);
+}
+
+TEST_CASE_METHOD(WithKernels, "a bad packet stops its queue and no other", "[kernel]") {
+  int* value = allocate<int>(1);
+  *value = 0;
+  const Packet good = dispatch("multiply_add", 1, 1, value, 1, 1);
+  Packet bad = good;
+  int expected = HSA_STATUS_ERROR_INVALID_ARGUMENT;
+  SECTION("no dimensions") { bad.setup = 0; }
+  SECTION("too large a group") { bad.workgroup_size_x = UINT16_MAX; }
+  SECTION("an unknown type") {
+    bad.header = HSA_PACKET_TYPE_AGENT_DISPATCH;
+    expected = HSA_STATUS_ERROR_INVALID_PACKET_FORMAT;
+  }
+  SECTION("too much group memory") {
+    bad.group_segment_size = UINT32_MAX;
+    expected = HSA_STATUS_ERROR_INVALID_ALLOCATION;
+  }
+  SECTION("no kernel") {
+    bad.kernel_object = GENERATE(0, 1) * (good.kernel_object + 8);
+    expected = HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
+  }
+  SECTION("a dependency that is no signal") {
+    bad = barrier(HSA_PACKET_TYPE_BARRIER_AND, {hsa_signal_t{64}});
+    expected = HSA_STATUS_ERROR_INVALID_SIGNAL;
+  }
+  SECTION("no arguments") {
+    bad.kernarg_address = nullptr;
+    expected = HSA_STATUS_ERROR_MEMORY_FAULT;
+  }
+  SECTION("a wild store") {
+    bad = dispatch("number", 1, 1, uint64_t{64});
+    expected = HSA_STATUS_ERROR_MEMORY_FAULT;
+  }
+  SECTION("a trap") {
+    bad = dispatch("trap", 1, 1);
+    expected = HSA_STATUS_ERROR_EXCEPTION;
+  }
+  int faults = 0;
+  auto count = [](const hsa_amd_event_t* event, void* sum) {
+    *static_cast<int*>(sum) += event->event_type == HSA_AMD_GPU_MEMORY_FAULT_EVENT;
+    return HSA_STATUS_SUCCESS;
+  };
+  OK(hsa_amd_register_system_event_handler(count, &faults));
+
+  CHECK(run(queue, bad) == -1);
+  CHECK(run(queue, good) == -1);
+  CHECK(errors == std::vector{expected});
+  CHECK(faults == (expected == HSA_STATUS_ERROR_MEMORY_FAULT));
+  CHECK(run(make_queue(), good) == 0);
+  CHECK(*value == 1);
+}
