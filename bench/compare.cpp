@@ -1,0 +1,250 @@
+// Times benchmarks on several runtimes in turn, and prints one table. bench/run says how to start each
+// runtime:
+//
+//   bench-compare ROUNDS 'KERNEL...' NAME COMMAND... ';' NAME COMMAND... ';'
+//
+// Each runtime has a process of its own (worker.cpp), so none disturbs another's threads, heap or LLVM.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <memory>
+#include <sstream>
+#include <thread>
+
+#include "bench/statistics.h"
+#include "bench/workload.h"
+
+namespace bench {
+namespace {
+
+struct Contender {
+  std::string name;
+  std::vector<std::string> command;
+  std::string device;
+
+  bool is_peer() const { return !name.starts_with("tercel"); }
+};
+
+void require(bool succeeded, const char* what) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
+}
+
+class WorkerProcess {
+ public:
+  WorkerProcess(const Contender& contender, std::string_view benchmark, const std::string& cache) {
+    std::vector<std::string> words{"env"};
+    for (const char* variable : {"TERCEL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"})
+      words.push_back(fmt::format("{}={}", variable, cache));
+    words.insert(words.end(), contender.command.begin(), contender.command.end());
+    words.emplace_back(benchmark);
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+
+    std::array<int, 2> in{}, out{};
+    require(pipe2(in.data(), O_CLOEXEC) == 0 && pipe2(out.data(), O_CLOEXEC) == 0, "pipe");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
+    errno = posix_spawnp(&process_, arguments[0], &actions, nullptr, arguments.data(), environ);
+    require(errno == 0, "posix_spawnp");
+    posix_spawn_file_actions_destroy(&actions);
+    close(in[0]);
+    close(out[1]);
+    requests_ = in[1];
+    answers_ = out[0];
+  }
+  WorkerProcess(const WorkerProcess&) = delete;
+
+  ~WorkerProcess() {
+    close(requests_);
+    waitpid(process_, nullptr, 0);
+    close(answers_);
+  }
+
+  // Empty if the worker has ended.
+  std::string ask(const char* request) const {
+    dprintf(requests_, "%s\n", request);
+    std::string answer;
+    for (char next = 0; read(answers_, &next, 1) == 1 && next != '\n';) answer += next;
+    return answer;
+  }
+
+  double number(const char* request) const {
+    const std::string answer = ask(request);
+    return answer.empty() ? NAN : std::stod(answer);
+  }
+
+ private:
+  pid_t process_ = 0;
+  int requests_ = -1;
+  int answers_ = -1;
+};
+
+// One benchmark on one runtime. All NaN if it failed.
+struct Measurement {
+  double time = NAN;
+  double spread = NAN;  // the rounds' interquartile range, as a fraction of `time`
+  double cold_launch = NAN, warm_launch = NAN;
+  double cold_memory = NAN, warm_memory = NAN;
+};
+
+using Row = std::vector<Measurement>;
+
+Row measure(std::string_view benchmark, std::vector<Contender>& contenders, int rounds) {
+  std::string caches = std::filesystem::temp_directory_path() / "tercel-bench-XXXXXX";
+  require(mkdtemp(caches.data()), "mkdtemp");
+
+  const size_t count = contenders.size();
+  Row row(count);
+  std::vector<std::unique_ptr<WorkerProcess>> workers(count);
+  for (size_t i = 0; i < count; ++i) {
+    const std::string cache = caches + "/" + contenders[i].name;
+    {
+      const WorkerProcess cold(contenders[i], benchmark, cache);
+      row[i].cold_launch = cold.number("first");
+      row[i].cold_memory = cold.number("memory");
+    }
+    workers[i] = std::make_unique<WorkerProcess>(contenders[i], benchmark, cache);
+    row[i].warm_launch = workers[i]->number("first");
+    row[i].warm_memory = workers[i]->number("memory");
+    if (contenders[i].device.empty()) contenders[i].device = workers[i]->ask("device");
+  }
+
+  std::vector<std::vector<double>> times(count);
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t turn = 0; turn < count; ++turn) {
+      const size_t i = (round + turn) % count;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));  // the last runtime's threads stop spinning
+      times[i].push_back(workers[i]->number("time"));
+    }
+  }
+
+  for (size_t i = 0; i < count; ++i) {
+    if (workers[i]->ask("check") == "ok") {
+      row[i].time = quantile(times[i], 0.5);
+      row[i].spread = (quantile(times[i], 0.75) - quantile(times[i], 0.25)) / row[i].time;
+    } else {
+      row[i] = {};
+    }
+  }
+  workers.clear();
+  std::filesystem::remove_all(caches);
+  return row;
+}
+
+// A column for each runtime, then one for each of Tercel's beside each peer.
+class Table {
+ public:
+  explicit Table(const std::vector<Contender>& contenders) {
+    fmt::print("{:<24}", "");
+    for (const Contender& contender : contenders) fmt::print("{:>12}", contender.name);
+    for (size_t peer = 0; peer < contenders.size(); ++peer) {
+      for (size_t own = 0; own < contenders.size(); ++own) {
+        if (!contenders[peer].is_peer() || contenders[own].is_peer()) continue;
+        ratios_.emplace_back(peer, own);
+        fmt::print("{:>12}", contenders[peer].name + "/" + contenders[own].name.substr(sizeof "tercel"));
+      }
+    }
+    fmt::print("{:>8}\n", "spread");
+  }
+
+  void print(std::string_view title, const Row& row, double Measurement::* field, double unit) const {
+    auto cell = [](double value) { return std::isnan(value) ? "failed" : fmt::format("{:.2f}", value); };
+    fmt::print("{:<24}", title);
+    for (const Measurement& measurement : row) fmt::print("{:>12}", cell(measurement.*field / unit));
+    for (auto [peer, own] : ratios_) fmt::print("{:>12}", cell(row[peer].*field / row[own].*field));
+    double spread = NAN;
+    for (const Measurement& measurement : row) spread = std::fmax(spread, measurement.spread);
+    if (field == &Measurement::time && !std::isnan(spread)) fmt::print("{:>7.0f}%", 100 * spread);
+    fmt::print("\n");
+    std::fflush(stdout);
+  }
+
+  void print_mean(std::string_view title, const std::vector<Row>& rows, double Measurement::* field) const {
+    Row means(rows[0].size());
+    for (size_t i = 0; i < means.size(); ++i) {
+      std::vector<double> values(rows.size());
+      std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row[i].*field; });
+      means[i].*field = geometric_mean(values);
+    }
+    print(title, means, field, 1e-3);
+  }
+
+ private:
+  std::vector<std::pair<size_t, size_t>> ratios_;
+};
+
+std::vector<std::string_view> chosen_benchmarks(const std::string& list) {
+  std::vector<std::string_view> names;
+  std::istringstream words(list);
+  for (std::string word; words >> word;) names.push_back(find_benchmark(word).name);
+  if (names.empty())
+    for (const Benchmark& benchmark : benchmarks()) names.push_back(benchmark.name);
+  return names;
+}
+
+std::vector<Contender> parse_contenders(std::span<const std::string> words) {
+  std::vector<Contender> contenders;
+  for (auto start = words.begin(); start != words.end();) {
+    const auto end = std::find(start + 1, words.end(), ";");
+    if (end == words.end()) throw std::runtime_error("the command of " + *start + " lacks its ';'");
+    contenders.push_back({*start, {start + 1, end}});
+    start = end + 1;
+  }
+  return contenders;
+}
+
+bool compare(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 3) throw std::runtime_error("bench/run starts this program");
+  const int rounds = std::stoi(arguments[0]);
+  std::vector<std::string_view> names = chosen_benchmarks(arguments[1]);
+  const bool wants_latency = std::erase(names, latency_benchmark) > 0;
+  std::vector<Contender> contenders = parse_contenders(std::span(arguments).subspan(2));
+
+  const Table table(contenders);
+  std::vector<Row> rows;
+  for (std::string_view name : names) {
+    rows.push_back(measure(name, contenders, rounds));
+    table.print(fmt::format("{}, ms", name), rows.back(), &Measurement::time, 1e-3);
+  }
+  if (!rows.empty()) {
+    table.print_mean("geometric mean, ms", rows, &Measurement::time);
+    fmt::print("\n");
+    table.print_mean("first launch, cold, ms", rows, &Measurement::cold_launch);
+    table.print_mean("first launch, warm, ms", rows, &Measurement::warm_launch);
+  }
+  if (wants_latency) {
+    rows.push_back(measure(latency_benchmark, contenders, rounds));
+    table.print("launch and wait, us", rows.back(), &Measurement::time, 1e-6);
+    table.print("peak memory, cold, MiB", rows.back(), &Measurement::cold_memory, 1 << 20);
+    table.print("peak memory, warm, MiB", rows.back(), &Measurement::warm_memory, 1 << 20);
+  }
+
+  fmt::print(
+      "\nTimes are medians of {} interleaved rounds; spread is the widest interquartile range in the row.\n"
+      "A ratio above 1 favours Tercel. First launch is the geometric mean time to start the runtime, load a\n"
+      "kernel and run it once, with its disk cache empty or filled. Memory is for one trivial kernel.\n\n",
+      rounds);
+  for (const Contender& contender : contenders) fmt::print("{:<12}{}\n", contender.name, contender.device);
+  return std::ranges::none_of(rows, [](const Row& row) {
+    return std::ranges::any_of(row,
+                               [](const Measurement& measurement) { return std::isnan(measurement.time); });
+  });
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+  std::signal(SIGPIPE, SIG_IGN);  // a worker that fails is one cell of the table
+  return bench::compare({argv + 1, argv + argc}) ? 0 : 1;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "bench: {}\n", error.what());
+  return 2;
+}
