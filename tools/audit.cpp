@@ -61,7 +61,8 @@ extern "C" char* la_objsearch(const char* name, uintptr_t*, unsigned stage) {
     if (*at == '/') file = at + 1;
   size_t length = soname_length(file);
   // Another installation's `tercel` keeps its own private libraries.
-  if (!after(file, "lib") || after(file, "libtercel") || length > NAME_MAX) return unchanged;
+  bool is_private = after(file, "libtercel") && !after(file, "libtercel-opencl");
+  if (!after(file, "lib") || is_private || length > NAME_MAX) return unchanged;
 
   for (size_t i = 0; i < length; ++i) path[folder_length + i] = file[i];
   path[folder_length + length] = '\0';

@@ -7,8 +7,6 @@ tercel = executable('tercel', 'info.cpp', 'main.cpp', 'run.cpp',
   dependencies: [core, dependency('CLI11')],
   # Optimising CLI11 takes long and gains nothing.
   override_options: ['optimization=0'],
-  # DT_RPATH outranks the LD_LIBRARY_PATH that another installation's `tercel run` may have set.
-  link_args: '-Wl,--disable-new-dtags',
   install: true,
   install_rpath: '$ORIGIN' / bin_to_libraries,
 )

@@ -25,27 +25,22 @@ void set(const char* variable, const std::string& value) { setenv(variable, valu
 
 std::vector<std::string> split(const std::string& list, char separator) {
   std::vector<std::string> items;
-  std::istringstream stream(list.empty() ? list : list + separator);
-  for (std::string item; std::getline(stream, item, separator);) items.push_back(item);
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, separator);)
+    if (!item.empty()) items.push_back(item);
   return items;
 }
 
-// Puts `path` at the front of a variable's list, in place of the entries that it `replaces`.
-void put_first(const char* variable, const std::string& path, auto replaces) {
-  std::vector<std::string> paths = split(value_of(variable), ':');
-  std::erase_if(paths, replaces);
-  paths.insert(paths.begin(), path);
-  set(variable, fmt::to_string(fmt::join(paths, ":")));
-}
-
+// LD_LIBRARY_PATH stays as it is. The static linker reads it too, and would look in Tercel's libraries for
+// what AMD's need of each other.
 Status redirect_libraries() {
   const std::filesystem::path& folder = library_folder();
-  if (folder.native().find_first_of(":;") != std::string::npos)
-    return fail(Errc::system, "the dynamic loader cannot search {}, whose name holds ':' or ';'",
-                folder.native());
-  put_first("LD_LIBRARY_PATH", folder, [&](const std::string& entry) { return entry == folder.native(); });
-  put_first("LD_AUDIT", folder / TERCEL_AUDIT_LIBRARY,
-            [](const std::string& entry) { return entry.ends_with("/" TERCEL_AUDIT_LIBRARY); });
+  if (folder.native().contains(':'))
+    return fail(Errc::system, "LD_AUDIT cannot name {}, since it holds a colon", folder.native());
+  std::vector<std::string> auditors = split(value_of("LD_AUDIT"), ':');
+  std::erase_if(auditors, [](const std::string& path) { return path.ends_with("/" TERCEL_AUDIT_LIBRARY); });
+  auditors.push_back(folder / TERCEL_AUDIT_LIBRARY);
+  set("LD_AUDIT", fmt::to_string(fmt::join(auditors, ":")));
 
   // Khronos' loader may need the final slash, and adds the platforms in OCL_ICD_FILENAMES.
   set("OCL_ICD_VENDORS", folder / "vendors/");
@@ -55,7 +50,6 @@ Status redirect_libraries() {
 
 void configure_hipcc(const std::string& arch) {
   std::vector<std::string> targets = split(setting("HCC_AMDGPU_TARGET"), ',');
-  std::erase(targets, "");
   if (std::ranges::find(targets, find_target(arch), find_target) == targets.end()) targets.push_back(arch);
   set("HCC_AMDGPU_TARGET", fmt::to_string(fmt::join(targets, ",")));
 
