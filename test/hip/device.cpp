@@ -1,0 +1,84 @@
+// Devices, their properties, and the last error.
+#include <hip/hip_version.h>
+
+#include <thread>
+
+#include "test/hip/support.h"
+
+TEST_CASE("properties and attributes agree") {
+  int count = 0, value = 0;
+  hipDeviceProp_t properties{};
+  OK(hipGetDeviceCount(&count));
+  REQUIRE(count == 2);
+  OK(hipGetDeviceProperties(&properties, 1));
+  CHECK(properties.gcnArchName == std::string("gfx1030"));
+  CHECK((properties.major == 10 && properties.minor == 3 && properties.warpSize == 32));
+  CHECK((properties.maxThreadsPerBlock == 1024 && properties.sharedMemPerBlock == 65536));
+  OK(hipDeviceGetAttribute(&value, hipDeviceAttributeMultiprocessorCount, 1));
+  CHECK((value > 0 && value == properties.multiProcessorCount));
+  CHECK(hipDeviceGetAttribute(&value, hipDeviceAttributeAmdSpecificEnd, 0) == hipErrorInvalidValue);
+  CHECK(hipGetDeviceProperties(&properties, 2) == hipErrorInvalidDevice);
+
+  char text[256];
+  OK(hipDeviceGetName(text, sizeof text, 1));
+  CHECK(text == std::string(properties.name));
+  OK(hipDeviceGetPCIBusId(text, sizeof text, 1));
+  OK(hipDeviceGetByPCIBusId(&value, text));
+  CHECK(value == 1);
+  OK(hipChooseDevice(&value, &properties));
+  CHECK(value == 0);
+  OK(hipRuntimeGetVersion(&value));
+  CHECK(value == HIP_VERSION);
+}
+
+TEST_CASE("the current device and the last error belong to a thread") {
+  OnSecondDevice second;
+  CHECK(hipSetDevice(-1) == hipErrorInvalidDevice);
+  int device = -1;
+  hipError_t last = hipErrorUnknown;
+  std::thread([&] {
+    last = hipPeekAtLastError();
+    (void)hipGetDevice(&device);
+  }).join();
+  CHECK((device == 0 && last == hipSuccess));
+  CHECK(hipPeekAtLastError() == hipErrorInvalidDevice);
+  CHECK(hipGetLastError() == hipErrorInvalidDevice);
+  CHECK(hipGetLastError() == hipSuccess);
+
+  CHECK(hipSetDevice(2) == hipErrorInvalidDevice);
+  OK(hipGetDevice(&device));
+  CHECK(device == 1);
+  CHECK(hipGetLastError() == hipSuccess);
+}
+
+TEST_CASE("peer access is enabled once") {
+  int access = 1;
+  OK(hipDeviceCanAccessPeer(&access, 0, 0));
+  CHECK(!access);
+  CHECK(hipDeviceEnablePeerAccess(0, 0) == hipErrorInvalidDevice);
+  OK(hipDeviceCanAccessPeer(&access, 0, 1));
+  CHECK(hipDeviceEnablePeerAccess(1, 0) == (access ? hipSuccess : hipErrorInvalidDevice));
+  if (!access) return;
+  CHECK(hipDeviceEnablePeerAccess(1, 0) == hipErrorPeerAccessAlreadyEnabled);
+  OK(hipDeviceDisablePeerAccess(1));
+  CHECK(hipDeviceDisablePeerAccess(1) == hipErrorPeerAccessNotEnabled);
+}
+
+TEST_CASE("a reset clears one device") {
+  DeviceInts kept(counting(4));
+  void* lost = nullptr;
+  hipStream_t stream = nullptr;
+  unsigned flags = 0;
+  OnSecondDevice second;
+  OK(hipMalloc(&lost, 4));
+  OK(hipStreamCreate(&stream));
+  OK(hipSetDeviceFlags(hipDeviceScheduleYield));
+  OK(hipGetDeviceFlags(&flags));
+  CHECK(flags == hipDeviceScheduleYield);
+  OK(hipDeviceReset());
+  OK(hipGetDeviceFlags(&flags));
+  CHECK(flags == 0);
+  CHECK(hipFree(lost) == hipErrorInvalidValue);
+  CHECK(hipStreamQuery(stream) == hipErrorContextIsDestroyed);
+  CHECK(kept.read() == counting(4));
+}

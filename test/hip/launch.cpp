@@ -1,0 +1,269 @@
+// Kernels and variables that the program registers, and modules that it loads.
+#include <hip/hip_ext.h>
+
+#include <algorithm>
+
+#include "test/hip/kernels.h"
+#include "test/hip/support.h"
+
+extern "C" {
+void* __hipRegisterFatBinary(const void* wrapper);
+void __hipRegisterFunction(void* binary, const void* host_function, const char* stub, const char* name,
+                           unsigned, void*, void*, void*, void*, int*);
+void __hipUnregisterFatBinary(void* binary);
+}
+
+using Catch::Contains;
+using Ints = std::vector<int>;
+
+namespace {
+
+hipError_t launch(const void* kernel, dim3 grid, dim3 block, int* data = nullptr, size_t shared_bytes = 0,
+                  hipStream_t stream = nullptr) {
+  void* parameters[] = {&data};
+  return hipLaunchKernel(kernel, grid, block, parameters, shared_bytes, stream);
+}
+
+int read_symbol(const void* symbol) {
+  int value = 0;
+  OK(hipMemcpyFromSymbol(&value, symbol, 4));
+  return value;
+}
+
+struct LoadedModule {
+  LoadedModule() {
+    OK(hipModuleLoad(&module, MODULE_FILE));
+    OK(hipModuleGetFunction(&add, module, "add"));
+  }
+  ~LoadedModule() {
+    if (module) (void)hipModuleUnload(module);
+  }
+
+  hipError_t launch(int* data, int amount, unsigned count, hipStream_t stream = nullptr) const {
+    void* parameters[] = {&data, &amount};
+    return hipModuleLaunchKernel(add, 1, 1, 1, count, 1, 1, 0, stream, parameters, nullptr);
+  }
+
+  hipModule_t module = nullptr;
+  hipFunction_t add = nullptr;
+};
+
+}  // namespace
+
+TEST_CASE("a launch covers a grid of three dimensions") {
+  DeviceInts out(2 * 3 * 4 * 5 * 2 * 3);
+  OK(launch(kernels().store_index, {2, 3, 4}, {5, 2, 3}, out.data));
+  CHECK(out.read() == counting(720));
+}
+
+TEST_CASE("a launch's arguments may launch") {
+  DeviceInts outer(5), inner(5);
+  launch_nested(outer.data, 5, inner.data, 3);
+  OK(hipGetLastError());
+  CHECK(outer.read() == counting(5));
+  CHECK(inner.read() == Ints{0, 1, 2, 0, 0});
+}
+
+TEST_CASE("arguments of mixed sizes reach the kernel") {
+  DeviceInts out(1);
+  char first = 1;
+  Mixed mixed{20, 300};
+  short last = 4000;
+  void* parameters[] = {&first, &mixed, &last, &out.data};
+  SECTION("hipExtLaunchKernel") {
+    TestEvent start, stop;
+    float elapsed = -1;
+    OK(hipExtLaunchKernel(kernels().sum_mixed, 1, 1, parameters, 0, nullptr, start, stop, 0));
+    first = 0;
+    OK(hipEventSynchronize(stop));
+    OK(hipEventElapsedTime(&elapsed, start, stop));
+    CHECK(elapsed > 0);
+  }
+  SECTION("hipLaunchKernel_spt") {
+    OK(hipLaunchKernel_spt(kernels().sum_mixed, 1, 1, parameters, 0, nullptr));
+  }
+  SECTION("hipLaunchByPtr") {
+    OK(hipConfigureCall(1, 1));
+    OK(hipSetupArgument(&first, 1, 0));
+    OK(hipSetupArgument(&mixed, 16, 8));
+    OK(hipSetupArgument(&last, 2, 24));
+    OK(hipSetupArgument(&out.data, 8, 32));
+    CHECK(hipSetupArgument(&last, 2, SIZE_MAX) == hipErrorInvalidValue);
+    OK(hipLaunchByPtr(kernels().sum_mixed));
+    CHECK(hipLaunchByPtr(kernels().sum_mixed) == hipErrorMissingConfiguration);
+  }
+  CHECK(out.read() == Ints{4321});
+}
+
+TEST_CASE("a launch past a limit is refused, and the next one runs") {
+  const void* reverse = kernels().reverse;
+  const void* store = kernels().store_index;
+  DeviceInts data(counting(64));
+  CHECK(launch(store, 0, 1, data.data) == hipErrorInvalidValue);
+  CHECK(launch(store, 1, {1, 0, 1}, data.data) == hipErrorInvalidValue);
+  CHECK(launch(store, 1, {1 << 16, 1 << 16, 1}, data.data) == hipErrorInvalidValue);
+  CHECK_THAT(messages_of([&] { CHECK(launch(store, 1, 1025, data.data) == hipErrorInvalidValue); }),
+             Contains("1025") && Contains("1024"));
+  CHECK(launch(store, 1 << 24, 256, data.data) == hipErrorInvalidConfiguration);
+  CHECK(launch(reverse, 1, 65, data.data, 256) == hipErrorLaunchFailure);
+  CHECK(launch(reverse, 1, 64, data.data, 65536 - 15) == hipErrorInvalidValue);
+  CHECK(launch(reverse, 1, 64, data.data, SIZE_MAX - 8) == hipErrorInvalidValue);
+  CHECK(launch(&data, 1, 1) == hipErrorInvalidDeviceFunction);
+  CHECK(hipLaunchKernel(store, 1, 1, nullptr, 0, nullptr) == hipErrorInvalidValue);
+
+  OK(launch(reverse, 1, 64, data.data, 65536 - 16));
+  Ints expected = counting(64);
+  std::ranges::reverse(expected);
+  CHECK(data.read() == expected);
+}
+
+TEST_CASE("attributes and occupancy follow the kernel's bounds") {
+  const void* reverse = kernels().reverse;
+  hipFuncAttributes attributes{};
+  int blocks = 0, block_size = 0;
+  OK(hipFuncGetAttributes(&attributes, reverse));
+  CHECK((attributes.maxThreadsPerBlock == 64 && attributes.sharedSizeBytes == 16));
+  OK(hipFuncSetAttribute(reverse, hipFuncAttributeMaxDynamicSharedMemorySize, 65536 - 16));
+  CHECK(hipFuncSetAttribute(reverse, hipFuncAttributeMaxDynamicSharedMemorySize, 65536) ==
+        hipErrorInvalidValue);
+  OK(hipFuncSetCacheConfig(reverse, hipFuncCachePreferShared));
+  OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, reverse, 64, 20000));
+  CHECK(blocks == 3);
+  OK(hipOccupancyMaxPotentialBlockSize(&blocks, &block_size, reverse, 0, 0));
+  CHECK((block_size == 64 && blocks > 0));
+}
+
+TEST_CASE("each device has its own variables, and all share a managed one") {
+  Kernels all = kernels();
+  int factor = 7;
+  size_t size = 0;
+  CHECK(*all.managed == 100);
+  {
+    OnSecondDevice second;
+    OK(hipMemcpyToSymbol(all.scale, &factor, 4, 4));
+    OK(launch(all.accumulate, 1, 1));
+    CHECK(read_symbol(all.counter) == 17);
+    OK(hipDeviceReset());
+  }
+  OK(launch(all.accumulate, 1, 1));
+  CHECK(read_symbol(all.counter) == 12);
+  CHECK(*all.managed == 109);
+  CHECK(read_symbol(all.managed) == 109);
+
+  void* address = nullptr;
+  OK(hipGetSymbolAddress(&address, all.counter));
+  OK(hipMemsetD32(address, 3, 1));
+  CHECK(read_symbol(all.counter) == 3);
+  OK(hipGetSymbolSize(&size, all.scale));
+  CHECK(size == 8);
+  CHECK(hipFree(address) == hipErrorInvalidValue);
+  CHECK(hipFree(all.managed) == hipErrorInvalidValue);
+  CHECK(hipMemcpyToSymbol(all.scale, &factor, 4, 5) == hipErrorInvalidValue);
+  CHECK(hipMemcpyToSymbol(all.scale, &factor, 4, SIZE_MAX - 1) == hipErrorInvalidValue);
+  CHECK(hipGetSymbolSize(&size, static_cast<const void*>(&factor)) == hipErrorInvalidSymbol);
+}
+
+TEST_CASE("a kernel's failure is returned and logged once, and the process goes on") {
+  TestStream stream;
+  auto [kernel, name, code] =
+      GENERATE(std::tuple(kernels().trap, "trap", hipErrorLaunchFailure),
+               std::tuple(kernels().store_index, "store_index", hipErrorIllegalAddress));
+  hipError_t seen = hipSuccess;
+  std::string messages = messages_of([&] {
+    OK(launch(kernel, 1, 1, reinterpret_cast<int*>(16), 0, stream));
+    auto note = [](hipStream_t, hipError_t status, void* out) { *static_cast<hipError_t*>(out) = status; };
+    OK(hipStreamAddCallback(stream, note, &seen, 0));
+    CHECK(hipStreamSynchronize(stream) == code);
+    OK(hipDeviceSynchronize());
+  });
+  CHECK(seen == code);
+  CHECK_THAT(messages, Contains(name));
+  CHECK(std::ranges::count(messages, '\n') == 1);
+
+  DeviceInts out(4);
+  OK(launch(kernels().store_index, 1, 4, out.data, 0, stream));
+  CHECK(out.read() == counting(4));
+}
+
+TEST_CASE("a bundle with no usable code fails only its launches") {
+  static const std::string bundle = contents_of(FOREIGN_FILE);
+  static const struct {
+    uint32_t magic = 0x48495046, version = 1;
+    const void *container = bundle.data(), *unused = nullptr;
+  } wrapper;
+  static const char host_function = 0;
+  void* binary = __hipRegisterFatBinary(&wrapper);
+  __hipRegisterFunction(binary, &host_function, "add", "add", -1, nullptr, nullptr, nullptr, nullptr,
+                        nullptr);
+
+  hipDeviceProp_t properties{};
+  OK(hipGetDeviceProperties(&properties, 0));
+  CHECK_THAT(messages_of([] { CHECK(launch(&host_function, 1, 1) == hipErrorNoBinaryForGpu); }),
+             Contains("gfx700"));
+
+  __hipUnregisterFatBinary(binary);
+  __hipUnregisterFatBinary(__hipRegisterFatBinary(&wrapper));
+  CHECK(launch(&host_function, 1, 1) == hipErrorInvalidDeviceFunction);
+}
+
+TEST_CASE_METHOD(LoadedModule, "a module's kernel takes its arguments in either form") {
+  DeviceInts data(5);
+  struct {
+    int* data;
+    int amount;
+  } buffer{data.data, 100};
+  size_t size = sizeof buffer;
+  void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &buffer, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                   HIP_LAUNCH_PARAM_END};
+  OK(launch(data.data, 10, 1));
+  OK(hipModuleLaunchKernel(add, 1, 1, 1, 2, 1, 1, 0, nullptr, nullptr, extra));
+  OK(hipExtModuleLaunchKernel(add, 4, 1, 1, 2, 1, 1, 0, nullptr, nullptr, extra));
+  size = 8;
+  CHECK(hipModuleLaunchKernel(add, 1, 1, 1, 2, 1, 1, 0, nullptr, nullptr, extra) == hipErrorInvalidValue);
+  CHECK(data.read() == Ints{225, 210, 105, 105, 0});
+
+  OnSecondDevice second;
+  CHECK(launch(data.data, 1, 1) == hipErrorInvalidDevice);
+}
+
+TEST_CASE_METHOD(LoadedModule, "each load of a module has its own variables") {
+  LoadedModule other;
+  DeviceInts data(1);
+  void* address = nullptr;
+  size_t size = 0;
+  OK(hipModuleGetGlobal(&address, &size, module, "offset"));
+  OK(hipMemsetD32(address, 1000, 1));
+  OK(launch(data.data, 0, 1));
+  OK(other.launch(data.data, 0, 1));
+  CHECK(data.read() == Ints{1005});
+  OK(hipModuleGetGlobal(&address, &size, module, "launches"));
+  CHECK((size == 4 && *static_cast<int*>(address) == 41));
+  CHECK(hipModuleGetGlobal(&address, &size, module, "missing") == hipErrorNotFound);
+  CHECK(hipModuleGetFunction(&other.add, module, "missing") == hipErrorNotFound);
+}
+
+TEST_CASE_METHOD(LoadedModule, "a module may be unloaded with its kernel in flight") {
+  DeviceInts data(1);
+  Gate gate(nullptr);
+  OK(launch(data.data, 1, 1));
+  hipModule_t stale = std::exchange(module, nullptr);
+  OK(hipModuleUnload(stale));
+  CHECK(hipModuleUnload(stale) == hipErrorInvalidHandle);
+  CHECK(launch(data.data, 1, 1) == hipErrorInvalidHandle);
+  gate.open();
+  CHECK(data.read() == Ints{6});
+}
+
+TEST_CASE("a module loads from memory, and bad ones are refused") {
+  hipModule_t module = nullptr;
+  hipFunction_t add = nullptr;
+  int threads = 0;
+  OK(hipModuleLoadData(&module, contents_of(MODULE_FILE).data()));
+  OK(hipModuleGetFunction(&add, module, "add"));
+  OK(hipFuncGetAttribute(&threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, add));
+  CHECK(threads == 1024);
+  OK(hipModuleUnload(module));
+  CHECK(hipModuleLoadData(&module, std::string(100, 'x').data()) == hipErrorInvalidImage);
+  CHECK(hipModuleLoad(&module, MODULE_FILE ".missing") == hipErrorFileNotFound);
+  CHECK(hipModuleLoad(&module, FOREIGN_FILE) == hipErrorNoBinaryForGpu);
+}

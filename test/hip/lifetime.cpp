@@ -1,0 +1,43 @@
+// How whole programs start, fork and end.
+#include <cstdio>
+
+#include "test/hip/support.h"
+
+namespace {
+
+// All that the program prints. It must exit with 0.
+std::string output_of(const std::string& mode, const std::string& variables = "") {
+  std::string command = variables + " '" LIFETIME_PROGRAM "' " + mode + " 2>&1", output;
+  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
+  REQUIRE(pipe);
+  for (int byte = 0; (byte = fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
+  INFO(mode << ": " << output);
+  CHECK(pclose(pipe) == 0);
+  return output;
+}
+
+}  // namespace
+
+TEST_CASE("a program with no launch exits cleanly every time") {
+  for (int run = 0; run < 20; ++run) CHECK(output_of("no-kernel").empty());
+}
+
+TEST_CASE("a static destructor may launch") {
+  CHECK(output_of("destructor") == "used\nused\n");
+  CHECK(output_of("destructor-only") == "used\n");
+}
+
+TEST_CASE("a program may fork") {
+  CHECK(output_of("fork-first") == "used\nused\n");
+  CHECK(output_of("fork-pinned") == "7\n");
+}
+
+TEST_CASE("a program may exit with work in flight") {
+  CHECK(output_of("output-in-flight") == "hello\n");
+  CHECK_THAT(output_of("failure-in-flight"), Catch::Contains("trap"));
+  CHECK(output_of("endless").empty());
+}
+
+TEST_CASE("a program learns that there is no device, and why") {
+  CHECK_THAT(output_of("no-device", "TERCEL_DEVICE=abacus"), Catch::Contains("abacus"));
+}
