@@ -13,6 +13,9 @@ namespace {
 // Long enough for the output of a program that forgot to synchronize. An endless kernel must not hold exit().
 constexpr std::chrono::seconds exit_patience{2};
 
+// A program that launches faster than the device runs is slowed down, as a full hardware queue would slow it.
+constexpr size_t max_in_flight = 16384;
+
 void log_unreported(const Status& status) {
   if (!status) log_error("HIP", status.error().message);
 }
@@ -65,12 +68,17 @@ void Stream::add_waits(Batch& batch) const {
 
 Ref<Event> Stream::enqueue(Batch batch) {
   auto done = std::make_shared<Event>();
-  std::lock_guard lock(context.mutex_);
+  std::unique_lock lock(context.mutex_);
   context.retire();
   add_waits(batch);
   queue_->submit(std::move(batch), done);
   in_flight_.push_back(done);
   if (in_flight_.size() == 1) context.busy_.push_back(shared_from_this());
+  if (in_flight_.size() > max_in_flight && !thread_state().in_callback) {
+    Ref<Event> oldest = in_flight_.front();
+    lock.unlock();
+    oldest->wait();
+  }
   return done;
 }
 

@@ -22,7 +22,7 @@ class Stream : public std::enable_shared_from_this<Stream>, Pinned {
   Stream(Context& context, Kind kind, int priority, Ref<Queue> queue)
       : context(context), kind(kind), priority(priority), queue_(std::move(queue)) {}
 
-  // Returns at once. A failure goes to Context::take_failure().
+  // Returns at once unless the stream is full. A failure goes to Context::take_failure().
   Ref<Event> enqueue(Batch batch);
 
   // Waits, and returns the batch's own outcome.

@@ -49,7 +49,7 @@ Status read_attribute(void* out, PointerAttribute attribute, const void* pointer
     return put_as<uint32_t>(out, std::min<size_t>(allocation->size, UINT32_MAX));
   case PointerAttribute::access_flags: return put_as<uint32_t>(out, facts.allocationFlags);
   default:
-    bool exists = attribute > PointerAttribute{} && attribute <= PointerAttribute::last;
+    bool exists = std::to_underlying(attribute) > 0 && attribute <= PointerAttribute::last;
     return fail(exists ? hipErrorNotSupported : hipErrorInvalidValue, "pointers have no attribute {}",
                 std::to_underlying(attribute));
   }

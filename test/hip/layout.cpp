@@ -23,6 +23,9 @@ void check(std::initializer_list<Row> rows) {
   }
 }
 
+template <class T>
+constexpr size_t size_of = sizeof(T);
+
 template <class Set>
 unsigned feature_bits(Set set) {
   hipDeviceArch_t features{};
@@ -35,15 +38,16 @@ unsigned feature_bits(Set set) {
 #define VALUE(ours, theirs) \
   Row { #theirs, (long long)(ours), (long long)(theirs) }
 #define SIZE VALUE(sizeof(Ours), sizeof(Theirs)), VALUE(alignof(Ours), alignof(Theirs))
-#define FIELD(ours, theirs) \
-  VALUE(offsetof(Ours, ours), offsetof(Theirs, theirs)), VALUE(sizeof(Ours::ours), sizeof(Theirs::theirs))
+#define FIELD(ours, theirs)                              \
+  VALUE(offsetof(Ours, ours), offsetof(Theirs, theirs)), \
+      VALUE(size_of<decltype(Ours::ours)>, size_of<decltype(Theirs::theirs)>)
 #define SAME(field) FIELD(field, field)
 
 TEST_CASE("errors have AMD's values and names") {
 #define ERROR_ROW(name, value) VALUE(our::name, name),
   check({TERCEL_HIP_ERRORS(ERROR_ROW)});
 #define ERROR_NAME(name, value) {name, #name},
-  for (auto [code, name] : std::map<hipError_t, std::string>{TERCEL_HIP_ERRORS(ERROR_NAME)}) {
+  for (const auto& [code, name] : std::map<hipError_t, std::string>{TERCEL_HIP_ERRORS(ERROR_NAME)}) {
     CHECK(hipGetErrorName(code) == name);
     CHECK(hipGetErrorString(code) == name);
   }

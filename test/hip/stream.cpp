@@ -75,6 +75,25 @@ TEST_CASE("callbacks from two threads never overlap, and later work waits for th
   CHECK(counts.wrong == 0);
 }
 
+TEST_CASE("a stream's backlog is bounded") {
+  constexpr int limit = 16384;
+  TestStream stream;
+  std::atomic<int> finished = 0;
+  int backlog = 0;
+  Gate gate(stream);
+  for (int added = 1; added <= 2 * limit; ++added) {
+    if (added == limit) gate.open();
+    (void)call_on(stream, [&] {
+      std::this_thread::yield();
+      ++finished;
+    });
+    backlog = std::max(backlog, added - finished);
+  }
+  OK(hipStreamSynchronize(stream));
+  CHECK(finished == 2 * limit);
+  CHECK(backlog <= limit);
+}
+
 TEST_CASE("a callback that waits for its own stream gets an error") {
   hipError_t result = hipSuccess;
   OK(call_on(nullptr, [&] { result = hipDeviceSynchronize(); }));
