@@ -61,7 +61,10 @@ class OpenCl final : public Runtime {
 
  private:
   const cl::Buffer& value(Buffer buffer) const { return buffers_[buffer.index]; }
-  static auto value(auto scalar) { return scalar; }
+  template <class T>
+  static T value(T scalar) {
+    return scalar;
+  }
 
   cl::Context context_{CL_DEVICE_TYPE_DEFAULT};
   cl::CommandQueue queue_{context_};

@@ -64,7 +64,8 @@ class Worker {
   double burst() {
     run();  // wakes the runtime's threads and refills the caches after another worker's turn
     std::vector<double> times;
-    for (double total = 0; times.size() < 3 || total < 0.05; total += times.back()) times.push_back(run());
+    double total = 0;
+    while (times.size() < 3 || total < 0.05) total += times.emplace_back(run());
     return quantile(times, 0.5);
   }
 

@@ -17,7 +17,7 @@ namespace {
 // Each call gives other values, and each process the same ones.
 template <class T>
 std::vector<T> random_values(size_t count, double low, double high) {
-  static std::mt19937 engine(1);
+  static std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed)
   std::vector<T> values(count);
   for (T& value : values) value = T(low + (high - low) * 0x1p-32 * engine());
   return values;

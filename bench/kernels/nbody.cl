@@ -7,7 +7,7 @@ KERNEL nbody(GLOBAL float4* accelerations, GLOBAL const float4* bodies, float so
   for (int start = 0; start < n; start += 256) {
     tile[t] = bodies[start + t];
     BARRIER();
-    for (int k = 0; k < 256; ++k) {
+    for (int k = 0; k < 256; ++k) {  // NOLINT(modernize-loop-convert): also OpenCL C
       float4 other = tile[k];
       float dx = other.x - self.x, dy = other.y - self.y, dz = other.z - self.z;
       float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + softening);

@@ -120,7 +120,7 @@ TEST_CASE("paths that never end have no effect when no work-item takes them") {
         if (i % 2 == 0) {
           if (limit == 0)
             while (true) *word = 2;
-          while (i > limit) *word = 3;
+          while (i > limit) *word = 3;  // NOLINT(bugprone-infinite-loop)
         }
         if (i == limit + 1) __builtin_trap();
         if (i == limit + 2) __builtin_unreachable();
