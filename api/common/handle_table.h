@@ -37,6 +37,7 @@ class HandleTable : Pinned {
   std::vector<Ref<T>> all() const {
     std::vector<Ref<T>> objects;
     std::shared_lock lock(mutex_);
+    objects.reserve(objects_.size());
     for (const auto& [handle, object] : objects_) objects.push_back(object);
     return objects;
   }
