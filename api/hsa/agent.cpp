@@ -111,7 +111,7 @@ Status agent_info(const Agent& agent, uint32_t attribute, Answer out) {
   case HSA_AGENT_INFO_ISA: return out.put<hsa_isa_t>(handle_of<hsa_isa_t>(find_target(info.arch)));
   case HSA_AGENT_INFO_MACHINE_MODEL: return out.put<hsa_machine_model_t>(HSA_MACHINE_MODEL_LARGE);
   case HSA_AGENT_INFO_PROFILE: return out.put<hsa_profile_t>(gpu ? HSA_PROFILE_BASE : HSA_PROFILE_FULL);
-  case HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE: return out.put<uint32_t>(rounding_mode);
+  case HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE:
   case HSA_AGENT_INFO_BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES: return out.put<uint32_t>(rounding_mode);
   case HSA_AGENT_INFO_FAST_F16_OPERATION: return out.put<bool>(!info.is_host_processor && gpu);
   case HSA_AGENT_INFO_WAVEFRONT_SIZE: return out.put<uint32_t>(info.wave_size);
