@@ -1,0 +1,16 @@
+// OpenCL's compiler and linker options.
+#pragma once
+
+#include "core/compiler.h"
+
+namespace tercel::opencl {
+
+struct Options {
+  std::string standard = "CL1.2";
+  std::vector<std::string> for_clang;  // in the user's order
+};
+
+// Only listed options reach clang, so a program cannot make it load plug-ins or write files.
+Result<Options> parse_options(const BuildRequest& request);
+
+}  // namespace tercel::opencl
