@@ -1,7 +1,6 @@
 #include "compiler/opencl/device_libraries.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -34,9 +33,9 @@ Result<std::unique_ptr<Module>> open_library(const Library& library, const Modul
   return module;
 }
 
-std::string signature_without_spaces(StringRef name) {
-  constexpr std::string_view qualifier = " AS";  // and one digit
-  std::string signature = demangle(name);
+std::string without_address_spaces(StringRef name) {
+  constexpr std::string_view qualifier = "U3AS";  // and one digit
+  std::string signature = name.str();
   for (size_t at = 0; (at = signature.find(qualifier, at)) != std::string::npos;)
     signature.erase(at, qualifier.size() + 1);
   return signature;
@@ -64,8 +63,8 @@ void forward_to_generic_forms(Module& program, const Module& library) {
     if (generic.empty())
       for (const Function& candidate : library)
         if (candidate.getName().contains("U3AS0"))
-          generic[signature_without_spaces(candidate.getName())] = &candidate;
-    if (const Function* form = generic.lookup(signature_without_spaces(name))) forward(function, *form);
+          generic[without_address_spaces(candidate.getName())] = &candidate;
+    if (const Function* form = generic.lookup(without_address_spaces(name))) forward(function, *form);
   }
 }
 
