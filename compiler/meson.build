@@ -3,10 +3,12 @@ llvm = declare_dependency(
   dependencies: cxx.find_library('LLVM-22', dirs: llvm_prefix / 'lib'),
 )
 
-compiler_sources = files('support.cpp')
+compiler_sources = files('plugin.cpp', 'support.cpp')
 compiler_dependencies = [llvm]
 compiler_args = []
 
+subdir('bitcode')
 subdir('builtins')
 subdir('container')
 subdir('opencl')
+subdir('passes')

@@ -19,6 +19,7 @@ inline constexpr uint32_t group_window_bytes = 4 * group_memory_bytes;
 // Private memory is the waves' stacks, addressed by 32-bit offsets from the lowest.
 inline constexpr uint32_t private_memory_bytes = 256 << 10;  // per work-item
 inline constexpr uint32_t stack_bytes = 20 << 20;            // 64 lanes of that, and their spills
+inline constexpr uint32_t stack_guard_bytes = 64 << 10;
 inline constexpr uint32_t stack_count = max_group_size / 32 + 1;
 inline constexpr uint32_t private_window_bytes = stack_count * stack_bytes;
 
@@ -31,9 +32,10 @@ struct GroupContext {
   std::byte* private_memory;
   Dim3<uint32_t> group_id;
 
-  void (*barrier)(GroupContext*);  // returns when every unfinished wave has called it
-  void (*yield)(GroupContext*);    // lets other waves run
-  void (*trap)(GroupContext*);     // ends the dispatch, and does not return
+  void (*barrier)(GroupContext*);    // returns when every unfinished wave has called it
+  void (*yield)(GroupContext*);      // lets other waves run
+  void (*trap)(GroupContext*);       // ends the dispatch, and does not return
+  uint64_t (*clock)(GroupContext*);  // in nanoseconds
   void (*host_call)(GroupContext*, uint32_t service, std::array<uint64_t, 8>* payload);
 
   Dim3<std::array<uint16_t, max_group_size>> item_id;  // by work-item number

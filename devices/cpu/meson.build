@@ -10,3 +10,24 @@ device_sources += files(
   'transfer.cpp',
   'worker.cpp',
 )
+
+codegen_sources += files(
+  'codegen/address.cpp',
+  'codegen/arithmetic.cpp',
+  'codegen/assume_geometry.cpp',
+  'codegen/atomics.cpp',
+  'codegen/generate.cpp',
+  'codegen/host_calls.cpp',
+  'codegen/interleave.cpp',
+  'codegen/link.cpp',
+  'codegen/lower_state.cpp',
+  'codegen/machine.cpp',
+  'codegen/memory.cpp',
+  'codegen/polling.cpp',
+  'codegen/primitives.cpp',
+  'codegen/shapes.cpp',
+  'codegen/strided.cpp',
+  'codegen/vectorize.cpp',
+  'codegen/wave.cpp',
+  'codegen/widen_masks.cpp',
+)

@@ -13,7 +13,6 @@ namespace tercel::cpu {
 namespace {
 
 constexpr unsigned default_float_modes = 0x1f80;  // round to nearest, keep denormals, trap on nothing
-constexpr size_t guard_bytes = 64 << 10;
 // The GPU forgives accesses that stray outside group memory, and real kernels make them.
 constexpr size_t group_margin = group_memory_bytes;
 
@@ -25,7 +24,7 @@ class Worker : GroupContext {
     Mapping memory = TRY(map_memory(size, MAP_NORESERVE | MAP_STACK));
     madvise(memory.get(), size, MADV_NOHUGEPAGE);
     for (size_t stack = 0; stack < stack_count; ++stack)
-      mprotect(&memory[stack * stack_bytes], guard_bytes, PROT_NONE);
+      mprotect(&memory[stack * stack_bytes], stack_guard_bytes, PROT_NONE);
     return std::make_unique<Worker>(std::move(memory));
   }
 
@@ -35,6 +34,7 @@ class Worker : GroupContext {
     barrier = [](GroupContext* self) { static_cast<Worker*>(self)->wait_at_barrier(); };
     yield = [](GroupContext* self) { static_cast<Worker*>(self)->let_others_run(); };
     trap = [](GroupContext* self) { static_cast<Worker*>(self)->stop(Errc::kernel_trap, "it trapped"); };
+    clock = [](GroupContext*) { return now_ns(); };
     host_call = [](GroupContext* self, uint32_t service, std::array<uint64_t, 8>* payload) {
       static_cast<Worker*>(self)->call_host(service, *payload);
     };
@@ -70,7 +70,7 @@ class Worker : GroupContext {
 
   bool is_guard(const void* address) const {
     auto offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(private_memory);
-    return offset < private_window_bytes && offset % stack_bytes < guard_bytes;
+    return offset < private_window_bytes && offset % stack_bytes < stack_guard_bytes;
   }
 
   void run_shares() {

@@ -1,0 +1,17 @@
+// The front end for bitcode that is embedded in a code object.
+#pragma once
+
+#include "compiler/container/code_object.h"
+#include "compiler/kernel_ir.h"
+#include "compiler/support.h"
+
+namespace tercel::bitcode {
+
+// Completes the object's ProgramInfo with its variables and image. They are laid out from the bitcode,
+// because the machine code's image lacks optimised-away variables and holds gfx code addresses.
+Result<ProgramInfo> describe(const CodeObject& object);
+
+// Reads only the functions that the kernel can reach. `object` must outlive the result.
+Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std::string_view name);
+
+}  // namespace tercel::bitcode

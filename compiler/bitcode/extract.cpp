@@ -1,0 +1,142 @@
+// Cuts one kernel out of the program's module.
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Verifier.h>
+
+#include "compiler/bitcode/bitcode.h"
+#include "compiler/bitcode/program_module.h"
+
+namespace tercel::bitcode {
+namespace {
+
+using namespace llvm;
+
+Status read(llvm::Error error) {
+  return checked(std::move(error), Errc::invalid_code, "the embedded bitcode is damaged");
+}
+
+bool is_indirect(const CallInst& call) {
+  return !call.isInlineAsm() && !isa<Function>(call.getCalledOperand());
+}
+
+// Turns the call into a switch over the functions whose address the program takes anywhere, since the pointer
+// may come from another kernel.
+void make_direct(CallInst& call, const ProgramModule& program) {
+  BasicBlock* before = call.getParent();
+  BasicBlock* after = before->splitBasicBlock(&call);
+  before->getTerminator()->eraseFromParent();
+  auto new_block = [&] { return BasicBlock::Create(call.getContext(), "", before->getParent(), after); };
+
+  IRBuilder<> builder(new_block());
+  builder.CreateIntrinsic(Intrinsic::trap, {});
+  BasicBlock* no_such_function = builder.CreateUnreachable()->getParent();
+  builder.SetInsertPoint(before);
+  SwitchInst* choice = builder.CreateSwitch(
+      builder.CreatePtrToInt(call.getCalledOperand(), builder.getInt64Ty()), no_such_function);
+  PHINode* result = call.use_empty() ? nullptr : PHINode::Create(call.getType(), 0, "", after->begin());
+
+  for (Function& target : *program.module) {
+    if (target.getFunctionType() != call.getFunctionType() || target.isDeclaration() ||
+        !target.hasAddressTaken())
+      continue;
+    builder.SetInsertPoint(new_block());
+    choice->addCase(builder.getInt64(program.function_addresses.lookup(&target)), builder.GetInsertBlock());
+    auto* direct = builder.Insert(cast<CallInst>(call.clone()));
+    direct->setCalledFunction(&target);
+    direct->setCallingConv(target.getCallingConv());
+    if (result) result->addIncoming(direct, builder.GetInsertBlock());
+    builder.CreateBr(after);
+  }
+  if (result) call.replaceAllUsesWith(result);
+  call.eraseFromParent();
+}
+
+Result<SetVector<Function*>> read_reachable(Function& kernel, const ProgramModule& program) {
+  SetVector<Function*> reached;
+  reached.insert(&kernel);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    Function& function = *reached[i];
+    TRY(read(function.materialize()));
+    auto is_indirect_call = [](Instruction& it) {
+      return isa<CallInst>(it) && is_indirect(cast<CallInst>(it));
+    };
+    if (any_of(instructions(function), is_indirect_call)) {
+      for (Function& other : *program.module) TRY(read(other.materialize()));
+      for (Instruction* call :
+           to_vector(make_pointer_range(make_filter_range(instructions(function), is_indirect_call))))
+        make_direct(cast<CallInst>(*call), program);
+    }
+    for (Instruction& instruction : instructions(function))
+      if (auto* call = dyn_cast<CallInst>(&instruction))
+        if (auto* callee = dyn_cast<Function>(call->getCalledOperand()); callee && !callee->isIntrinsic())
+          reached.insert(callee);
+  }
+  return reached;
+}
+
+void number_functions(const ProgramModule& program) {
+  Type* word = Type::getInt64Ty(program.module->getContext());
+  for (Function& function : *program.module) {
+    function.removeDeadConstantUsers();
+    uint64_t address = program.function_addresses.lookup(&function);
+    function.replaceUsesWithIf(ConstantExpr::getIntToPtr(ConstantInt::get(word, address), function.getType()),
+                               [](Use& use) {
+                                 auto* call = dyn_cast<CallInst>(use.getUser());
+                                 return !call || !call->isCallee(&use);
+                               });
+  }
+}
+
+// Other kernels, other lanes and the host use the variables too, so the optimiser may only read constants.
+void share_variables(const ProgramModule& program) {
+  for (auto [variable, offset] : program.variable_offsets) {
+    variable->addAttribute(image_offset_attribute, std::to_string(offset));
+    bool known = variable->isConstant() && !variable->isExternallyInitialized();
+    if (!known) variable->setInitializer(nullptr);
+    variable->setLinkage(known ? GlobalValue::AvailableExternallyLinkage : GlobalValue::ExternalLinkage);
+  }
+  for (GlobalVariable& variable : program.module->globals())
+    if (variable.getAddressSpace() == local_as) variable.setLinkage(GlobalValue::ExternalLinkage);
+}
+
+}  // namespace
+
+Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std::string_view name) {
+  ProgramModule program = TRY(ProgramModule::load(context, object));
+  Module& module = *program.module;
+  auto info = std::ranges::find(object.info.kernels, name, &KernelInfo::name);
+  Function* kernel = module.getFunction(name);
+  if (info == object.info.kernels.end() || !kernel || kernel->isDeclaration())
+    return fail(Errc::no_code_for_target, "the code object has no bitcode for it");
+  if (kernel->arg_size() != info->arguments.size())
+    return fail(Errc::invalid_code, "it has {} arguments in the bitcode and {} in the metadata",
+                kernel->arg_size(), info->arguments.size());
+
+  SetVector<Function*> reached = TRY(read_reachable(*kernel, program));
+  for (Function& function : module) {
+    if (!reached.contains(&function)) function.deleteBody();
+    if (!function.isDeclaration())
+      function.setLinkage(&function == kernel ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage);
+  }
+  // Debug information goes first: reading it from another LLVM's bitcode verifies the module, fatally.
+  StripDebugInfo(module);
+  TRY(read(module.materializeAll()));
+  for (GlobalAlias& alias : make_early_inc_range(module.aliases())) {
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
+  number_functions(program);
+  share_variables(program);
+
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (verifyModule(module, &stream))
+    return fail(Errc::invalid_code, "the embedded bitcode is damaged: {}",
+                problems.substr(0, problems.find('\n')));
+  return KernelIr{std::move(program.module), kernel, *info, object.info.code_object_version};
+}
+
+}  // namespace tercel::bitcode

@@ -1,0 +1,114 @@
+// Writes the variables' initial values into the image.
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Operator.h>
+
+#include "compiler/bitcode/bitcode.h"
+#include "compiler/bitcode/program_module.h"
+
+namespace tercel::bitcode {
+namespace {
+
+using namespace llvm;
+
+class ImageWriter {
+ public:
+  ImageWriter(const ProgramModule& program, ProgramInfo& info)
+      : program_(program), layout_(program.module->getDataLayout()), info_(info) {}
+
+  // Returns false if the value depends on something that has no address in the image.
+  bool write(Constant* value, uint64_t offset) {
+    if (value->isNullValue() || isa<UndefValue>(value)) return true;
+    if (auto* data = dyn_cast<ConstantDataSequential>(value)) {
+      std::ranges::copy(bytes_of(data->getRawDataValues()), &info_.initial_bytes[offset]);
+      return true;
+    }
+    Type* type = value->getType();
+    if (type->isAggregateType() || type->isVectorTy()) {
+      for (unsigned i = 0; Constant* element = value->getAggregateElement(i); ++i)
+        if (!write(element, offset + element_offset(type, i, element->getType()))) return false;
+      return true;
+    }
+    if (auto* number = dyn_cast<ConstantInt>(value)) return write(number->getValue(), offset);
+    if (auto* number = dyn_cast<ConstantFP>(value))
+      return write(number->getValueAPF().bitcastToAPInt(), offset);
+    return write_address(value, offset);
+  }
+
+ private:
+  uint64_t element_offset(Type* aggregate, unsigned index, Type* element) const {
+    if (auto* record = dyn_cast<StructType>(aggregate))
+      return layout_.getStructLayout(record)->getElementOffset(index);
+    return index * layout_.getTypeAllocSize(element);
+  }
+
+  bool write(const APInt& bits, uint64_t offset) {
+    StoreIntToMemory(bits, reinterpret_cast<uint8_t*>(&info_.initial_bytes[offset]),
+                     divide_up(bits.getBitWidth(), 8));
+    return true;
+  }
+
+  bool write_address(Value* value, uint64_t offset) {
+    unsigned bits = layout_.getTypeSizeInBits(value->getType());
+    uint64_t address = 0;
+    while (auto* expression = dyn_cast<ConstantExpr>(value)) {
+      value = expression->getOperand(0);
+      if (auto* step = dyn_cast<GEPOperator>(expression)) {
+        APInt bytes(layout_.getIndexTypeSizeInBits(step->getType()), 0);
+        if (!step->accumulateConstantOffset(layout_, bytes)) return false;
+        address += bytes.getSExtValue();
+      } else if (!expression->isCast()) {
+        return false;
+      } else if (isa<AddrSpaceCastOperator>(expression) && isa<ConstantPointerNull>(value) && bits == 32) {
+        address = UINT32_MAX;
+      }
+    }
+    if (auto* number = dyn_cast<ConstantInt>(value)) {
+      address += number->getZExtValue();
+    } else if (auto* function = dyn_cast<Function>(value)) {
+      address += program_.function_addresses.lookup(function);
+    } else if (!isa<ConstantPointerNull>(value)) {
+      auto* placed = program_.variable_offsets.find(dyn_cast<GlobalVariable>(value));
+      if (placed == program_.variable_offsets.end() || bits != 64) return false;
+      address += placed->second;
+      info_.relocations.push_back(offset);
+    }
+    return write(APInt(64, address).zextOrTrunc(bits), offset);
+  }
+
+  const ProgramModule& program_;
+  const DataLayout& layout_;
+  ProgramInfo& info_;
+};
+
+}  // namespace
+
+Result<ProgramInfo> describe(const CodeObject& object) {
+  Context context;
+  ProgramModule program = TRY(ProgramModule::load(context, object));
+  ProgramInfo info = object.info;
+  // A whole page, so that the allocation has a page's alignment.
+  info.image_bytes = align_up(program.image_bytes, 4096);
+  info.initial_bytes.resize(program.initialized_bytes);
+
+  for (auto [index, kernel] : enumerate(info.kernels)) {
+    kernel.descriptor_offset = index * kernel_descriptor_bytes;
+    std::ranges::copy(object.descriptors[index], &info.initial_bytes[kernel.descriptor_offset]);
+  }
+
+  ImageWriter writer(program, info);
+  for (auto [variable, offset] : program.variable_offsets) {
+    std::string name = variable->getName().str();
+    if (!writer.write(variable->getInitializer(), offset))
+      return fail(Errc::not_supported, "the initial value of {} is an address outside the program", name);
+    if (!variable->hasLocalLinkage())
+      info.variables.push_back(
+          {.name = name,
+           .offset = offset,
+           .size = program.module->getDataLayout().getTypeAllocSize(variable->getValueType()),
+           .is_constant = variable->getAddressSpace() == constant_as});
+  }
+  return info;
+}
+
+}  // namespace tercel::bitcode

@@ -1,0 +1,1 @@
+compiler_sources += files('extract.cpp', 'image.cpp', 'program_module.cpp')

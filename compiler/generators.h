@@ -1,0 +1,17 @@
+// The code generators. The list is defined beside the devices, so the compiler knows none by name.
+#pragma once
+
+#include "compiler/kernel_ir.h"
+#include "core/compiler.h"
+
+namespace tercel {
+
+struct Generator {
+  std::string_view device_kind;
+  // Consumes the kernel, and returns what Device::load_code() takes.
+  Result<Blob> (*generate)(KernelIr& kernel, const KernelRequest& request);
+};
+
+std::span<const Generator> generators();
+
+}  // namespace tercel

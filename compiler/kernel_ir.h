@@ -1,0 +1,34 @@
+// What every front end produces and every code generator takes.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include "core/program_info.h"
+
+namespace tercel {
+
+// One kernel for a single lane, in the amdgcn dialect, with all that it calls. Every call is direct.
+//
+// A variable in group memory is static if it is defined, and dynamic if it is only declared. Any other
+// variable either has the image_offset attribute and lives in the program's image, or is a constant that is
+// private to this kernel's code.
+struct KernelIr {
+  std::unique_ptr<llvm::Module> module;
+  llvm::Function* kernel = nullptr;
+  KernelInfo info;
+  uint32_t code_object_version = 0;
+};
+
+// Where implicitarg.ptr points in the kernarg segment.
+inline uint64_t hidden_arguments_offset(const KernelInfo& kernel) {
+  return kernel.arguments.empty()
+             ? 0
+             : align_up(kernel.arguments.back().offset + kernel.arguments.back().size, 8);
+}
+
+inline constexpr const char* image_offset_attribute = "tercel-image-offset";
+
+// i32 (): the lane's number in its wave. The dialect can only count it out of a mask.
+inline constexpr const char* lane_id_function = "tercel.lane_id";
+
+}  // namespace tercel

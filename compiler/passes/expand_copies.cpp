@@ -1,0 +1,87 @@
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include "compiler/passes/passes.h"
+#include "compiler/support.h"
+
+namespace tercel {
+namespace {
+
+using namespace llvm;
+
+constexpr uint64_t max_unrolled_units = 32;
+
+// Moves units of up to a word, so that private arrays of words keep a single access size.
+class Expansion : IRBuilder<> {
+ public:
+  explicit Expansion(MemIntrinsic& call)
+      : IRBuilder<>(&call), call_(call), transfer_(dyn_cast<MemTransferInst>(&call)) {
+    unit_ = std::min(Align(4), call.getDestAlign().valueOrOne());
+    if (transfer_) unit_ = std::min(unit_, transfer_->getSourceAlign().valueOrOne());
+    auto* length = dyn_cast<ConstantInt>(call.getLength());
+    unit_ = length ? commonAlignment(unit_, length->getZExtValue()) : Align(1);
+    type_ = getIntNTy(8 * unit_.value());
+  }
+
+  void build() {
+    Value* units = CreateLShr(CreateZExt(call_.getLength(), getInt64Ty()), Log2(unit_));
+    if (auto* known = dyn_cast<ConstantInt>(units); known && known->getZExtValue() <= max_unrolled_units) {
+      // All reads come first, which is right for memmove too.
+      SmallVector<Value*> values;
+      for (uint64_t i = 0; i < known->getZExtValue(); ++i) values.push_back(read(getInt64(i)));
+      for (auto [i, value] : enumerate(values)) write(getInt64(i), value);
+      return;
+    }
+    SetInsertPoint(SplitBlockAndInsertIfThen(CreateIsNotNull(units), call_.getIterator(), false));
+    Value* backwards = isa<MemMoveInst>(call_)
+                           ? CreateICmpUGT(flat(call_.getRawDest()), flat(transfer_->getRawSource()))
+                           : nullptr;
+    auto [body, index] = SplitBlockAndInsertSimpleForLoop(units, GetInsertPoint());
+    SetInsertPoint(body);
+    if (backwards) index = CreateSelect(backwards, CreateAdd(units, CreateNot(index)), index);
+    write(index, read(index));
+  }
+
+ private:
+  Value* flat(Value* pointer) { return CreateAddrSpaceCast(pointer, getPtrTy(flat_as)); }
+
+  Value* read(Value* index) {
+    if (transfer_)
+      return CreateAlignedLoad(type_, CreateGEP(type_, transfer_->getRawSource(), index), unit_,
+                               call_.isVolatile());
+    Value* byte = CreateZExt(cast<MemSetInst>(call_).getValue(), type_);
+    return CreateMul(byte, getInt(APInt::getSplat(type_->getIntegerBitWidth(), APInt(8, 1))));
+  }
+
+  void write(Value* index, Value* value) {
+    CreateAlignedStore(value, CreateGEP(type_, call_.getRawDest(), index), unit_, call_.isVolatile());
+  }
+
+  MemIntrinsic& call_;
+  MemTransferInst* transfer_;
+  Align unit_;
+  Type* type_;
+};
+
+void copy_by_value_arguments(Function& function) {
+  IRBuilder<> builder(&function.getEntryBlock().front());
+  for (Argument& argument : function.args()) {
+    if (!argument.hasByValAttr()) continue;
+    AllocaInst* copy = builder.CreateAlloca(argument.getParamByValType());
+    argument.replaceAllUsesWith(builder.CreateAddrSpaceCast(copy, argument.getType()));
+    builder.CreateMemCpy(copy, copy->getAlign(), &argument, argument.getParamAlign(),
+                         argument.getPassPointeeByValueCopySize(function.getDataLayout()));
+  }
+}
+
+}  // namespace
+
+void expand_copies(Function& function) {
+  copy_by_value_arguments(function);
+  for (MemIntrinsic* call : all<MemIntrinsic>(function)) {
+    Expansion(*call).build();
+    call->eraseFromParent();
+  }
+}
+
+}  // namespace tercel

@@ -1,0 +1,111 @@
+#include <llvm/Analysis/Utils/Local.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/passes/passes.h"
+#include "compiler/support.h"
+
+namespace tercel {
+namespace {
+
+using namespace llvm;
+
+class Lowering : IRBuilder<> {
+ public:
+  Lowering(Function& function, const AddressMap& map)
+      : IRBuilder<>(function.getContext()),
+        function_(function),
+        layout_(function.getDataLayout()),
+        map_(map) {}
+
+  void run() {
+    for (Instruction* user : all<Instruction>(function_))
+      for (Use& use : user->operands()) {
+        auto* constant = dyn_cast<Constant>(use.get());
+        if (!constant || !holds_address(constant)) continue;
+        auto* phi = dyn_cast<PHINode>(user);
+        SetInsertPoint(phi ? phi->getIncomingBlock(use)->getTerminator() : user);
+        use.set(expand(constant));
+      }
+    for (AddrSpaceCastInst* cast : all<AddrSpaceCastInst>(function_)) lower(*cast, change_space(*cast));
+    for (GetElementPtrInst* step : all<GetElementPtrInst>(function_)) {
+      SetInsertPoint(step);
+      Value* offset = emitGEPOffset(this, layout_, step, /*NoAssumptions=*/true);
+      lower(*step, CreateAdd(number(step->getPointerOperand()), offset));
+    }
+    for (IntrinsicInst* call : all<IntrinsicInst>(function_))
+      if (call->getIntrinsicID() == Intrinsic::ptrmask) {
+        SetInsertPoint(call);
+        lower(*call, CreateAnd(number(call->getArgOperand(0)), call->getArgOperand(1)));
+      }
+  }
+
+ private:
+  static bool holds_address(Constant* constant) {
+    if (isa<ConstantAggregate>(constant))
+      return any_of(constant->operands(), [](Value* part) { return holds_address(cast<Constant>(part)); });
+    return isa<ConstantExpr, GlobalVariable>(constant);
+  }
+
+  Value* expand(Constant* constant) {
+    if (!holds_address(constant)) return constant;
+    if (auto* variable = dyn_cast<GlobalVariable>(constant)) {
+      Value* address = map_.variable(*this, *variable);
+      return address ? Insert(new IntToPtrInst(address, variable->getType())) : static_cast<Value*>(variable);
+    }
+    if (auto* expression = dyn_cast<ConstantExpr>(constant)) {
+      Instruction* instruction = expression->getAsInstruction();
+      for (Use& use : instruction->operands()) use.set(expand(cast<Constant>(use.get())));
+      return Insert(instruction);
+    }
+    Value* whole = PoisonValue::get(constant->getType());
+    for (auto [index, part] : enumerate(constant->operand_values())) {
+      Value* value = expand(cast<Constant>(part));
+      whole = isa<ConstantVector>(constant)
+                  ? static_cast<Value*>(Insert(InsertElementInst::Create(whole, value, getInt32(index))))
+                  : Insert(InsertValueInst::Create(whole, value, index));
+    }
+    return whole;
+  }
+
+  // Never a constant expression, which would have to be expanded again.
+  Value* number(Value* pointer) {
+    if (auto* made = dyn_cast<IntToPtrInst>(pointer))
+      return CreateZExtOrTrunc(made->getOperand(0), layout_.getIntPtrType(pointer->getType()));
+    return Insert(new PtrToIntInst(pointer, layout_.getIntPtrType(pointer->getType())));
+  }
+
+  void lower(Instruction& instruction, Value* address) {
+    replace(instruction, Insert(new IntToPtrInst(address, instruction.getType())));
+  }
+
+  static bool is_window(unsigned space) { return space == local_as || space == private_as; }
+
+  // Null is -1 in a window, and 0 elsewhere.
+  Value* change_space(AddrSpaceCastInst& cast) {
+    SetInsertPoint(&cast);
+    Value* address = number(cast.getPointerOperand());
+    if (is_window(cast.getSrcAddressSpace())) {
+      Value* flat =
+          CreateAdd(map_.window(*this, cast.getSrcAddressSpace()), CreateZExt(address, getInt64Ty()));
+      bool may_be_null = !isa<AllocaInst>(getUnderlyingObject(cast.getPointerOperand()));
+      address = may_be_null ? CreateSelect(CreateICmpEQ(address, getInt32(-1)), getInt64(0), flat) : flat;
+    }
+    if (is_window(cast.getDestAddressSpace())) {
+      Value* offset =
+          CreateTrunc(CreateSub(address, map_.window(*this, cast.getDestAddressSpace())), getInt32Ty());
+      address = CreateSelect(CreateIsNull(address), getInt32(-1), offset);
+    }
+    return address;
+  }
+
+  Function& function_;
+  const DataLayout& layout_;
+  const AddressMap& map_;
+};
+
+}  // namespace
+
+void lower_addresses(Function& function, const AddressMap& map) { Lowering(function, map).run(); }
+
+}  // namespace tercel

@@ -1,0 +1,9 @@
+compiler_sources += files(
+  'drop_hints.cpp',
+  'expand_copies.cpp',
+  'lower_addresses.cpp',
+  'lower_arguments.cpp',
+  'lower_lane_operations.cpp',
+  'pipelines.cpp',
+  'schedule.cpp',
+)

@@ -1,0 +1,104 @@
+// LLVM's own passes.
+
+#include <llvm/Analysis/BasicAliasAnalysis.h>
+#include <llvm/Analysis/ScopedNoAliasAA.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/Passes/PassBuilder.h>
+
+#include "compiler/passes/gpu_model.h"
+#include "compiler/passes/passes.h"
+
+namespace tercel {
+namespace {
+
+using namespace llvm;
+
+// About 5000 instructions. A call costs a kernel all that is known about its arguments' lanes.
+constexpr const char* inline_threshold = "25000";
+
+void model_gpu(FunctionAnalysisManager& functions) {
+  functions.registerPass([] {
+    return TargetIRAnalysis([](const Function& function) {
+      return TargetTransformInfo(std::make_unique<GpuCosts>(function.getDataLayout()));
+    });
+  });
+  functions.registerPass([] { return AddressSpaceAliasing(); });
+  functions.registerPass([] {
+    AAManager aliasing;
+    aliasing.registerFunctionAnalysis<AddressSpaceAliasing>();
+    aliasing.registerFunctionAnalysis<BasicAA>();
+    aliasing.registerFunctionAnalysis<ScopedNoAliasAA>();
+    aliasing.registerFunctionAnalysis<TypeBasedAA>();
+    return aliasing;
+  });
+}
+
+// Whatever the program was built with, it is optimised here.
+void clear_build_attributes(Function& function) {
+  // A call that ends the kernel is not worth a copy at each site.
+  bool keep_apart = function.doesNotReturn() || function.hasFnAttribute(Attribute::Cold);
+  for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline, Attribute::AlwaysInline, Attribute::MinSize,
+                    Attribute::OptimizeForSize})
+    function.removeFnAttr(kind);
+  if (keep_apart) function.addFnAttr(Attribute::NoInline);
+  // The device libraries and the program disagree on these, which would keep them from being inlined.
+  for (const char* name : {"denormal-fp-math", "denormal-fp-math-f32", "no-builtins"})
+    function.removeFnAttr(name);
+  for (CallInst* call : all<CallInst>(function)) {
+    call->removeFnAttr(Attribute::NoInline);
+    call->addFnAttr(Attribute::get(call->getContext(), "function-inline-threshold", inline_threshold));
+  }
+}
+
+}  // namespace
+
+void run_passes(Module& module, StringRef pipeline, TargetMachine* machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  if (!machine) model_gpu(functions);
+  TargetLibraryInfoImpl no_library(module.getTargetTriple());
+  no_library.disableAllFunctions();
+  functions.registerPass([&] { return TargetLibraryAnalysis(no_library); });
+
+  PassBuilder builder(machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback([&](StringRef name, FunctionPassManager& passes, auto) {
+    if (name != "simplify") return false;
+    passes.addPass(
+        builder.buildFunctionSimplificationPipeline(OptimizationLevel::O2, ThinOrFullLTOPhase::None));
+    return true;
+  });
+
+  ModulePassManager passes;
+  cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+void optimize(Module& module) {
+  for (Function& function : module)
+    if (!function.isDeclaration()) clear_build_attributes(function);
+  run_passes(
+      module,
+      "globaldce,"
+      "cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce,"
+      "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces,simplify,"
+      "infer-address-spaces,sroa,lower-constant-intrinsics,instcombine<no-verify-fixpoint>,simplifycfg),"
+      "globaldce");
+}
+
+void make_reducible(Module& module) {
+  run_passes(module, "function(lower-switch,unreachableblockelim,fix-irreducible)");
+}
+
+void scalarize(Module& module) {
+  run_passes(module, "function(expand-reductions,scalarizer,early-cse,load-store-vectorizer,dce)");
+}
+
+}  // namespace tercel

@@ -1,0 +1,89 @@
+// The plug-in's entry: routes each request to a front end and a code generator, and contains LLVM's failures.
+
+#include <llvm/Support/TargetSelect.h>
+
+#include <future>
+
+#include "compiler/bitcode/bitcode.h"
+#include "compiler/generators.h"
+#include "compiler/opencl/opencl.h"
+#include "core/fault_guard.h"
+#include "core/thread.h"
+
+namespace tercel {
+namespace {
+
+// Clang and LLVM recurse as deeply as the source nests, and the caller's stack may be small.
+constexpr size_t stack_bytes = size_t{256} << 20;
+
+// LLVM crashes on some damaged input. What it had allocated is then lost, but the process goes on.
+template <class Work>
+auto contained(Errc on_crash, Work work) -> decltype(work()) {
+  using Answer = decltype(work());
+  auto promise = std::make_shared<std::promise<Answer>>();
+  std::future<Answer> future = promise->get_future();
+  auto body = [promise, on_crash, &work] {
+    Answer answer = fail(Errc::out_of_memory, "the compiler ran out of memory");
+    try {
+      if (auto fault = guarded([&] { answer = work(); }))
+        answer = fail(on_crash, "the compiler crashed on this input ({})", fault->describe());
+    } catch (const std::exception& exception) {
+      answer = fail(on_crash, "the compiler failed on this input ({})", exception.what());
+    }
+    promise->set_value(std::move(answer));
+  };
+  TRY(start_thread("tercel-compiler", body, stack_bytes));
+  return future.get();
+}
+
+Result<Blob> generate_kernel(const KernelRequest& request) {
+  auto generator = std::ranges::find(generators(), request.device_kind, &Generator::device_kind);
+  if (generator == generators().end())
+    return fail(Errc::not_supported, "there is no code generator for {} devices", request.device_kind);
+  CodeObject object = TRY(read_code_object(request.source));
+  Context context;
+  KernelIr kernel = TRY(bitcode::extract_kernel(context, object, request.kernel));
+  Blob code = TRY(generator->generate(kernel, request));
+  TRY(context.take_errors());
+  return code;
+}
+
+class LlvmCompiler final : public Compiler {
+ public:
+  LlvmCompiler() {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTarget();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmPrinter();
+    LLVMInitializeAMDGPUAsmParser();
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  }
+
+  Result<ProgramInfo> describe(const CodeSource& source) override {
+    return contained(Errc::invalid_code, [&]() -> Result<ProgramInfo> {
+      return bitcode::describe(TRY(read_code_object(source)));
+    });
+  }
+
+  Result<Blob> generate(const KernelRequest& request) override {
+    return contained(Errc::compile_failed, [&] { return generate_kernel(request); });
+  }
+
+  Result<BuildResult> build(const BuildRequest& request) override {
+    return contained(Errc::compile_failed, [&] { return opencl::build(request); });
+  }
+
+  Result<Blob> export_binary(Bytes binary) override {
+    return contained(Errc::compile_failed, [&] { return opencl::export_binary(binary); });
+  }
+
+  Result<BinaryKind> classify(Bytes binary) override {
+    return contained(Errc::invalid_code, [&] { return opencl::classify(binary); });
+  }
+};
+
+}  // namespace
+}  // namespace tercel
+
+tercel::Compiler* tercel_compiler() { return &tercel::immortal<tercel::LlvmCompiler>(); }

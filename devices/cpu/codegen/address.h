@@ -1,0 +1,32 @@
+// The host addresses behind a pointer of the source.
+#pragma once
+
+#include "devices/cpu/codegen/wave.h"
+
+namespace tercel::cpu {
+
+// The address in the first lane of a row, even if that lane is inactive. The pointer is not varying.
+llvm::Value* row_address(Wave& wave, llvm::Value* pointer, unsigned row);
+
+// Each lane's address, as base + index * scale, with 32-bit indices wherever they are enough.
+class LaneAddresses {
+ public:
+  LaneAddresses(Wave& wave, llvm::Value* pointer, uint64_t offset = 0);
+
+  llvm::Value* vector() const;
+
+  // For a loop over the lanes: call prepare() before it, and of() inside it.
+  void prepare() { buffer_ = wave_.buffer_with(indices_); }
+  llvm::Value* of(llvm::Value* lane) const;
+
+ private:
+  void narrow(llvm::Value* term);
+
+  Wave& wave_;
+  llvm::Value* base_;
+  llvm::Value* indices_ = nullptr;  // signed
+  uint64_t scale_ = 1;
+  llvm::Value* buffer_ = nullptr;
+};
+
+}  // namespace tercel::cpu

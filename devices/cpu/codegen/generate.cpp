@@ -1,0 +1,141 @@
+#include "devices/cpu/codegen/generate.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/FileSystem.h>
+
+#include "compiler/builtins/builtins.h"
+#include "compiler/passes/passes.h"
+#include "compiler/support.h"
+#include "core/serialize.h"
+#include "devices/cpu/codegen/machine.h"
+#include "devices/cpu/codegen/prepare.h"
+#include "devices/cpu/codegen/vectorize.h"
+
+namespace tercel::cpu {
+namespace {
+
+using namespace llvm;
+
+// Past this many, scalar work for each row costs more than the gathers that it saves.
+constexpr unsigned max_rows = 8;
+
+// How the kernel's work-items affect each other.
+struct Cooperation {
+  bool has_barrier = false;
+  bool polls = false;
+  bool sees_waves = false;  // can tell which work-items run in lockstep
+};
+
+Cooperation find_cooperation(Module& module) {
+  Cooperation found;
+  for (Function& function : module)
+    for (Instruction& instruction : instructions(function)) {
+      auto* call = dyn_cast<CallInst>(&instruction);
+      Intrinsic::ID id = call ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
+      found.has_barrier |= id == Intrinsic::amdgcn_s_barrier;
+      found.polls |= id == Intrinsic::amdgcn_s_sleep;
+      found.sees_waves |= (id != Intrinsic::not_intrinsic && call->isConvergent()) ||
+                          calls(instruction, lane_id_function) ||
+                          any_of(instruction.operand_values(), [](Value* operand) {
+                            return operand->getType()->isPointerTy() &&
+                                   operand->getType()->getPointerAddressSpace() == local_as;
+                          });
+    }
+  for (GlobalVariable& variable : module.globals()) {
+    variable.removeDeadConstantUsers();
+    found.sees_waves |= variable.getAddressSpace() == local_as && !variable.use_empty();
+  }
+  found.sees_waves |= found.has_barrier || found.polls;
+  return found;
+}
+
+LaneLayout choose_layout(const KernelInfo& kernel, Cooperation cooperation, Variant variant, Simd simd) {
+  // Two registers for each value hide latency and halve the scalar work, without spilling much.
+  unsigned lanes = cooperation.sees_waves ? kernel.wave_size : 2 * simd.lanes;
+  if (!cooperation.sees_waves && variant.row_unit == simd.lanes) lanes = simd.lanes;
+  unsigned row_lanes = variant.single_row ? lanes : std::min<unsigned>(lanes, variant.row_unit);
+  bool irregular = row_lanes * max_rows < lanes || row_lanes == 1;
+  return {.simd = simd,
+          .lanes = lanes,
+          .row_lanes = irregular ? lanes : row_lanes,
+          .irregular = irregular,
+          .single_row = variant.single_row,
+          .full = variant.size_unit % lanes == 0};
+}
+
+void for_each_function(Module& module, function_ref<void(Function&)> pass) {
+  for (Function& function : module)
+    if (!function.isDeclaration()) pass(function);
+}
+
+// For people who work on the compiler: TERCEL_DUMP_DIR gets each kernel's stages.
+void dump(const KernelInfo& kernel, std::string_view stage, function_ref<void(raw_ostream&)> print) {
+  const char* folder = std::getenv("TERCEL_DUMP_DIR");
+  if (!folder) return;
+  std::error_code error;
+  raw_fd_ostream file(fmt::format("{}/{:.200}.{}", folder, kernel.name, stage), error);
+  if (!error) print(file);
+}
+
+Status check(const KernelIr& kernel, std::string_view stage) {
+  dump(kernel.info, fmt::format("{}.ll", stage), [&](raw_ostream& file) { file << *kernel.module; });
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (!verifyModule(*kernel.module, &stream)) return {};
+  return fail(Errc::compile_failed, "internal error in the {} code: {:.1000}", stage, problems);
+}
+
+}  // namespace
+
+Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
+  Module& module = *kernel.module;
+  Machine machine = TRY(Machine::create(request.code_target));
+  Variant variant = Variant::decode(request.variant);
+
+  call_host_directly(module);
+  drop_hardware_hints(module);
+  lower_lane_operations(module, kernel.info.wave_size);
+  if (variant.single_row) assume_single_row(module);
+  TRY(expand_builtins(module));
+  optimize(module);
+  TRY(expand_builtins(module));
+  TRY(check(kernel, "optimized"));
+
+  assume_row_unit(kernel, variant.row_unit);
+  lower_arguments(kernel);
+  for_each_function(module, drop_optimizer_hints);
+  for_each_function(module, saturate_conversions);
+  for_each_function(module, expand_copies);
+  make_reducible(module);
+  for_each_function(module, sleep_in_polling_loops);
+
+  Cooperation cooperation = find_cooperation(module);
+  LaneLayout layout = choose_layout(kernel.info, cooperation, variant, machine.simd);
+  for_each_function(module, [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
+  scalarize(module);
+  TRY(lower_state(kernel));
+  TRY(check(kernel, "lane"));
+
+  TRY(vectorize(kernel, layout, *machine.target));
+  machine.adopt(module);
+  TRY(check(kernel, "wave"));
+  run_passes(
+      module,
+      "function(mem2reg),always-inline,globaldce,"
+      "function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse)",
+      machine.target.get());
+  for (Function& function : module) widen_masks(function, machine.simd);
+  run_passes(module, "function(adce)", machine.target.get());
+  TRY(check(kernel, "final"));
+
+  Blob object = TRY(machine.compile(module));
+  dump(kernel.info, "o", [&](raw_ostream& file) { file << text_of(object); });
+  KernelCode code = TRY(link(object));
+  code.lanes = layout.lanes;
+  code.has_barrier = cooperation.has_barrier;
+  code.polls = cooperation.polls;
+  return to_bytes(code);
+}
+
+}  // namespace tercel::cpu

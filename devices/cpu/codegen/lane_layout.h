@@ -1,0 +1,27 @@
+// How work-items are spread over SIMD lanes, and what the processor offers.
+#pragma once
+
+#include <string>
+
+namespace tercel::cpu {
+
+struct Simd {
+  unsigned lanes = 0;               // of 32 bits, in one register
+  bool has_gather = false;          // and masked loads and stores of 32 and 64 bits
+  bool has_mask_registers = false;  // and scatters, and cheap masking at every size
+};
+
+// A wave is `lanes` work-items with consecutive numbers. It is made of rows, in which x counts up by one from
+// a multiple of the row's length and y and z do not change.
+struct LaneLayout {
+  Simd simd;
+  unsigned lanes = 0;
+  unsigned row_lanes = 0;
+  bool irregular = false;   // nothing is known about x, y and z; the wave counts as one row
+  bool single_row = false;  // the whole group is one row
+  bool full = false;        // every wave starts with all its lanes
+
+  unsigned rows() const { return lanes / row_lanes; }
+};
+
+}  // namespace tercel::cpu

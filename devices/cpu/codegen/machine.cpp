@@ -1,0 +1,63 @@
+#include "devices/cpu/codegen/machine.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+namespace tercel::cpu {
+
+using namespace llvm;
+
+Result<Machine> Machine::create(std::string_view code_target) {
+  StringRef model = code_target;
+  SubtargetFeatures features;
+  if (model.starts_with("host")) {
+    model = sys::getHostCPUName();
+    for (const auto& feature : sys::getHostCPUFeatures())
+      features.AddFeature(feature.first(), feature.second);
+  } else if (X86::parseArchX86(model, /*Only64Bit=*/true) == X86::CK_None) {
+    return fail(Errc::invalid_argument, "TERCEL_CPU_MODEL is '{}', which is no x86-64 processor",
+                code_target);
+  }
+  // Otherwise a gather becomes a branch for each lane on processors where the instruction is only as fast.
+  features.AddFeature("fast-gather");
+
+  Triple triple("x86_64-unknown-linux-gnu");
+  std::string error;
+  const Target* x86 = TargetRegistry::lookupTarget(triple, error);
+  Machine machine;
+  machine.target.reset(x86->createTargetMachine(triple, model, features.getString(), TargetOptions(), Reloc::PIC_));
+  auto has = [&](const char* names) { return machine.target->getMCSubtargetInfo()->checkFeatures(names); };
+  machine.simd.has_gather = has("+avx2");
+  machine.simd.has_mask_registers = has("+avx512bw") && has("+avx512vl");
+  machine.simd.lanes = machine.simd.has_mask_registers ? 16 : machine.simd.has_gather ? 8 : 4;
+  return machine;
+}
+
+void Machine::adopt(Module& module) const {
+  std::string width = std::to_string(32 * simd.lanes);
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.setDoesNotThrow();
+    function.addFnAttr("prefer-vector-width", width);
+    function.addFnAttr("min-legal-vector-width", width);
+    // A large frame must not step over its stack's guard.
+    function.addFnAttr("probe-stack", "inline-asm");
+    function.addFnAttr("stack-probe-size", std::to_string(stack_guard_bytes / 2));
+  }
+}
+
+Result<Blob> Machine::compile(Module& module) const {
+  SmallString<0> output;
+  raw_svector_ostream stream(output);
+  legacy::PassManager passes;
+  if (target->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
+    return fail(Errc::system, "LLVM cannot emit code for this processor");
+  passes.run(module);
+  return to_blob(bytes_of(output.str()));
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,69 @@
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/prepare.h"
+
+namespace tercel::cpu {
+namespace {
+
+using namespace llvm;
+
+// The usual way to build an atomic operation: swap in a value made from the last one seen, until it works.
+// Failing means that someone else got on, so it never waits.
+bool retries_update(const AtomicCmpXchgInst& swap, const Loop& loop) {
+  const Value* expected = swap.getCompareOperand();
+  while (auto* cast = dyn_cast<CastInst>(expected)) expected = cast->getOperand(0);
+  auto* carried = dyn_cast<PHINode>(expected);
+  return carried && carried->getParent() == loop.getHeader();
+}
+
+bool may_see_other_waves(const Instruction& instruction, const Loop& loop, bool fenced) {
+  if (auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction)) return !retries_update(*swap, loop);
+  if (auto* load = dyn_cast<LoadInst>(&instruction))
+    return !load->isSimple() || (fenced && loop.isLoopInvariant(load->getPointerOperand()));
+  if (auto* call = dyn_cast<CallInst>(&instruction))
+    return !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory() && !calls(*call, host_call_function);
+  return isa<AtomicRMWInst>(instruction);
+}
+
+// Whether such a read decides a branch in the loop. The fences around a barrier are no sign of waiting.
+bool polls(const Loop& loop) {
+  bool fenced = false;
+  for (BasicBlock* block : loop.blocks())
+    for (Instruction& instruction : *block) fenced |= isa<FenceInst>(instruction);
+  for (BasicBlock* block : loop.blocks())
+    for (Instruction& instruction : *block)
+      if (auto* call = dyn_cast<IntrinsicInst>(&instruction))
+        fenced &= call->getIntrinsicID() != Intrinsic::amdgcn_s_barrier;
+
+  SetVector<const Value*> dependent;
+  for (BasicBlock* block : loop.blocks())
+    for (Instruction& instruction : *block)
+      if (may_see_other_waves(instruction, loop, fenced)) dependent.insert(&instruction);
+  for (size_t i = 0; i < dependent.size(); ++i)
+    for (const User* user : dependent[i]->users())
+      if (loop.contains(cast<Instruction>(user))) dependent.insert(user);
+  return any_of(dependent, [](const Value* value) { return isa<BranchInst, SwitchInst>(value); });
+}
+
+}  // namespace
+
+void sleep_in_polling_loops(Function& function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  for (Loop* loop :
+       to_vector(make_filter_range(loops.getLoopsInPreorder(), [](Loop* it) { return polls(*it); }))) {
+    SmallVector<BasicBlock*> latches;
+    loop->getLoopLatches(latches);
+    BasicBlock* back = SplitBlockPredecessors(loop->getHeader(), latches, "", &dominators, &loops);
+    IRBuilder<> builder(back->getTerminator());
+    builder.CreateIntrinsic(Intrinsic::amdgcn_s_sleep, {}, {builder.getInt32(0)});
+  }
+}
+
+}  // namespace tercel::cpu

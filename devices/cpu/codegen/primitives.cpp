@@ -1,0 +1,137 @@
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/emit.h"
+#include "devices/cpu/codegen/prepare.h"
+
+namespace tercel::cpu {
+namespace {
+
+using namespace llvm;
+
+WaveValue row_starts(Wave& wave, function_ref<Value*(Value* first_lane)> start) {
+  WaveValue value;
+  for (unsigned row = 0; row < wave.layout.rows(); ++row)
+    value.scalars.push_back(start(wave.getInt32(row * wave.layout.row_lanes)));
+  return value;
+}
+
+WaveValue item_id(Wave& wave, unsigned dimension) {
+  Value* first = wave.parameter(first_item_parameter);
+  Value* table =
+      wave.context_field(offsetof(GroupContext, item_id) + dimension * sizeof(GroupContext::item_id[0]));
+  table = wave.CreateGEP(wave.getInt16Ty(), table, wave.CreateZExt(first, wave.getInt64Ty()));
+  if (wave.layout.irregular)
+    return {.vectors = {wave.CreateZExt(wave.CreateAlignedLoad(wave.wide(wave.getInt16Ty()), table, Align(2)),
+                                        wave.wide(wave.getInt32Ty()))}};
+  if (wave.layout.single_row && dimension == 0) return {.scalars = {first}};
+  return row_starts(wave, [&](Value* lane) {
+    return wave.CreateZExt(wave.CreateLoad(wave.getInt16Ty(), wave.CreateGEP(wave.getInt16Ty(), table, lane)),
+                           wave.getInt32Ty());
+  });
+}
+
+WaveValue read_lane(Wave& wave, Value* source, Value* lane) {
+  if (wave.shapes.of(source).is_uniform()) return {.scalars = wave.scalars(source)};
+  WaveValue value;
+  for (Value* part : wave.vectors(source))
+    value.scalars.push_back(wave.CreateFreeze(wave.CreateExtractElement(part, lane)));
+  return value;
+}
+
+Value* in_first_lane(Wave& wave, Value* source) {
+  return read_lane(wave, source, wave.first_lane()).scalars.front();
+}
+
+// The permutes name lanes by byte addresses.
+Value* lane_at(Wave& wave, Value* address) {
+  return wave.CreateAnd(wave.CreateLShr(address, 2), wave.layout.lanes - 1);
+}
+
+// Each lane reads from the lane that it names. Inactive lanes hold 0.
+WaveValue pull(Wave& wave, Value* address, Value* source) {
+  Type* words = wave.wide(wave.getInt32Ty());
+  Value* data = wave.CreateSelect(wave.mask, wave.vector(source), Constant::getNullValue(words));
+  if (wave.shapes.of(address).is_uniform())
+    return {.scalars = {wave.CreateExtractElement(data, lane_at(wave, wave.base(address, 0)))}};
+  Value* lanes = lane_at(wave, wave.vector(address));
+  if (isa<ConstantData>(lanes)) return {.vectors = {wave.CreateShuffleVector(data, data, lanes)}};
+  lanes = lane_at(wave, wave.CreateFreeze(wave.vector(address)));
+  return {.vectors = {wave.CreateMaskedGather(
+              words, wave.element_of(wave.buffer_with(data), wave.getInt32Ty(), lanes), Align(4))}};
+}
+
+// Each lane writes to the lane that it names. The highest wins, and lanes that nobody names get 0.
+WaveValue push(Wave& wave, Value* address, Value* source) {
+  Type *word = wave.getInt32Ty(), *words = wave.wide(word);
+  Value* lanes = wave.buffer_with(lane_at(wave, wave.vector(address)));
+  Value* data = wave.buffer_with(wave.vector(source));
+  Value* result = wave.buffer_with(Constant::getNullValue(words));
+  wave.for_each_lane([&](Value* lane) {
+    Value* target = wave.CreateLoad(word, wave.element_of(lanes, word, lane));
+    wave.CreateStore(wave.CreateLoad(word, wave.element_of(data, word, lane)),
+                     wave.element_of(result, word, target));
+  });
+  return {.vectors = {wave.CreateAlignedLoad(words, result, Align(64))}};
+}
+
+Value* call_runtime(Wave& wave, size_t field, ArrayRef<Value*> more = {}) {
+  Parts arguments{wave.parameter(context_parameter)};
+  append_range(arguments, more);
+  auto types = to_vector(map_range(arguments, [](Value* argument) { return argument->getType(); }));
+  return wave.CreateCall(FunctionType::get(wave.getInt64Ty(), types, false),
+                         wave.CreateLoad(wave.getPtrTy(), wave.context_field(field)), arguments);
+}
+
+WaveValue call_host(Wave& wave, CallInst& call) {
+  Type* word = wave.getInt64Ty();
+  Parts inputs;
+  for (Value* input : call.args())
+    inputs.push_back(wave.buffer_with(wave.CreateZExt(wave.vector(input), wave.wide(word))));
+  ArrayRef<Value*> words = ArrayRef(inputs).drop_front(), replies = words.take_front(2);
+  Value* payload = wave.buffer(ArrayType::get(word, words.size()));
+  wave.for_each_lane([&](Value* lane) {
+    auto slot = [&](size_t i) { return wave.element_of(payload, word, wave.getInt64(i)); };
+    auto mine = [&](Value* buffer) { return wave.element_of(buffer, word, lane); };
+    for (auto [i, input] : enumerate(words)) wave.CreateStore(wave.CreateLoad(word, mine(input)), slot(i));
+    call_runtime(wave, offsetof(GroupContext, host_call),
+                 {wave.CreateLoad(wave.getInt32Ty(), mine(inputs.front())), payload});
+    for (auto [i, reply] : enumerate(replies)) wave.CreateStore(wave.CreateLoad(word, slot(i)), mine(reply));
+  });
+  WaveValue value;
+  for (Value* reply : replies)
+    value.vectors.push_back(wave.CreateAlignedLoad(wave.wide(word), reply, Align(64)));
+  return value;
+}
+
+}  // namespace
+
+std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
+  auto argument = [&](unsigned index) { return call.getArgOperand(index); };
+  auto uniform = [](Value* value) { return WaveValue{.scalars = {value}}; };
+
+  if (calls(call, context_function))
+    return uniform(wave.CreatePtrToInt(wave.parameter(context_parameter), call.getType()));
+  if (calls(call, runtime_function))
+    return uniform(call_runtime(wave, cast<ConstantInt>(argument(0))->getZExtValue()));
+  if (calls(call, host_call_function)) return call_host(wave, call);
+  if (calls(call, lane_id_function)) return row_starts(wave, [](Value* lane) { return lane; });
+  switch (call.getIntrinsicID()) {
+  case Intrinsic::amdgcn_workitem_id_x: return item_id(wave, 0);
+  case Intrinsic::amdgcn_workitem_id_y: return item_id(wave, 1);
+  case Intrinsic::amdgcn_workitem_id_z: return item_id(wave, 2);
+  case Intrinsic::readcyclecounter: return uniform(wave.CreateIntrinsic(Intrinsic::readcyclecounter, {}));
+  case Intrinsic::amdgcn_ballot:
+    return uniform(
+        wave.CreateZExtOrTrunc(wave.bits(wave.both(wave.mask, wave.vector(argument(0)))), call.getType()));
+  case Intrinsic::amdgcn_readfirstlane: return read_lane(wave, argument(0), wave.first_lane());
+  case Intrinsic::amdgcn_readlane:
+    return read_lane(wave, argument(0),
+                     wave.CreateAnd(in_first_lane(wave, argument(1)), wave.layout.lanes - 1));
+  case Intrinsic::amdgcn_ds_bpermute: return pull(wave, argument(0), argument(1));
+  case Intrinsic::amdgcn_ds_permute: return push(wave, argument(0), argument(1));
+  default: return std::nullopt;
+  }
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,310 @@
+// Follows the schedule, and hands each instruction to its emitter.
+
+#include "devices/cpu/codegen/vectorize.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InlineAsm.h>
+
+#include "devices/cpu/abi.h"
+#include "devices/cpu/codegen/emit.h"
+
+namespace tercel::cpu {
+namespace {
+
+using namespace llvm;
+
+using WaveFunctions = MapVector<Function*, Function*>;
+
+// What a phi or a function's result becomes. Edges write it, and its block reads it.
+struct Variables {
+  SmallVector<AllocaInst*, 2> scalars, vectors;
+  AllocaInst* guard = nullptr;
+};
+
+class FunctionVectorizer {
+ public:
+  FunctionVectorizer(Function& source, const WaveFunctions& functions, const LaneLayout& layout,
+                     const DataLayout& source_layout)
+      : source_(source),
+        functions_(functions),
+        shapes_(source, layout, source_layout),
+        schedule_(shapes_.schedule()),
+        wave_(*functions.lookup(&source), layout, shapes_, source_layout),
+        blocks_(schedule_.size()) {}
+
+  Status run(Value* entry_mask) {
+    declare();
+    blocks_[0].mask = entry_mask;
+    wave_.CreateBr(blocks_[0].run);
+    for (unsigned index = 0; index < schedule_.size(); ++index) TRY(emit_block(index));
+
+    wave_.begin(end_);
+    Parts result = read(result_).vectors;
+    result.empty() ? wave_.CreateRetVoid() : wave_.CreateAggregateRet(result.data(), result.size());
+    return {};
+  }
+
+ private:
+  struct Block {
+    BasicBlock *test = nullptr, *run = nullptr;
+    AllocaInst* arrivals = nullptr;  // the lanes that wait for it, unless it shares another block's mask
+    Value* mask = nullptr;
+    SmallVector<unsigned, 2> anchored;
+  };
+
+  Variables make_variables(Type* type, Shape shape) {
+    Variables variables;
+    for (Type* part : part_types(type, wave_.source_layout)) {
+      for (unsigned i = 0; shape.has_rows() && i < (shape.is_uniform() ? 1 : wave_.layout.rows()); ++i)
+        variables.scalars.push_back(wave_.variable(part));
+      if (!shape.has_rows() || shape.guarded) variables.vectors.push_back(wave_.variable(wave_.wide(part)));
+    }
+    if (shape.guarded) variables.guard = wave_.variable(wave_.getInt1Ty());
+    return variables;
+  }
+
+  void declare() {
+    for (auto [index, step, block] : enumerate(schedule_.steps(), blocks_)) {
+      if (step.is_tested) block.test = wave_.new_block();
+      block.run = wave_.new_block();
+      if (index == 0) continue;
+      if (step.mask_from == index) block.arrivals = wave_.variable(wave_.wide(wave_.getInt1Ty()));
+      blocks_[step.anchor].anchored.push_back(index);
+      for (PHINode& phi : step.block->phis()) phis_[&phi] = make_variables(phi.getType(), shapes_.of(&phi));
+    }
+    end_ = wave_.new_block();
+    result_ = make_variables(source_.getReturnType(), {.kind = Shape::varying});
+
+    unsigned parameter = fixed_parameters;
+    for (Argument& argument : source_.args()) {
+      if (source_.getCallingConv() == CallingConv::AMDGPU_KERNEL) break;
+      WaveValue value;
+      value.vectors.resize(part_types(argument.getType(), wave_.source_layout).size());
+      for (Value*& part : value.vectors) part = wave_.parameter(parameter++);
+      wave_.define(&argument, value);
+    }
+  }
+
+  Value* read(AllocaInst* variable) { return wave_.CreateLoad(variable->getAllocatedType(), variable); }
+
+  WaveValue read(const Variables& variables) {
+    WaveValue value{.guard = variables.guard ? read(variables.guard) : nullptr};
+    for (AllocaInst* variable : variables.scalars) value.scalars.push_back(read(variable));
+    for (AllocaInst* variable : variables.vectors) value.vectors.push_back(read(variable));
+    return value;
+  }
+
+  // Only `lanes` are written, unless it is null.
+  void write(const Variables& variables, Shape shape, Value* value, Value* lanes) {
+    for (auto [i, variable] : enumerate(variables.scalars))
+      wave_.CreateStore(shape.is_uniform() ? wave_.scalars(value)[i] : wave_.base(value, i), variable);
+    if (variables.guard) wave_.CreateStore(wave_.guard(value), variables.guard);
+    if (variables.vectors.empty()) return;
+    for (auto [variable, part] : zip_equal(variables.vectors, wave_.vectors(value)))
+      wave_.CreateStore(lanes ? wave_.CreateSelect(lanes, part, read(variable)) : part, variable);
+  }
+
+  // Nothing is carried over from an earlier iteration.
+  void reset(unsigned index) {
+    if (AllocaInst* arrivals = blocks_[index].arrivals)
+      wave_.CreateStore(Constant::getNullValue(arrivals->getAllocatedType()), arrivals);
+    for (PHINode& phi : schedule_.steps()[index].block->phis()) {
+      const Variables& variables = phis_.at(&phi);
+      for (AllocaInst* variable : concat<AllocaInst* const>(variables.scalars, variables.vectors))
+        wave_.CreateStore(PoisonValue::get(variable->getAllocatedType()), variable);
+    }
+  }
+
+  void send(Value* lanes, BasicBlock* from, unsigned to) {
+    const Schedule::Step& step = schedule_.steps()[to];
+    for (PHINode& phi : step.block->phis())
+      write(phis_.at(&phi), shapes_.of(&phi), phi.getIncomingValueForBlock(from),
+            step.blends ? lanes : nullptr);
+    if (AllocaInst* arrivals = blocks_[to].arrivals)
+      wave_.CreateStore(step.blends ? wave_.CreateOr(read(arrivals), lanes) : lanes, arrivals);
+  }
+
+  BasicBlock* destination(Schedule::Jump jump) const {
+    if (jump.target == schedule_.size()) return end_;
+    const Block& block = blocks_[jump.target];
+    return jump.tested && block.test ? block.test : block.run;
+  }
+
+  Status emit_block(unsigned index) {
+    const Schedule::Step& step = schedule_.steps()[index];
+    Block& block = blocks_[index];
+    if (block.test) {
+      wave_.begin(block.test);
+      wave_.CreateCondBr(wave_.any(read(block.arrivals)), block.run, destination(schedule_.around(index)));
+    }
+    wave_.begin(block.run);
+    wave_.mask = block.mask = block.arrivals ? read(block.arrivals) : blocks_[step.mask_from].mask;
+    for (unsigned later : block.anchored) reset(later);
+    for (Instruction& instruction :
+         make_range(step.block->begin(), step.block->getTerminator()->getIterator())) {
+      wave_.release_buffers();
+      wave_.define(&instruction, TRY(emit(instruction)));
+    }
+    return emit_terminator(index);
+  }
+
+  Status emit_terminator(unsigned index) {
+    const Schedule::Step& step = schedule_.steps()[index];
+    Instruction* terminator = step.block->getTerminator();
+    if (isa<UnreachableInst>(terminator)) {
+      wave_.CreateIntrinsic(Intrinsic::trap, {});
+      wave_.CreateUnreachable();
+      return {};
+    }
+    if (auto* exit = dyn_cast<ReturnInst>(terminator)) {
+      if (Value* value = exit->getReturnValue()) write(result_, {.kind = Shape::varying}, value, wave_.mask);
+      wave_.CreateBr(destination(schedule_.after(index)));
+      return {};
+    }
+    auto* branch = dyn_cast<BranchInst>(terminator);
+    if (!branch) return unsupported(*terminator);
+
+    auto target = [&](unsigned side) { return schedule_.index_of(branch->getSuccessor(side)); };
+    auto follow = [&](unsigned side) {
+      send(wave_.mask, step.block, target(side));
+      wave_.CreateBr(destination(schedule_.along(index, target(side))));
+    };
+    if (branch->isUnconditional()) {
+      follow(0);
+    } else if (step.diverges) {
+      Value* taken = wave_.both(wave_.mask, wave_.vector(branch->getCondition()));
+      send(taken, step.block, target(0));
+      send(wave_.CreateXor(wave_.mask, taken), step.block, target(1));
+      wave_.CreateBr(destination(schedule_.after(index)));
+    } else {
+      BasicBlock* sides[] = {wave_.new_block(), wave_.new_block()};
+      wave_.CreateCondBr(wave_.base(branch->getCondition(), 0), sides[0], sides[1]);
+      for (unsigned side : {0, 1}) {
+        wave_.begin(sides[side]);
+        follow(side);
+      }
+    }
+    return {};
+  }
+
+  Result<WaveValue> emit(Instruction& instruction) {
+    if (auto* phi = dyn_cast<PHINode>(&instruction)) return read(phis_.at(phi));
+    if (is_arithmetic(instruction)) {
+      Shape shape = shapes_.of(&instruction);
+      if (shape.is_uniform()) return WaveValue{.scalars = emit_uniform(wave_, instruction)};
+      return shape.has_rows() ? emit_strided(wave_, instruction)
+                              : WaveValue{.vectors = emit_varying(wave_, instruction)};
+    }
+    if (instruction.isAtomic()) return emit_atomic(wave_, instruction);
+    if (auto* load = dyn_cast<LoadInst>(&instruction)) return emit_load(wave_, *load);
+    if (auto* store = dyn_cast<StoreInst>(&instruction)) return emit_store(wave_, *store), WaveValue();
+    if (auto* array = dyn_cast<AllocaInst>(&instruction); array && isa<Constant>(array->getArraySize()))
+      return emit_alloca(wave_, *array);
+    if (auto* call = dyn_cast<CallInst>(&instruction)) {
+      if (std::optional<WaveValue> value = emit_primitive(wave_, *call)) return *value;
+      if (Function* callee = functions_.lookup(call->getCalledFunction())) return emit_call(*call, *callee);
+    }
+    return unsupported(instruction);
+  }
+
+  WaveValue emit_call(CallInst& call, Function& callee) {
+    Parts arguments{wave_.parameter(context_parameter), wave_.parameter(first_item_parameter), wave_.mask};
+    for (Value* argument : call.args()) arguments.append(wave_.vectors(argument));
+    Value* result = wave_.CreateCall(&callee, arguments);
+    WaveValue value;
+    for (unsigned i = 0; i < result->getType()->getNumContainedTypes(); ++i)
+      value.vectors.push_back(wave_.CreateExtractValue(result, i));
+    return value;
+  }
+
+  static Failure unsupported(const Instruction& instruction) {
+    auto* call = dyn_cast<CallInst>(&instruction);
+    if (!call)
+      return fail(Errc::not_supported, "it has an unsupported {} instruction", instruction.getOpcodeName());
+    if (auto* assembly = dyn_cast<InlineAsm>(call->getCalledOperand()))
+      return fail(Errc::not_supported, "it has the inline assembly \"{}\"", assembly->getAsmString().str());
+    return fail(Errc::not_supported, "it calls {}, which the cpu device lacks",
+                demangle(call->getCalledOperand()->getName()));
+  }
+
+  Function& source_;
+  const WaveFunctions& functions_;
+  const Shapes shapes_;
+  const Schedule& schedule_;
+  Wave wave_;
+  std::vector<Block> blocks_;
+  DenseMap<PHINode*, Variables> phis_;
+  Variables result_;
+  BasicBlock* end_ = nullptr;
+};
+
+Function* declare_for_wave(Function& source, unsigned lanes, const DataLayout& source_layout) {
+  LLVMContext& context = source.getContext();
+  auto widen = [&](Type* type, SmallVectorImpl<Type*>& types) {
+    for (Type* part : part_types(type, source_layout)) types.push_back(FixedVectorType::get(part, lanes));
+  };
+  SmallVector<Type*> parameters{PointerType::getUnqual(context), Type::getInt32Ty(context)}, results;
+  widen(Type::getInt1Ty(context), parameters);
+  if (source.getCallingConv() != CallingConv::AMDGPU_KERNEL)
+    for (Type* parameter : source.getFunctionType()->params()) widen(parameter, parameters);
+  widen(source.getReturnType(), results);
+  Type* result = results.empty() ? Type::getVoidTy(context) : StructType::get(context, results);
+  return Function::Create(FunctionType::get(result, parameters, false), GlobalValue::InternalLinkage,
+                          source.getName() + ".wave", source.getParent());
+}
+
+// The KernelEntry: a loop over waves.
+void build_entry(Function& kernel, const LaneLayout& layout) {
+  IRBuilder<> builder(kernel.getContext());
+  auto* type = FunctionType::get(builder.getVoidTy(),
+                                 {builder.getPtrTy(), builder.getInt32Ty(), builder.getInt32Ty()}, false);
+  Function* entry = Function::Create(type, GlobalValue::ExternalLinkage, entry_name, kernel.getParent());
+  entry->addDereferenceableParamAttr(0, sizeof(GroupContext));
+  auto block = [&] { return BasicBlock::Create(kernel.getContext(), "", entry); };
+  BasicBlock *start = block(), *loop = block(), *done = block();
+  BranchInst::Create(loop, start);
+  ReturnInst::Create(kernel.getContext(), done);
+
+  builder.SetInsertPoint(loop);
+  PHINode* first = builder.CreatePHI(builder.getInt32Ty(), 2);
+  Value* left = builder.CreateVectorSplat(layout.lanes, builder.CreateSub(entry->getArg(2), first));
+  builder.CreateCall(&kernel, {entry->getArg(0), first,
+                               builder.CreateICmpSLT(builder.CreateStepVector(left->getType()), left)});
+  Value* next = builder.CreateAdd(first, builder.getInt32(layout.lanes));
+  builder.CreateCondBr(builder.CreateICmpULT(next, entry->getArg(2)), loop, done);
+  first->addIncoming(entry->getArg(1), start);
+  first->addIncoming(next, loop);
+  kernel.addFnAttr(Attribute::AlwaysInline);
+}
+
+}  // namespace
+
+Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine& machine) {
+  Module& module = *kernel.module;
+  const DataLayout source_layout = module.getDataLayout();
+  module.setDataLayout(machine.createDataLayout());
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setModuleInlineAsm("");
+  for (NamedMDNode& metadata : make_early_inc_range(module.named_metadata())) metadata.eraseFromParent();
+
+  WaveFunctions functions;
+  for (Function& source : module)
+    if (!source.isDeclaration()) functions[&source] = nullptr;
+  for (auto& [source, output] : functions) output = declare_for_wave(*source, layout.lanes, source_layout);
+  for (auto [source, output] : functions) {
+    Value* mask = output->getArg(mask_parameter);
+    if (source == kernel.kernel && layout.full) mask = Constant::getAllOnesValue(mask->getType());
+    TRY(FunctionVectorizer(*source, functions, layout, source_layout).run(mask));
+  }
+
+  Function* wave_kernel = functions.lookup(std::exchange(kernel.kernel, nullptr));
+  for (auto [source, output] : functions) source->dropAllReferences();
+  for (auto [source, output] : functions) source->eraseFromParent();
+  for (GlobalValue& value : module.global_values())
+    if (value.getName() == entry_name) value.setName("");
+  build_entry(*wave_kernel, layout);
+  return {};
+}
+
+}  // namespace tercel::cpu

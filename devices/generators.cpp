@@ -1,0 +1,12 @@
+#include "compiler/generators.h"
+
+#include "devices/cpu/codegen/generate.h"
+
+namespace tercel {
+
+std::span<const Generator> generators() {
+  static constexpr Generator all[] = {{"cpu", cpu::generate}};
+  return all;
+}
+
+}  // namespace tercel
