@@ -81,14 +81,18 @@ void LaneAddresses::narrow(Value* term) {
     indices_ = wave_.CreateTrunc(indices_, words);
 }
 
-Value* LaneAddresses::vector() const {
-  return wave_.CreateGEP(ArrayType::get(wave_.getInt8Ty(), scale_), base_, indices_);
+Value* LaneAddresses::at(Value* index) const {
+  if (!isa<ConstantPointerNull>(base_))
+    return wave_.CreateGEP(ArrayType::get(wave_.getInt8Ty(), scale_), base_, index);
+  // LLVM takes whatever is derived from null to be inaccessible.
+  Type* type = index->getType()->getWithNewBitWidth(64);
+  Value* address = wave_.CreateMul(wave_.CreateSExt(index, type), ConstantInt::get(type, scale_));
+  return wave_.CreateIntToPtr(address, type->getWithNewType(wave_.getPtrTy()));
 }
 
 Value* LaneAddresses::of(Value* lane) const {
   Type* type = indices_->getType()->getScalarType();
-  Value* index = wave_.CreateLoad(type, wave_.element_of(buffer_, type, lane));
-  return wave_.CreateGEP(ArrayType::get(wave_.getInt8Ty(), scale_), base_, index);
+  return at(wave_.CreateLoad(type, wave_.element_of(buffer_, type, lane)));
 }
 
 }  // namespace tercel::cpu

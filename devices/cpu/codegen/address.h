@@ -13,7 +13,7 @@ class LaneAddresses {
  public:
   LaneAddresses(Wave& wave, llvm::Value* pointer, uint64_t offset = 0);
 
-  llvm::Value* vector() const;
+  llvm::Value* vector() const { return at(indices_); }
 
   // For a loop over the lanes: call prepare() before it, and of() inside it.
   void prepare() { buffer_ = wave_.buffer_with(indices_); }
@@ -21,6 +21,7 @@ class LaneAddresses {
 
  private:
   void narrow(llvm::Value* term);
+  llvm::Value* at(llvm::Value* index) const;
 
   Wave& wave_;
   llvm::Value* base_;
