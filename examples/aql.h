@@ -41,7 +41,8 @@ class Aql {
     return memory;
   }
 
-  // Queues out[i] = in[i] + in[i - stride] for `count` elements. At most 64 may be queued between waits.
+  // Queues out[i] = in[i] + in[i - stride] for `count` elements, a multiple of 256. At most 64 steps may be
+  // queued between waits.
   void scan_step(const uint64_t* in, uint64_t* out, uint32_t count, uint32_t stride) {
     struct Arguments {
       const uint64_t* in;

@@ -77,7 +77,7 @@ BOTH Vec through_glass(Vec ray, Vec normal, Random& random) {
 }
 
 BOTH Vec trace(const Sphere* scene, Vec from, Vec ray, Random& random) {
-  const Vec sun = unit({-0.8F, 0.55F, 0.35F}), sunlight{1.15F, 0.92F, 0.65F};
+  const Vec sun = unit({-0.8F, 0.55F, 0.35F}), sunlight{1.9F, 1.5F, 1};
   Vec light{}, filter{1, 1, 1};
   for (int bounce = 0; bounce < max_bounces; ++bounce) {
     float distance = 0;
@@ -105,9 +105,9 @@ BOTH Vec trace(const Sphere* scene, Vec from, Vec ray, Random& random) {
 
 BOTH uchar3 shade(const Sphere* scene, int x, int y) {
   const Vec eye{0, 2.6F, 8.5F}, focus{0, 0.55F, 0}, right{1, 0, 0}, up = unit({0, 8.5F, -2.05F});
-  Random random{(y * width + x) * 0x9e3779b9U};
   Vec sum{};
   for (int i = 0; i < samples; ++i) {
+    Random random{((y * width + x) * samples + i) * 0x9e3779b9U};
     float u = (x + random.next() - width / 2.F) / height, v = (height / 2.F - y - random.next()) / height;
     Vec lens = eye + random.direction() * 0.06F, target = focus + (right * u + up * v) * 4.6F;
     sum = sum + trace(scene, lens, unit(target - lens), random);

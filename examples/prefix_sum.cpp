@@ -7,7 +7,7 @@
 #include "aql.h"
 
 int main(int argc, char** argv) {
-  constexpr uint32_t count = 1'000'000;
+  constexpr uint32_t count = 1 << 20;
   Aql aql(argc > 1 ? argv[1] : "scan_kernel.co");
   auto* totals = static_cast<uint64_t*>(aql.allocate(count * sizeof(uint64_t)));
   auto* spare = static_cast<uint64_t*>(aql.allocate(count * sizeof(uint64_t)));

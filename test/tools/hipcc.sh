@@ -9,7 +9,7 @@ source "$sources/checks.sh"
 echo 'int host_only(void) { return 1000; }' >host_only.c
 
 expect 0 '' "$tercel" run hipcc -c host_only.c
-expect 0 '' "$tercel" run hipcc "$sources/squares.hip" host_only.o -o direct
+expect 0 '' "$tercel" run hipcc host_only.o "$sources/squares.hip" -o direct
 expect 0 '1000 1001 1004 1009' "$tercel" run ./direct
 
 expect 0 '' "$tercel" run hipcc -O0 -g -c "$sources/squares.hip"
