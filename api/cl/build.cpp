@@ -63,7 +63,7 @@ Status link(const Job& job, const Device& device, const std::vector<Ref<Binary>>
 
 Status run_step(const Step& step, const Device& device, Build& build) {
   TRY(step(device, build));
-  if (build.binary->kind == BinaryKind::executable)
+  if (build.binary->kind == BinaryKind::executable && !build.executable)
     build.executable = TRY(tercel::Program::load(device.core, build.binary->bytes));
   return {};
 }
@@ -73,8 +73,9 @@ Status run(const Job& job, Program& program, const DeviceList& devices, const St
   TRY(program.begin_builds(devices));
   Status outcome;
   for (const Ref<Device>& device : devices) {
-    Build build{.options = job.options_text()};
-    if (program.origin == Program::Origin::binary) build.binary = program.build_for(*device).binary;
+    Build build = program.origin == Program::Origin::binary ? program.build_for(*device) : Build();
+    build.options = job.options_text();
+    build.log.clear();
     Status built = catching([&] { return run_step(step, *device, build); });
     build.status = built ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
     if (!built) {

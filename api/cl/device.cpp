@@ -9,7 +9,9 @@
 namespace tercel::cl {
 namespace {
 
+// Larger ones work too, but programs size their data by these.
 constexpr size_t max_argument_bytes = 4096;
+constexpr uint64_t max_constant_bytes = uint64_t{256} << 20;
 
 constexpr cl_device_fp_config ieee_arithmetic = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
                                                 CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
@@ -153,8 +155,9 @@ Status describe(const Device& device, cl_device_info query, Answer out) {
   case CL_DEVICE_ADDRESS_BITS: return out.put<cl_uint>(64);
   case CL_DEVICE_HOST_UNIFIED_MEMORY: return out.put<cl_bool>(info.shares_host_memory);
   case CL_DEVICE_GLOBAL_MEM_SIZE: return out.put<cl_ulong>(info.memory_bytes);
-  case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
-  case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return out.put<cl_ulong>(device.max_buffer_bytes());
+  case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return out.put<cl_ulong>(device.max_buffer_bytes());
+  case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE:
+    return out.put<cl_ulong>(std::min(device.max_buffer_bytes(), max_constant_bytes));
   case CL_DEVICE_MAX_CONSTANT_ARGS: return out.put<cl_uint>(max_argument_bytes / sizeof(void*));
   case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return out.put<cl_uint>(Device::buffer_alignment * 8);
   case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return out.put<cl_uint>(Device::buffer_alignment);

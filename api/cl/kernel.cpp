@@ -95,7 +95,7 @@ Status Kernel::set_argument(cl_uint index, size_t size, const void* value) {
   auto wrong = [&](cl_int code, std::string_view why) {
     return refuse(code, "argument {} of '{}' {}", index, info().name, why);
   };
-  if ((argument.kind == Kind::value || argument.kind == Kind::buffer) && size != declared.size)
+  if (argument.kind != Kind::local && size != declared.size)
     return wrong(CL_INVALID_ARG_SIZE, fmt::format("takes {} bytes, not {}", declared.size, size));
   switch (argument.kind) {
   case Kind::value:
@@ -216,7 +216,7 @@ cl_int clGetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info qu
     Ref<Kernel> kernel = TRY(Kernel::from(handle));
     TRY(check_index(*kernel, index));
     const ArgumentInfo& argument = kernel->info().arguments[index];
-    if (argument.type_name.empty() || (query == CL_KERNEL_ARG_NAME && argument.name.empty()))
+    if (argument.name.empty())
       return decline(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
     Answer out{capacity, value, size};
     switch (query) {

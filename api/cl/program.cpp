@@ -12,13 +12,15 @@ std::string_view source_text(const char* string, size_t length) {
   return without_byte_order_mark(text.substr(0, text.find_last_not_of('\0') + 1));
 }
 
-Result<Ref<Binary>> read_binary(const Device& device, const unsigned char* data, size_t size) {
+// An executable is loaded at once: a program that keeps a cache of binaries must learn now that one is for
+// another target, and some programs make kernels without building.
+Result<Build> read_binary(const Device& device, const unsigned char* data, size_t size) {
   if (!data || !size) return refuse(CL_INVALID_VALUE, "a binary is null or empty");
   Bytes bytes = std::as_bytes(std::span(data, size));
   BinaryKind kind = TRY(compiler().classify(bytes));
-  // A program that keeps a cache of binaries must learn now that this one is for another target.
-  if (kind == BinaryKind::executable) TRY(compiler().describe({bytes, device.info.arch}));
-  return std::make_shared<Binary>(kind, to_blob(bytes));
+  Build build{.binary = std::make_shared<Binary>(kind, to_blob(bytes))};
+  if (kind == BinaryKind::executable) build.executable = TRY(tercel::Program::load(device.core, bytes));
+  return build;
 }
 
 cl_program_binary_type binary_type(const Ref<Binary>& binary) {
@@ -88,7 +90,7 @@ Result<std::vector<Ref<tercel::Program>>> Program::executables() {
   std::vector<Ref<tercel::Program>> found;
   std::lock_guard lock(mutex_);
   for (const Ref<Device>& device : devices)
-    if (const Build& build = builds_[device.get()]; build.status == CL_BUILD_SUCCESS && build.executable)
+    if (const Build& build = builds_[device.get()]; build.status != CL_BUILD_IN_PROGRESS && build.executable)
       found.push_back(build.executable);
   if (found.empty()) return refuse(CL_INVALID_PROGRAM_EXECUTABLE, "the program has no built executable");
   return found;
@@ -132,12 +134,12 @@ cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_
     auto program = std::make_shared<Program>(context, devices, Program::Origin::binary);
     Status outcome;
     for (cl_uint i = 0; i < count; ++i) {
-      Result<Ref<Binary>> binary = read_binary(*devices[i], binaries[i], lengths[i]);
-      if (statuses) statuses[i] = binary ? CL_SUCCESS : code_of(binary.error());
-      if (binary)
-        program->set_build(*devices[i], {.binary = *binary});
+      Result<Build> build = read_binary(*devices[i], binaries[i], lengths[i]);
+      if (statuses) statuses[i] = build ? CL_SUCCESS : code_of(build.error());
+      if (build)
+        program->set_build(*devices[i], *build);
       else
-        outcome = Failure(binary.error());
+        outcome = Failure(build.error());
     }
     TRY(outcome);
     return Program::publish(program);
