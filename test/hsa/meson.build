@@ -1,5 +1,6 @@
+# -w: clang warns about the local array in the callable copy that it makes of each kernel.
 hsa_kernels = custom_target(input: 'kernels.cl', output: 'kernels.hsaco',
-  command: [clang, '-cl-std=CL2.0', '--target=amdgcn-amd-amdhsa', '-mcpu=gfx1030', '-nogpulib', '-O2',
+  command: [clang, '-cl-std=CL2.0', '--target=amdgcn-amd-amdhsa', '-mcpu=gfx1030', '-nogpulib', '-O2', '-w',
     '-Xclang', '-fembed-bitcode=all', '@INPUT@', '-o', '@OUTPUT@'],
 )
 
