@@ -61,8 +61,9 @@ TEST_CASE("waves are made of consecutive flat ids, and the last may be partial")
 TEST_CASE("shuffles, at each width") {
   for (unsigned width = 2; width <= wave_size; width *= 2) {
     CAPTURE(width);
-    check_permutation([=] __device__(unsigned i) { return __shfl(noise(i), lane_of(i) * 5 + 3, width); },
-                      [=](unsigned lane) { return lane / width * width + (lane * 5 + 3) % width; });
+    check_permutation(
+        [=] __device__(unsigned i) { return __shfl(noise(i), (lane_of(i) * 5 + 3) % width, width); },
+        [=](unsigned lane) { return lane / width * width + (lane * 5 + 3) % width; });
     check_permutation([=] __device__(unsigned i) { return __shfl_up(noise(i), 3, width); },
                       [=](unsigned lane) { return lane % width >= 3 ? lane - 3 : lane; });
     check_permutation([=] __device__(unsigned i) { return __shfl_down(noise(i), 3, width); },
