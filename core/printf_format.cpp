@@ -74,7 +74,10 @@ std::optional<Conversion> take_conversion(std::string_view& text, const NextArgu
   if (text.empty() || !std::string_view("diouxXfFeEgGaAcspn").contains(text.front())) return {};
   conversion.kind = text.front();
   text.remove_prefix(1);
-  if (!width || !precision || !lanes || *lanes < 1 || *lanes > 16) return {};
+  if (!width || !precision || !lanes || *lanes < 1 || *lanes > 16) {
+    next(conversion.kind == 's');  // so that later conversions get their own arguments
+    return {};
+  }
   conversion.width = *width;
   conversion.precision = *precision;
   conversion.lanes = *lanes;
