@@ -2,7 +2,6 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -11,6 +10,7 @@
 #include <cstdlib>
 
 #include "compiler/builtins/builtins.h"
+#include "compiler/builtins/conversions.h"
 #include "compiler/support.h"
 
 extern "C" const std::byte builtin_library_begin[], builtin_library_end[];
@@ -37,7 +37,7 @@ Value* canonical(IRBuilder<>& ir, Value* x) {
 
 // What the library's C++ cannot say: results in pairs, and choices by a constant or an attribute. Null for
 // the rest.
-Value* rewrite(IntrinsicInst& call) {
+Value* rewrite(CallInst& call) {
   IRBuilder<> ir(&call);
   Type* type = call.getType();
   auto operand = [&](unsigned index) { return call.getArgOperand(index); };
@@ -64,7 +64,7 @@ Value* rewrite(IntrinsicInst& call) {
   case Intrinsic::llrint: return ir.CreateFPToSI(unary(Intrinsic::rint), type);
   case Intrinsic::lround:
   case Intrinsic::llround: return ir.CreateFPToSI(unary(Intrinsic::round), type);
-  default: return nullptr;
+  default: return expand_saturating_conversion(call);
   }
 }
 
@@ -190,7 +190,7 @@ void replace_each(Module& module, function_ref<Value*(Instruction&)> replacement
 
 Status expand_builtins(Module& module) {
   replace_each(module, [](Instruction& instruction) {
-    auto* call = dyn_cast<IntrinsicInst>(&instruction);
+    auto* call = dyn_cast<CallInst>(&instruction);
     return call ? rewrite(*call) : nullptr;
   });
 

@@ -39,6 +39,7 @@ const std::vector<Conversion> conversions = {
     {"convert_long_sat_rtn(a)", [](Exact a) { return saturated<int64_t>(std::floor(a)); }},
     {"convert_uchar_sat(a)", saturated<uint8_t>},
     {"convert_short_sat(a)", saturated<int16_t>},
+    {"convert_char3_sat_rtp((In3)(0, 0, a)).z", [](Exact a) { return saturated<int8_t>(std::ceil(a)); }},
     {"half_bits(a)", [](Exact a) { return half_bits(Half(a)); }},
     {"half_bits(convert_half_rtz(a))", half_toward_zero},
 };
@@ -46,7 +47,8 @@ const std::vector<Conversion> conversions = {
 template <class T>
 void check(const std::vector<Conversion>& rows, const std::vector<T>& a) {
   const Expressions kernels(fmt::format(R"(
-    typedef {} In;
+    typedef {0} In;
+    typedef {0}3 In3;
     typedef long Out;
     long half_bits(half x) {{ return isnan(x) ? -1 : as_ushort(x); }})",
                                         format_of<T>.name),

@@ -260,4 +260,7 @@ float ocml_log2(float x) { return Elementary<float>::llvm_log2(x); }
 float ocml_log10(float x) { return Elementary<float>::llvm_log10(x); }
 float ocml_pow(float x, float y) { return Elementary<float>::llvm_pow(x, y); }
 
+// In the libraries of ROCm 5.2 this gives NaN for every finite argument.
+half ocml_sin(half x) { return half(float(Elementary<double>::llvm_sin(x))); }
+
 }  // namespace builtin
