@@ -7,30 +7,39 @@
 
 #include "compiler/opencl/front_end.h"
 
+extern "C" const std::byte common_builtins_begin[], common_builtins_end[];
+
 namespace tercel::opencl {
 namespace {
 
 using namespace llvm;
 
-struct Library {
-  std::string_view file, prefix;
-};
-
 // Each calls only into those after it.
-constexpr Library libraries[] = {{"opencl.bc", ""}, {"ockl.bc", "__ockl_"}, {"ocml.bc", "__ocml_"}};
+constexpr std::string_view libraries[] = {"opencl", "ockl", "ocml"};
 
 bool is_undefined(const Function& function) { return function.isDeclaration() && !function.isIntrinsic(); }
 
+std::string_view library_of(const Function& function) {
+  if (function.getName().starts_with("__ockl_") || function.getName() == "__get_scratch_lds") return "ockl";
+  return function.getName().starts_with("__ocml_") ? "ocml" : "opencl";
+}
+
+bool needs(const Module& program, std::string_view library) {
+  return any_of(program, [&](const Function& it) { return is_undefined(it) && library_of(it) == library; });
+}
+
 // Function bodies are read only when the linker asks for them.
-Result<std::unique_ptr<Module>> open_library(const Library& library, const Module& program) {
-  std::string path = fmt::format("{}/{}", TERCEL_DEVICE_LIBS, library.file);
-  std::string what = "cannot read the device library " + path;
-  auto file = TRY(checked(errorOrToExpected(MemoryBuffer::getFile(path, false, false)), Errc::system, what));
-  auto module =
-      TRY(checked(getOwningLazyBitcodeModule(std::move(file), program.getContext()), Errc::system, what));
+Result<std::unique_ptr<Module>> open_library(MemoryBufferRef bitcode, const Module& program) {
+  auto module = TRY(checked(getLazyBitcodeModule(bitcode, program.getContext()), Errc::system,
+                            "a device library is damaged"));
   module->setDataLayout(program.getDataLayout());
   for (NamedMDNode& node : make_early_inc_range(module->named_metadata())) module->eraseNamedMetadata(&node);
   return module;
+}
+
+Status link_needed(Context& context, Module& program, std::unique_ptr<Module> library) {
+  Linker::linkModules(program, std::move(library), Linker::LinkOnlyNeeded);
+  return context.take_errors();
 }
 
 std::string without_address_spaces(StringRef name) {
@@ -94,13 +103,18 @@ void define_controls(Module& program, const Target& target) {
 }  // namespace
 
 Status link_device_libraries(Context& context, Module& program, const Target& target) {
-  for (const Library& library : libraries) {
-    auto wanted = [&](Function& it) { return is_undefined(it) && it.getName().starts_with(library.prefix); };
-    if (none_of(program, wanted)) continue;
-    std::unique_ptr<Module> module = TRY(open_library(library, program));
+  if (needs(program, "opencl")) {
+    Bytes common(common_builtins_begin, common_builtins_end);
+    TRY(link_needed(context, program, TRY(open_library(buffer_of(common), program))));
+  }
+  for (std::string_view library : libraries) {
+    if (!needs(program, library)) continue;
+    std::string path = fmt::format("{}/{}.bc", TERCEL_DEVICE_LIBS, library);
+    auto file = TRY(checked(errorOrToExpected(MemoryBuffer::getFile(path, false, false)), Errc::system,
+                            "cannot read the device library " + path));
+    std::unique_ptr<Module> module = TRY(open_library(*file, program));
     forward_to_generic_forms(program, *module);
-    Linker::linkModules(program, std::move(module), Linker::LinkOnlyNeeded);
-    TRY(context.take_errors());
+    TRY(link_needed(context, program, std::move(module)));
   }
   define_controls(program, target);
   return {};

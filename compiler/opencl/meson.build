@@ -14,3 +14,8 @@ compiler_args += [
   '-DTERCEL_OPENCL_HEADER="@0@"'.format(clang_resources / 'include/opencl-c-base.h'),
   '-DTERCEL_LINKER="@0@"'.format(find_program(llvm_prefix / 'bin/ld.lld').full_path()),
 ]
+
+common_builtins = custom_target(input: get_option('device_libs') / 'opencl.bc', output: 'common_builtins.bc',
+  command: [find_program('common_builtins.sh'), llvm_prefix / 'bin', '@INPUT@', '@OUTPUT@'])
+compiler_sources += custom_target(input: ['common_builtins.s', common_builtins], output: 'common_builtins.o',
+  command: [clang, '-I', '@OUTDIR@', '-c', '@INPUT0@', '-o', '@OUTPUT@'])
