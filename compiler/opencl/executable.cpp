@@ -133,20 +133,6 @@ void optimise(TargetMachine& machine, Module& module) {
   builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(module, modules);
 }
 
-// The metadata describes the bitcode too, which still has the hidden arguments and the local variables that
-// the optimiser found no use for.
-void keep_interface(Function& kernel, const KernelInfo& outlined) {
-  kernel.removeFnAttr("amdgpu-no-implicitarg-ptr");
-  uint64_t used = measure(kernel).local_bytes;
-  if (used >= outlined.group_bytes) return;
-  IRBuilder<> builder(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  Type* type = ArrayType::get(builder.getInt8Ty(), outlined.group_bytes - used);
-  Value* padding = new GlobalVariable(*kernel.getParent(), type, false, GlobalValue::InternalLinkage,
-                                      PoisonValue::get(type), "padding", nullptr, {}, local_as);
-  builder.CreateCall(Intrinsic::getOrInsertDeclaration(kernel.getParent(), Intrinsic::donothing), {},
-                     OperandBundleDef("ExplicitUse", padding));
-}
-
 // A child process, because lld as a library resets LLVM's global options.
 Result<Blob> link_object(Bytes object) {
   constexpr std::string_view no_space = "cannot write the linker's temporary files";
@@ -200,8 +186,9 @@ Result<Blob> fill_outline(Bytes outline) {
                              "the embedded bitcode is damaged"));
   auto machine = TRY(machine_for(*program, code.info.target, CodeGenOptLevel::Default));
   optimise(*machine, *program);
-  for (const KernelInfo& kernel : code.info.kernels)
-    if (Function* function = program->getFunction(kernel.name)) keep_interface(*function, kernel);
+  // The metadata serves the bitcode too, which may read hidden arguments that the optimiser found no use for.
+  for (Function& kernel : make_filter_range(*program, is_kernel))
+    kernel.removeFnAttr("amdgpu-no-implicitarg-ptr");
   return link_object(TRY(emit_object(context, *machine, *program, code.bitcode[0])));
 }
 

@@ -37,6 +37,11 @@ std::vector<std::string> clang_arguments(const BuildRequest& request, const Opti
   };
   // clang-format on
 
+  // Portable sources choose gfx assembly when they see the processor's macros.
+  if (!llvm::is_contained(request.extensions, "cl_amd_assembly_program"))
+    arguments.insert(arguments.end(), {"-U__AMD__", "-U__AMDGCN__", "-U__AMDGPU__", "-U__GFX9__",
+                                       "-U__GFX10__", "-U__GFX11__", "-U__" + request.arch + "__"});
+
   const clang::OpenCLOptions known;
   std::string extensions = "-cl-ext=-all";
   if (options.standard == "CL2.0") extensions += features_of_2_0;

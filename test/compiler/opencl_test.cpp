@@ -53,8 +53,9 @@ TEST_CASE("a kernel's metadata gives its arguments and attributes") {
   CHECK(kernel.max_group_size == 64);
   CHECK(kernel.group_hint == Dim3<uint32_t>{1, 2, 3});
   CHECK(kernel.vector_type_hint == "float4");
+  CHECK(only_kernel(binary).group_bytes == 83);
+  CHECK(only_kernel(binary).private_bytes >= 200);
   // The optimiser removes the whole body, but the bitcode still has it.
-  CHECK(kernel.group_bytes == 83);
   CHECK(has_hidden(kernel, "hidden_group_size_x"));
   CHECK_FALSE(has_hidden(kernel, "hidden_hostcall_buffer"));
 }
@@ -136,7 +137,8 @@ TEST_CASE("a bad option is named") {
 TEST_CASE("the source sees the request's extensions and no others") {
   BuildRequest request = request_for(
       asserting("cl_khr_icd && cl_khr_fp64 && __OPENCL_VERSION__ == 300 && !defined __IMAGE_SUPPORT__ && "
-                "!defined cl_amd_media_ops && !defined __opencl_c_pipes && !defined cl_khr_subgroups"),
+                "!defined cl_amd_media_ops && !defined __opencl_c_pipes && !defined cl_khr_subgroups && "
+                "!defined __AMDGCN__ && !defined __gfx1030__"),
       {GENERATE("-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0")});
   built(request);
   request.source = kernel_that("double d = 1;");
