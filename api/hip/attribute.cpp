@@ -82,6 +82,8 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case CooperativeMultiDeviceUnmatchedGridDim:
   case CooperativeMultiDeviceUnmatchedSharedMem:
   case EccEnabled:
+  case HdpMemFlushCntl:
+  case HdpRegFlushCntl:
   case ImageSupport:
   case Integrated:
   case IsMultiGpuBoard:
@@ -110,7 +112,11 @@ extern "C" {
 hipError_t hipDeviceGetAttribute(int* out, DeviceAttribute attribute, int device) {
   return entry(__func__, Call::probe, [&]() -> Status {
     TRY(require(out, "the result pointer"));
-    return put(out, TRY(attribute_of(*TRY(find_context(device)), attribute)));
+    int value = TRY(attribute_of(*TRY(find_context(device)), attribute));
+    // These two are addresses of registers.
+    if (attribute == DeviceAttribute::HdpMemFlushCntl || attribute == DeviceAttribute::HdpRegFlushCntl)
+      return put(reinterpret_cast<void**>(out), nullptr);
+    return put(out, value);
   });
 }
 

@@ -82,6 +82,8 @@ Status read_attribute(void* data, size_t size, RangeAttribute attribute, const H
   if (size == 0 || size % sizeof(int) || (size != sizeof(int) && attribute != RangeAttribute::accessed_by))
     return fail(hipErrorInvalidValue, "attribute {} cannot have {} bytes", std::to_underlying(attribute),
                 size);
+  if (attribute != RangeAttribute::coherency && hinted.range.allocation->kind != MemoryKind::managed)
+    return fail(hipErrorInvalidValue, "only managed memory has attribute {}", std::to_underlying(attribute));
   auto* out = static_cast<int*>(data);
   std::vector<Hint> hints = hinted.buffer->hints.over(hinted.range);
   switch (attribute) {

@@ -138,6 +138,8 @@
   X(ClockInstructionRate, 10000)                     \
   X(MaxSharedMemoryPerMultiprocessor, 10002)         \
   X(GcnArch, 10003)                                  \
+  X(HdpMemFlushCntl, 10005)                          \
+  X(HdpRegFlushCntl, 10006)                          \
   X(CooperativeMultiDeviceUnmatchedFunc, 10007)      \
   X(CooperativeMultiDeviceUnmatchedGridDim, 10008)   \
   X(CooperativeMultiDeviceUnmatchedBlockDim, 10009)  \

@@ -19,6 +19,10 @@ TEST_CASE("properties and attributes agree") {
   CHECK(hipDeviceGetAttribute(&value, hipDeviceAttributeAmdSpecificEnd, 0) == hipErrorInvalidValue);
   CHECK(hipGetDeviceProperties(&properties, 2) == hipErrorInvalidDevice);
 
+  void* flush_register = &value;
+  OK(hipDeviceGetAttribute(reinterpret_cast<int*>(&flush_register), hipDeviceAttributeHdpMemFlushCntl, 1));
+  CHECK(flush_register == properties.hdpMemFlushCntl);
+
   char text[256];
   OK(hipDeviceGetName(text, sizeof text, 1));
   CHECK(text == std::string(properties.name));

@@ -288,4 +288,11 @@ TEST_CASE("advice is kept for each page") {
   CHECK(hipMemPrefetchAsync(memory, 5 * page, 0) == hipErrorInvalidValue);
   CHECK(hipMemPrefetchAsync(memory, page, 2) == hipErrorInvalidDevice);
   OK(hipFree(memory));
+
+  DeviceInts device(1);
+  int value = 0;
+  CHECK(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, device.data, 4) ==
+        hipErrorInvalidValue);
+  OK(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeCoherencyMode, device.data, 4));
+  CHECK(value == hipMemRangeCoherencyModeCoarseGrain);
 }
