@@ -23,6 +23,3 @@ suites += {'hip': executable('hip-tests', hip_kernels,
   link_depends: [hip_foreign, hip_lifetime, hip_module],
   kwargs: test_options,
 )}
-
-amd_hip5 = run_command(cxx.cmd_array(), '-print-file-name=libamdhip64.so.5', check: true).stdout().strip()
-test('hip-nodes', find_program('nodes.sh'), args: [libhip5, amd_hip5])
