@@ -2,6 +2,7 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -77,6 +78,19 @@ void forward_to_generic_forms(Module& program, const Module& library) {
   }
 }
 
+// The integer built-ins, such as abs and abs_diff, count on signed overflow wrapping, which their IR does not
+// promise and this LLVM's optimiser does not give. Only the libraries' functions name no processor.
+void wrap_signed_overflow(Module& program) {
+  for (Function& function : program) {
+    if (function.hasFnAttribute("target-cpu") || library_of(function) != "opencl") continue;
+    for (Instruction& instruction : instructions(function)) {
+      if (isa<OverflowingBinaryOperator>(instruction)) instruction.setHasNoSignedWrap(false);
+      if (auto* call = dyn_cast<CallInst>(&instruction); call && call->getIntrinsicID() == Intrinsic::abs)
+        call->setArgOperand(1, ConstantInt::getFalse(program.getContext()));
+    }
+  }
+}
+
 void define_controls(Module& program, const Target& target) {
   auto flag = [&](StringRef name) {
     auto* value = mdconst::extract_or_null<ConstantInt>(program.getModuleFlag(name));
@@ -116,6 +130,7 @@ Status link_device_libraries(Context& context, Module& program, const Target& ta
     forward_to_generic_forms(program, *module);
     TRY(link_needed(context, program, std::move(module)));
   }
+  wrap_signed_overflow(program);
   define_controls(program, target);
   return {};
 }

@@ -184,6 +184,15 @@ TEST_CASE("built-ins work on generic pointers, and atomics on named address spac
   CHECK(answer_of({built(request_for(source, {GENERATE("-cl-std=CL2.0", "-cl-std=CL3.0")}))}) == 42);
 }
 
+TEST_CASE("integer built-ins are right where a signed result would overflow") {
+  const char* truth =
+      GENERATE("abs_diff(INT_MIN ^ *out, INT_MAX ^ *out) == UINT_MAX",
+               "abs_diff(LONG_MIN ^ *out, LONG_MAX ^ *out) == ULONG_MAX",
+               "abs(INT_MIN ^ *out) / 2 == 1 << 30", "abs((long4)(LONG_MIN ^ *out)).w / 2 == 1L << 62");
+  CAPTURE(truth);
+  CHECK(answer_of({built(request_for(kernel_that(fmt::format("*out = {};", truth))))}) == 1);
+}
+
 TEST_CASE("what real programs write is accepted") {
   const char* source = GENERATE(
       "inline int half_of(int x) { return x / 2; } kernel void answer(global int* o) { *o = half_of(84); }",
