@@ -1,9 +1,13 @@
 // LLVM's own passes.
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/BasicAliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScopedNoAliasAA.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/Passes/PassBuilder.h>
 
 #include "compiler/passes/gpu_model.h"
@@ -94,7 +98,14 @@ void optimize(Module& module) {
 }
 
 void make_reducible(Module& module) {
-  run_passes(module, "function(lower-switch,unreachableblockelim,fix-irreducible)");
+  run_passes(module, "function(lower-switch,unreachableblockelim)");
+  auto is_irreducible = [](Function& function) {
+    if (function.isDeclaration()) return false;
+    ReversePostOrderTraversal order(&function);
+    return containsIrreducibleCFG<BasicBlock*>(order, LoopInfo(DominatorTree(function)));
+  };
+  // fix-irreducible loses a phi's input if one block has edges to two entries of the cycle.
+  if (any_of(module, is_irreducible)) run_passes(module, "function(break-crit-edges,fix-irreducible)");
 }
 
 void scalarize(Module& module) {

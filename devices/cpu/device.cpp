@@ -37,7 +37,7 @@ class CpuDevice final : public Device {
   void release(MemoryKind kind, std::byte* base, size_t size) override {
     if (kind != MemoryKind::registered) heap_.release(base, size);
   }
-  uint64_t free_bytes() const override { return heap_.free_bytes(); }
+  uint64_t free_bytes() const override { return std::min(heap_.free_bytes(), available_memory()); }
 
   Result<Ref<Queue>> create_queue() override { return make_queue(); }
 

@@ -13,14 +13,16 @@
 namespace tercel::cpu {
 namespace {
 
-// The value on the first line of /proc/cpuinfo with this key.
-std::string cpuinfo(std::string_view key) {
-  std::ifstream file("/proc/cpuinfo");
+// The value on the file's first line with this key.
+std::string lookup(const char* path, std::string_view key) {
+  std::ifstream file(path);
   for (std::string line; std::getline(file, line);)
     if (size_t colon = line.find(": "); line.starts_with(key) && colon != std::string::npos)
       return line.substr(colon + 2);
   return {};
 }
+
+std::string cpuinfo(std::string_view key) { return lookup("/proc/cpuinfo", key); }
 
 // The registers from which the code generator learns the processor's model and features.
 std::string processor_signature() {
@@ -43,6 +45,10 @@ uint32_t usable_cores() {
   if (uint64_t quota = 0, period = 0; std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)
     cores = std::min(cores, divide_up(quota, period));
   return cores;
+}
+
+uint64_t available_memory() {
+  return std::strtoull(lookup("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10) << 10;
 }
 
 void describe_host(DeviceInfo& info) {

@@ -1,6 +1,8 @@
 #include "devices/cpu/codegen/address.h"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace tercel::cpu {
@@ -44,17 +46,16 @@ LaneAddresses::LaneAddresses(Wave& wave, Value* pointer, uint64_t offset) : wave
   if (Value* window = wave.window(pointer->getType()->getPointerAddressSpace())) {
     auto displacement = static_cast<int64_t>(offset);
     indices_ = wave.vector(peel_displacement(term, displacement));
-    base_ = wave.CreatePtrAdd(window, wave.getInt64(displacement));
+    base_ = wave.CreateAdd(wave.CreatePtrToInt(window, wave.getInt64Ty()), wave.getInt64(displacement));
     return;
   }
-  Value* base = wave.getInt64(offset);
+  base_ = wave.getInt64(offset);
   for (Value *left = nullptr, *right = nullptr; match(term, m_Add(m_Value(left), m_Value(right)));
        term = right) {
     if (!wave.shapes.of(left).is_uniform()) std::swap(left, right);
     if (!wave.shapes.of(left).is_uniform()) break;
-    base = wave.CreateAdd(base, wave.base(left, 0));
+    base_ = wave.CreateAdd(base_, wave.base(left, 0));
   }
-  base_ = wave.CreateIntToPtr(base, wave.getPtrTy());
   narrow(term);
 }
 
@@ -73,7 +74,7 @@ void LaneAddresses::narrow(Value* term) {
     if (is_signed || index->getType()->getIntegerBitWidth() < 32) return;
     // The hardware takes signed indices, so count from the middle of the range.
     indices_ = wave_.CreateXor(indices_, 1U << 31);
-    base_ = wave_.CreatePtrAdd(base_, wave_.getInt64(scale_ << 31));
+    base_ = wave_.CreateAdd(base_, wave_.getInt64(scale_ << 31));
     return;
   }
   indices_ = wave_.vector(term);
@@ -81,18 +82,43 @@ void LaneAddresses::narrow(Value* term) {
     indices_ = wave_.CreateTrunc(indices_, words);
 }
 
-Value* LaneAddresses::at(Value* index) const {
-  if (!isa<ConstantPointerNull>(base_))
-    return wave_.CreateGEP(ArrayType::get(wave_.getInt8Ty(), scale_), base_, index);
-  // LLVM takes whatever is derived from null to be inaccessible.
-  Type* type = index->getType()->getWithNewBitWidth(64);
-  Value* address = wave_.CreateMul(wave_.CreateSExt(index, type), ConstantInt::get(type, scale_));
-  return wave_.CreateIntToPtr(address, type->getWithNewType(wave_.getPtrTy()));
-}
-
 Value* LaneAddresses::of(Value* lane) const {
   Type* type = indices_->getType()->getScalarType();
-  return at(wave_.CreateLoad(type, wave_.element_of(buffer_, type, lane)));
+  Value* index =
+      wave_.CreateSExt(wave_.CreateLoad(type, wave_.element_of(buffer_, type, lane)), wave_.getInt64Ty());
+  return wave_.CreateIntToPtr(wave_.CreateAdd(base_, wave_.CreateMul(index, wave_.getInt64(scale_))),
+                              wave_.getPtrTy());
+}
+
+Value* LaneAddresses::gather(Type* element) const {
+  return gather_words(wave_, element, wave_.CreateIntToPtr(base_, wave_.getPtrTy()), indices_, scale_,
+                      wave_.mask);
+}
+
+// Not llvm.masked.gather: LLVM makes that a branch for each lane on AMD's processors, and can loop for ever
+// when it takes the addresses apart again.
+Value* gather_words(Wave& wave, Type* element, Value* base, Value* indices, uint64_t scale, Value* mask) {
+  if (scale > 8 || !isPowerOf2_64(scale)) {
+    indices = wave.CreateSExt(indices, wave.wide(wave.getInt64Ty()));
+    indices = wave.CreateMul(indices, ConstantInt::get(indices->getType(), std::exchange(scale, 1)));
+  }
+  unsigned bits = element->getPrimitiveSizeInBits(), index_bits = indices->getType()->getScalarSizeInBits();
+  using namespace Intrinsic;
+  ID instruction = index_bits == 32 ? (bits == 32 ? x86_avx2_gather_d_d_256 : x86_avx2_gather_d_q_256)
+                                    : (bits == 32 ? x86_avx2_gather_q_d_256 : x86_avx2_gather_q_q_256);
+  unsigned lanes = 256 / std::max(bits, index_bits);
+  mask = wave.CreateSExt(mask, wave.wide(wave.getIntNTy(bits)));
+  Parts pieces;
+  for (unsigned first = 0; first < wave.layout.lanes; first += lanes) {
+    auto piece = [&](Value* vector) {
+      return wave.CreateShuffleVector(vector, createSequentialMask(first, lanes, 0));
+    };
+    Value* active = piece(mask);
+    pieces.push_back(wave.CreateIntrinsic(
+        instruction, {},
+        {Constant::getNullValue(active->getType()), base, piece(indices), active, wave.getInt8(scale)}));
+  }
+  return wave.CreateBitCast(wave.join(pieces), wave.wide(element));
 }
 
 }  // namespace tercel::cpu

@@ -13,7 +13,8 @@ class LaneAddresses {
  public:
   LaneAddresses(Wave& wave, llvm::Value* pointer, uint64_t offset = 0);
 
-  llvm::Value* vector() const { return at(indices_); }
+  // Loads 32 or 64 bits for each active lane. The processor has a gather.
+  llvm::Value* gather(llvm::Type* element) const;
 
   // For a loop over the lanes: call prepare() before it, and of() inside it.
   void prepare() { buffer_ = wave_.buffer_with(indices_); }
@@ -21,13 +22,15 @@ class LaneAddresses {
 
  private:
   void narrow(llvm::Value* term);
-  llvm::Value* at(llvm::Value* index) const;
 
   Wave& wave_;
-  llvm::Value* base_;
+  llvm::Value* base_;               // an integer, since it may be 0
   llvm::Value* indices_ = nullptr;  // signed
   uint64_t scale_ = 1;
   llvm::Value* buffer_ = nullptr;
 };
+
+llvm::Value* gather_words(Wave& wave, llvm::Type* element, llvm::Value* base, llvm::Value* indices,
+                          uint64_t scale, llvm::Value* mask);
 
 }  // namespace tercel::cpu

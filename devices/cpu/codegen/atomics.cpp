@@ -112,11 +112,9 @@ class Atomic {
     unsigned count = part_types(type_, wave_.source_layout).size(), lanes = wave_.layout.lanes;
     Parts buffers;
     for (Value* input : inputs_) {
-      Parts parts = wave_.vectors(input);
+      Value* parts = wave_.join(wave_.vectors(input));
       buffers.push_back(
-          wave_.buffer_with(count == 1 ? parts.front()
-                                       : wave_.CreateShuffleVector(concatenateVectors(wave_, parts),
-                                                                   createInterleaveMask(lanes, count))));
+          wave_.buffer_with(wave_.CreateShuffleVector(parts, createInterleaveMask(lanes, count))));
     }
     Type* all_results = FixedVectorType::get(type_->getScalarType(), lanes * count);
     Value* results = wave_.buffer(all_results);

@@ -22,14 +22,13 @@ Result<Machine> Machine::create(std::string_view code_target) {
     return fail(Errc::invalid_argument, "TERCEL_CPU_MODEL is '{}', which is no x86-64 processor",
                 code_target);
   }
-  // Otherwise a gather becomes a branch for each lane on processors where the instruction is only as fast.
-  features.AddFeature("fast-gather");
 
   Triple triple("x86_64-unknown-linux-gnu");
   std::string error;
   const Target* x86 = TargetRegistry::lookupTarget(triple, error);
   Machine machine;
-  machine.target.reset(x86->createTargetMachine(triple, model, features.getString(), TargetOptions(), Reloc::PIC_));
+  machine.target.reset(
+      x86->createTargetMachine(triple, model, features.getString(), TargetOptions(), Reloc::PIC_));
   auto has = [&](const char* names) { return machine.target->getMCSubtargetInfo()->checkFeatures(names); };
   machine.simd.has_gather = has("+avx2");
   machine.simd.has_mask_registers = has("+avx512bw") && has("+avx512vl");

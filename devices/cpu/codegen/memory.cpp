@@ -85,7 +85,7 @@ class Run {
     Parts pieces;
     for (Value* vector : vectors)
       pieces.push_back(wave_.CreateShuffleVector(vector, createSequentialMask(row * lanes, lanes, 0)));
-    Value* joined = join(pieces);
+    Value* joined = wave_.join(pieces);
     SmallVector<int> order(row_elements(), static_cast<int>(lanes * count_));
     for (unsigned lane = 0; lane < lanes; ++lane)
       for (unsigned i = 0; i < count_; ++i) order[position(lane, i)] = static_cast<int>(i * lanes + lane);
@@ -93,9 +93,6 @@ class Run {
   }
 
   Value* row_mask(unsigned row) const { return to_memory_order(Parts(count_, wave_.mask), row); }
-  Value* join(ArrayRef<Value*> vectors) const {
-    return vectors.size() == 1 ? vectors.front() : concatenateVectors(wave_, vectors);
-  }
 
   Parts load_rows(bool masked) {
     masked &= step_ != 0 && wave_.is_full() != wave_.getTrue();
@@ -116,7 +113,7 @@ class Run {
         rows[i].push_back(wave_.CreateShuffleVector(loaded, order));
       }
     }
-    return to_vector<4>(map_range(rows, [&](const Parts& pieces) { return join(pieces); }));
+    return to_vector<4>(map_range(rows, [&](const Parts& pieces) { return wave_.join(pieces); }));
   }
 
   void store_rows(ArrayRef<Value*> parts, bool masked) {
@@ -143,8 +140,7 @@ class Run {
 
   Parts gather() {
     LaneAddresses addresses(wave_, pointer_, offset_);
-    if (count_ == 1 && is_word() && wave_.layout.simd.has_gather)
-      return {wave_.CreateMaskedGather(wave_.wide(element_), addresses.vector(), Align(), wave_.mask)};
+    if (count_ == 1 && is_word() && wave_.layout.simd.has_gather) return {addresses.gather(element_)};
     Type* type = FixedVectorType::get(element_, count_ * wave_.layout.lanes);
     Value* buffer = wave_.buffer(type);
     copy_lanes(addresses, buffer, false);
@@ -157,7 +153,8 @@ class Run {
 
   void scatter(ArrayRef<Value*> parts) {
     LaneAddresses addresses(wave_, pointer_, offset_);
-    Value* runs = wave_.CreateShuffleVector(join(parts), createInterleaveMask(wave_.layout.lanes, count_));
+    Value* runs =
+        wave_.CreateShuffleVector(wave_.join(parts), createInterleaveMask(wave_.layout.lanes, count_));
     copy_lanes(addresses, wave_.buffer_with(runs), true);
   }
 

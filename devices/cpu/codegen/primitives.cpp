@@ -1,6 +1,7 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/address.h"
 #include "devices/cpu/codegen/emit.h"
 #include "devices/cpu/codegen/prepare.h"
 
@@ -57,8 +58,11 @@ WaveValue pull(Wave& wave, Value* address, Value* source) {
   Value* lanes = lane_at(wave, wave.vector(address));
   if (isa<ConstantData>(lanes)) return {.vectors = {wave.CreateShuffleVector(data, data, lanes)}};
   lanes = lane_at(wave, wave.CreateFreeze(wave.vector(address)));
-  return {.vectors = {wave.CreateMaskedGather(
-              words, wave.element_of(wave.buffer_with(data), wave.getInt32Ty(), lanes), Align(4))}};
+  Value* table = wave.buffer_with(data);
+  Type* word = wave.getInt32Ty();
+  if (wave.layout.simd.has_gather)
+    return {.vectors = {gather_words(wave, word, table, lanes, 4, wave.splat(wave.getTrue()))}};
+  return {.vectors = {wave.CreateMaskedGather(words, wave.element_of(table, word, lanes), Align(4))}};
 }
 
 // Each lane writes to the lane that it names. The highest wins, and lanes that nobody names get 0.

@@ -88,10 +88,14 @@ Parts Wave::make_vectors(Value* source) {
 
   Type* type = parts.front()->getType();
   for (Value*& row : parts) row = CreateVectorSplat(layout.row_lanes, row);
-  Value* bases = parts.size() == 1 ? parts.front() : concatenateVectors(*this, parts);
-  return {CreateAdd(bases, sequence(type, [&](unsigned lane) {
+
+  return {CreateAdd(join(parts), sequence(type, [&](unsigned lane) {
                       return uint64_t{lane % layout.row_lanes} * shape.stride;
                     }))};
+}
+
+Value* Wave::join(ArrayRef<Value*> vectors) {
+  return vectors.size() == 1 ? vectors.front() : concatenateVectors(*this, vectors);
 }
 
 Constant* Wave::sequence(Type* integer, function_ref<uint64_t(unsigned)> element) const {

@@ -69,6 +69,7 @@ class Wave : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
   llvm::Value* last_lane();
 
   llvm::Value* splat(llvm::Value* scalar) { return CreateVectorSplat(layout.lanes, scalar); }
+  llvm::Value* join(llvm::ArrayRef<llvm::Value*> vectors);
   llvm::Constant* sequence(llvm::Type* integer, llvm::function_ref<uint64_t(unsigned lane)> element) const;
 
   // Runs one of two pieces of code, which yield parts of the same types. The first is the likely one.
