@@ -7,7 +7,8 @@
 #include <cstdint>
 #include <vector>
 
-#define NOINLINE __attribute__((noinline))
+// Tercel overrides noinline alone, but leaves a cold function as a call.
+#define NOINLINE __attribute__((noinline, cold))
 
 // The build says which it asked for, since HIP's warpSize is right only in device code.
 inline constexpr unsigned wave_size = WAVE_SIZE;

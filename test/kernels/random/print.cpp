@@ -179,7 +179,7 @@ class Printer {
     for (int variable : function.locals) locals.push_back(declaration(variable) + ";");
 
     const std::string head = is_kernel ? "kernel void test" : format("ulong helper{}", index);
-    line(format("{}{}({}) {{", function.noinline ? "__attribute__((noinline)) " : "", head,
+    line(format("{}{}({}) {{", function.noinline ? "__attribute__((noinline, cold)) " : "", head,
                 fmt::join(parameters, ", ")));
     nested(format("  {}", fmt::join(locals, " ")), function.body);
     line("}");
