@@ -14,8 +14,12 @@ std::filesystem::path plugin_path() { return library_folder() / "libtercel-compi
 
 struct Plugin {
   Plugin() {
-    // RTLD_LOCAL keeps our LLVM out of sight of any other in the process.
-    void* library = dlopen(plugin_path().c_str(), RTLD_LAZY | RTLD_LOCAL);
+    // RTLD_LOCAL keeps our LLVM out of sight of any other in the process, and RTLD_NOW keeps one that comes
+    // later out of ours. RTLD_DEEPBIND does so for one that is there, but defeats sanitizers and a preloaded
+    // malloc, so it is used only then.
+    bool has_other_llvm = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
+    void* library =
+        dlopen(plugin_path().c_str(), RTLD_NOW | RTLD_LOCAL | (has_other_llvm ? RTLD_DEEPBIND : 0));
     void* entry = library ? dlsym(library, "tercel_compiler") : nullptr;
     if (entry)
       compiler = reinterpret_cast<decltype(&tercel_compiler)>(entry)();
