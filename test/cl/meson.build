@@ -1,3 +1,5 @@
+other_llvm = shared_module('other-llvm', 'other_llvm.cpp')
+
 cl_test = executable('cl-test',
   'event.cpp', 'kernel.cpp', 'memory.cpp', 'platform.cpp', 'program.cpp', 'support.cpp',
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
@@ -5,5 +7,7 @@ cl_test = executable('cl-test',
 )
 suites += {'cl': cl_test}
 
+test('cl-beside-other-llvm', tercel, args: ['run', '--device', 'cpu', cl_test, '[other llvm]'], suite: 'cpu',
+  env: test_env + {'OTHER_LLVM': other_llvm.full_path()}, depends: [libraries, other_llvm])
 test('cl-two-devices', tercel, args: ['run', '--device', 'cpu,cpu', cl_test, '[two devices]'], suite: 'cpu',
   env: test_env, depends: libraries, timeout: 300)

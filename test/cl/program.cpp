@@ -1,4 +1,6 @@
 // Source, options, binaries, and separate compilation.
+#include <dlfcn.h>
+
 #include "test/cl/support.h"
 
 using Catch::Contains;
@@ -180,4 +182,10 @@ TEST_CASE_METHOD(Session, "Every advertised version of the language has the adve
     })";
   // Halves from 2048 up are even, and ties go to the even mantissa: 0 0 2 4 4 4 6 8.
   CHECK(run(kernel(code, options), 8) == Ints{0, 4, 0, 7, 28, 8 * 2048 + 28, version, 0x03020100});
+}
+
+TEST_CASE_METHOD(Session, "Another platform's LLVM in the global scope is left alone", "[.][other llvm]") {
+  REQUIRE(dlopen(std::getenv("OTHER_LLVM"), RTLD_NOW | RTLD_GLOBAL));
+  // The time keeps the build out of the cache.
+  CHECK(run(kernel(store_value, "-DVALUE=sizeof(__TIME__)"), 1) == Ints{sizeof "00:00:00"});
 }
