@@ -45,8 +45,8 @@ Footprint measure(const Function& kernel) {
       if (isa<Constant>(operand) && !isa<ConstantData>(operand)) reached.insert(cast<Constant>(operand));
   };
   reached.insert(&kernel);
-  for (size_t i = 0; i < reached.size(); ++i) {
-    const Constant* constant = reached[i];
+  for (size_t next = 0; next < reached.size();) {
+    const Constant* constant = reached[next++];
     reach_operands(*constant);
     if (const auto* variable = dyn_cast<GlobalVariable>(constant))
       if (variable->getAddressSpace() == local_as) locals.push_back(variable);

@@ -80,7 +80,7 @@ TEST_CASE("a kernel past a limit fails the build") {
              Contains("answer") && Contains("65540") && Contains("65536"));
   CHECK_THAT(failure_log(request_for("__attribute__((reqd_work_group_size(64, 64, 1))) " + kernel_that(""))),
              Contains("4096") && Contains("1024"));
-  CHECK_THAT(failure_log(request_for(kernel_that(std::string(5000, '(')))), Contains("nesting"));
+  CHECK_THAT(failure_log(request_for(kernel_that(std::string(5000, '(')))), Contains("2048"));
 }
 
 TEST_CASE("the log gives lines and columns") {
