@@ -162,6 +162,17 @@ half llvm_fptrunc(double x) {
   return half(from_bits<float>(cut | u32(from_bits<float>(cut) != x)));
 }
 
+// The product is exact in float, and the sum is rounded to odd. LLVM would go through double, by a library
+// call.
+half llvm_fma(half a, half b, half c) {
+  float product = float(a) * float(b), sum = product + float(c);
+  float added = sum - product, lost = (product - (sum - added)) + (float(c) - added);
+  u32 odd = (bits(sum) - ((bits(sum) ^ bits(lost)) >> 31)) | 1;
+  return half(select(abs(lost) > 0, from_bits<float>(odd), sum));
+}
+
+half ocml_mad(half a, half b, half c) { return half(fma(float(a), float(b), float(c))); }
+
 __bf16 llvm_fptrunc(float x) {
   u32 rounded = bits(x) + 0x7fff + (bits(x) >> 16 & 1);
   return __builtin_bit_cast(__bf16, u16(select(is_nan(x), bits(x) | bits(nan<float>), rounded) >> 16));

@@ -95,6 +95,18 @@ Value* LaneAddresses::gather(Type* element) const {
                       wave_.mask);
 }
 
+Value* LaneAddresses::load_each(Type* element) {
+  // Inactive lanes read what an active one does, so nothing branches.
+  indices_ = wave_.CreateSelect(wave_.mask, indices_,
+                                wave_.splat(wave_.CreateExtractElement(indices_, wave_.first_lane())));
+  prepare();
+  Value* vector = PoisonValue::get(wave_.wide(element));
+  for (unsigned lane = 0; lane < wave_.layout.lanes; ++lane)
+    vector = wave_.CreateInsertElement(
+        vector, wave_.CreateAlignedLoad(element, of(wave_.getInt64(lane)), Align()), lane);
+  return vector;
+}
+
 // Not llvm.masked.gather: LLVM makes that a branch for each lane on AMD's processors, and can loop for ever
 // when it takes the addresses apart again.
 Value* gather_words(Wave& wave, Type* element, Value* base, Value* indices, uint64_t scale, Value* mask) {

@@ -36,7 +36,12 @@ class Run {
       for (unsigned i = 0; i < count_; ++i) parts.append(single(i).load());
       return parts;
     }
-    if (!is_dense(max_stride_per_element * count_)) return gather();
+    if (!is_dense(max_stride_per_element * count_)) {
+      // Worth its size only where it is the usual path.
+      if (count_ == 1 && !(is_word() && wave_.layout.simd.has_gather))
+        return {LaneAddresses(wave_, pointer_, offset_).load_each(element_)};
+      return gather();
+    }
     bool can_mask = step_ != 0 ? has_masking() : wave_.layout.rows() == 1;
     Value* whole_rows = wave_.CreateAnd(wave_.guard(pointer_), can_mask ? wave_.getTrue() : wave_.is_full());
     return wave_.either(whole_rows, [&] { return load_rows(can_mask); }, [&] { return gather(); });
