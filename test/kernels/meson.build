@@ -41,3 +41,7 @@ foreach name, build : hip_builds
       env: test_env, depends: libraries, timeout: 900)
   endif
 endforeach
+
+# The code for processors with no gathers or masked accesses, which every x86-64 host can run.
+test('random-kernels-sse2', tercel, args: ['run', '--device', 'cpu', suites['random-kernels']], suite: 'cpu',
+  env: test_env + {'TERCEL_CPU_MODEL': 'x86-64', 'TERCEL_TEST_SEEDS': '101-120'}, depends: libraries, timeout: 900)
