@@ -61,6 +61,7 @@ struct VariableInfo {
 struct ProgramInfo {
   std::string target;  // the code object's target id, such as "gfx90a:xnack-"
   uint32_t code_object_version = 0;
+  bool lifted = false;                      // its kernels come from machine code, not from bitcode
   std::vector<KernelInfo> kernels;          // in the order of their descriptors
   std::vector<VariableInfo> variables;      // the exported ones
   std::vector<std::string> printf_formats;  // amdhsa.printf
@@ -71,8 +72,8 @@ struct ProgramInfo {
   std::vector<uint64_t> relocations;  // offsets of 64-bit words that get the image's address added
 
   void serialize(auto& archive) {
-    archive(target, code_object_version, kernels, variables, printf_formats, image_bytes, initial_bytes,
-            relocations);
+    archive(target, code_object_version, lifted, kernels, variables, printf_formats, image_bytes,
+            initial_bytes, relocations);
   }
 };
 

@@ -35,6 +35,7 @@ struct GroupContext {
   void (*barrier)(GroupContext*);    // returns when every unfinished wave has called it
   void (*yield)(GroupContext*);      // lets other waves run
   void (*trap)(GroupContext*);       // ends the dispatch, and does not return
+  void (*interrupt)(GroupContext*);  // tells the host that a signal has changed
   uint64_t (*clock)(GroupContext*);  // in nanoseconds
   void (*host_call)(GroupContext*, uint32_t service, std::array<uint64_t, 8>* payload);
 

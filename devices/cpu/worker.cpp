@@ -7,6 +7,7 @@
 #include "core/fault_guard.h"
 #include "core/host_service.h"
 #include "core/program.h"
+#include "core/signal.h"
 #include "devices/cpu/fiber.h"
 
 namespace tercel::cpu {
@@ -34,6 +35,7 @@ class Worker : GroupContext {
     barrier = [](GroupContext* self) { static_cast<Worker*>(self)->wait_at_barrier(); };
     yield = [](GroupContext* self) { static_cast<Worker*>(self)->let_others_run(); };
     trap = [](GroupContext* self) { static_cast<Worker*>(self)->stop(Errc::kernel_trap, "it trapped"); };
+    interrupt = [](GroupContext*) { Signal::any_changed().notify(); };
     clock = [](GroupContext*) { return now_ns(); };
     host_call = [](GroupContext* self, uint32_t service, std::array<uint64_t, 8>* payload) {
       static_cast<Worker*>(self)->call_host(service, *payload);
