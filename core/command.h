@@ -12,6 +12,7 @@
 namespace tercel {
 
 class DeviceCode;
+class HostcallBuffer;
 class Kernel;
 class PrintfBuffer;
 
@@ -22,6 +23,7 @@ struct Dispatch {
   DispatchPacket packet;
   Blob kernarg;                     // stands in for packet.kernarg unless it is empty
   Ref<PrintfBuffer> printf_buffer;  // if set, the device prints it when the kernel has ended
+  HostcallBuffer* hostcall_buffer = nullptr;
 };
 
 // Up to three dimensions of bytes: `slices` times `rows` runs of `width` bytes.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/hostcall_buffer.h"
 #include "core/printf.h"
 
 namespace tercel {
@@ -79,6 +80,11 @@ Result<uint64_t> hidden_value(std::string_view kind, const Geometry& geometry, D
   if (kind == "printf_buffer") {
     dispatch.printf_buffer = TRY(PrintfBuffer::create(dispatch.kernel->program().device()));
     return reinterpret_cast<uint64_t>(dispatch.printf_buffer->address());
+  }
+  // Code from bitcode calls the host directly.
+  if (Program& program = dispatch.kernel->program(); kind == "hostcall_buffer" && program.info().lifted) {
+    dispatch.hostcall_buffer = TRY(HostcallBuffer::get(program.device()));
+    return reinterpret_cast<uint64_t>(dispatch.hostcall_buffer->address());
   }
   return 0;
 }

@@ -9,6 +9,7 @@ core_sources = files(
   'event.cpp',
   'fault_guard.cpp',
   'host_service.cpp',
+  'hostcall_buffer.cpp',
   'launch.cpp',
   'log.cpp',
   'memory.cpp',

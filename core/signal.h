@@ -26,6 +26,9 @@ class alignas(64) Signal {
   }
   void store_without_waking(int64_t value) { value_.store(value); }
 
+  // Device code that changes a signal with a mailbox writes there, and then interrupts the host.
+  void set_mailbox(uint64_t* mailbox) { mailbox_ = mailbox; }
+
   // Applies `change` to the std::atomic<int64_t>, wakes the waiters and returns what `change` did.
   template <class Change>
   int64_t update(Change change) {
@@ -73,7 +76,8 @@ class alignas(64) Signal {
 
   [[maybe_unused]] int64_t kind_ = 1;  // a user signal
   std::atomic<int64_t> value_;
-  [[maybe_unused]] std::array<uint64_t, 6> driver_fields_{};  // mailbox, event id, timestamps, queue
+  uint64_t* mailbox_ = nullptr;
+  [[maybe_unused]] std::array<uint64_t, 5> driver_fields_{};  // event id, timestamps, queue
   Notifier changed_;
   std::atomic<uint32_t> writers_ = 0;
 };

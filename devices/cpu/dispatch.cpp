@@ -1,5 +1,6 @@
 #include "devices/cpu/dispatch.h"
 
+#include "core/hostcall_buffer.h"
 #include "core/printf.h"
 #include "core/program.h"
 #include "devices/cpu/thread_pool.h"
@@ -35,7 +36,9 @@ Grid::Share Grid::claim() {
 
 Status execute(const Dispatch& dispatch) {
   Grid grid(dispatch);
+  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
   share_work(grid.total - 1, [&] { run_groups(grid); });
+  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->end_dispatch(grid.error.failed());
   if (dispatch.printf_buffer) dispatch.printf_buffer->print(dispatch.kernel->program().info().printf_formats);
   Status outcome = grid.error.take();
   if (outcome) return {};

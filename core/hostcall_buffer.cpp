@@ -1,0 +1,121 @@
+#include "core/hostcall_buffer.h"
+
+#include <bit>
+
+#include "core/host_service.h"
+#include "core/log.h"
+#include "core/signal.h"
+#include "core/thread.h"
+
+namespace tercel {
+namespace {
+
+using Request = std::array<uint64_t, 8>;
+using Payload = std::array<Request, 64>;  // by lane
+
+// Device code does not check for an empty stack, so there is a packet for every wave that can be resident:
+// those of one group on each compute unit, and on each of this many queues, which may run groups themselves.
+constexpr size_t busy_queues = 256;
+
+size_t count_packets(const DeviceInfo& device) {
+  return std::bit_ceil((device.compute_units + busy_queues) * divide_up(device.max_group_size, 32));
+}
+
+// The protocol cannot carry an error, so a lane whose request fails gets zeros.
+void serve(uint32_t service, uint64_t lanes, Payload& payload) {
+  Status outcome;
+  for (; lanes; lanes &= lanes - 1) {
+    Request& request = payload[std::countr_zero(lanes)];
+    if (Status served = serve_host_call(service, request); !served) {
+      request = {};
+      outcome = std::move(served);
+    }
+  }
+  if (!outcome) log_error("host call", outcome.error().message);
+}
+
+}  // namespace
+
+// A link is a packet's index, with a tag in the bits above it that changes at each use. 0 ends a stack.
+struct HostcallBuffer::Header {
+  uint64_t next;
+  uint64_t lanes;
+  uint32_t service;
+  std::atomic<uint32_t> awaits_reply;
+};
+
+struct HostcallBuffer::Stacks {
+  Header* headers;
+  Payload* payloads;
+  uint64_t doorbell_handle;
+  std::atomic<uint64_t> free, ready;
+  uint64_t index_mask;
+
+  // Device code finds these through the handle.
+  Signal doorbell{0};
+  uint64_t mailbox = 0;
+};
+
+Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
+  struct Shared {
+    std::mutex mutex;
+    HostcallBuffer* buffer = nullptr;
+    bool has_listener = false;
+  };
+  auto& [mutex, buffer, has_listener] = immortal<Shared>();
+  std::lock_guard lock(mutex);
+  if (!buffer) {
+    // Only the payloads near the top of the stack are ever touched.
+    size_t count = count_packets(device.info());
+    std::byte* memory =
+        TRY(device.allocate(MemoryKind::host, sizeof(Stacks) + count * (sizeof(Header) + sizeof(Payload))));
+    auto* stacks = new (memory) Stacks{.index_mask = count - 1};
+    stacks->headers = new (stacks + 1) Header[count]{};
+    stacks->payloads = reinterpret_cast<Payload*>(stacks->headers + count);
+    stacks->doorbell_handle = stacks->doorbell.handle();
+    stacks->doorbell.set_mailbox(&stacks->mailbox);
+    buffer = new HostcallBuffer(*stacks);
+    buffer->free_all_packets();
+  }
+  if (!has_listener) TRY(start_thread("tercel-hostcall", [self = buffer] { self->listen(); }));
+  has_listener = true;
+  return buffer;
+}
+
+void HostcallBuffer::begin_dispatch() {
+  std::lock_guard lock(mutex_);
+  ++running_;
+}
+
+void HostcallBuffer::end_dispatch(bool failed) {
+  std::lock_guard lock(mutex_);
+  packets_lost_ |= failed;
+  if (--running_ == 0 && std::exchange(packets_lost_, false)) free_all_packets();
+}
+
+void HostcallBuffer::free_all_packets() {
+  const uint64_t count = stacks_.index_mask + 1, tag = count;
+  for (uint64_t i = 0; i < count; ++i) stacks_.headers[i].next = i + 1 < count ? tag + i + 1 : 0;
+  stacks_.ready = 0;
+  stacks_.free = tag;
+}
+
+void HostcallBuffer::serve_ready_packets() {
+  std::lock_guard lock(mutex_);
+  for (uint64_t link = stacks_.ready.exchange(0); link;) {
+    uint64_t index = link & stacks_.index_mask;
+    Header& header = stacks_.headers[index];
+    link = header.next;
+    serve(header.service, header.lanes, stacks_.payloads[index]);
+    header.awaits_reply.store(0, std::memory_order_release);
+  }
+}
+
+void HostcallBuffer::listen() {
+  for (;;) {
+    Signal::any_changed().wait([&] { return stacks_.ready.load() != 0; });
+    serve_ready_packets();
+  }
+}
+
+}  // namespace tercel

@@ -1,0 +1,41 @@
+// The packets through which machine code asks the host for services such as printf, and their listener.
+#pragma once
+
+#include <mutex>
+
+#include "core/device.h"
+
+namespace tercel {
+
+// The hidden_hostcall_buffer argument, laid out as the device libraries expect. A wave takes a packet from a
+// stack of free ones, fills it, pushes it on a stack of ready ones, rings a doorbell and polls for the reply.
+// Thread-safe, and lives as long as the process.
+class HostcallBuffer : Pinned {
+ public:
+  // The process's one buffer. The first call makes it and starts its listener.
+  static Result<HostcallBuffer*> get(Device& device);
+
+  void* address() const { return &stacks_; }
+
+  // A device brackets each dispatch that has the buffer with these. The waves of one that failed may have
+  // stopped with packets in hand, which are taken back once nothing is running.
+  void begin_dispatch();
+  void end_dispatch(bool failed);
+
+ private:
+  struct Header;
+  struct Stacks;
+
+  explicit HostcallBuffer(Stacks& stacks) : stacks_(stacks) {}
+
+  void free_all_packets();
+  void serve_ready_packets();
+  [[noreturn]] void listen();
+
+  Stacks& stacks_;
+  std::mutex mutex_;  // also held while packets are served
+  size_t running_ = 0;
+  bool packets_lost_ = false;
+};
+
+}  // namespace tercel
