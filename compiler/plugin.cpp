@@ -6,6 +6,7 @@
 
 #include "compiler/bitcode/bitcode.h"
 #include "compiler/generators.h"
+#include "compiler/inspect.h"
 #include "compiler/opencl/opencl.h"
 #include "core/fault_guard.h"
 #include "core/thread.h"
@@ -80,6 +81,14 @@ class LlvmCompiler final : public Compiler {
 
   Result<BinaryKind> classify(Bytes binary) override {
     return contained(Errc::invalid_code, [&] { return opencl::classify(binary); });
+  }
+
+  Result<std::vector<std::string>> list_targets(Bytes container) override {
+    return contained(Errc::invalid_code, [&] { return tercel::list_targets(container); });
+  }
+
+  Result<std::vector<KernelReport>> inspect(const InspectRequest& request) override {
+    return contained(Errc::invalid_code, [&] { return inspect_kernels(request); });
   }
 };
 

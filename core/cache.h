@@ -14,6 +14,7 @@ class CacheKey {
   CacheKey& add(Bytes field);
   CacheKey& add(std::string_view field) { return add(bytes_of(field)); }
   CacheKey& add(uint64_t field) { return add(std::as_bytes(std::span(&field, 1))); }
+  CacheKey& add(const CacheKey& field) { return add(std::as_bytes(std::span(field.digest_))); }
 
   const std::array<uint64_t, 2>& digest() const { return digest_; }
 

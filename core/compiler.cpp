@@ -52,11 +52,12 @@ bool worth_keeping(const BuildResult& result) {
 class CachedCompiler final : public Compiler {
  public:
   Result<ProgramInfo> describe(const CodeSource& source) override {
-    return cached(key_for("describe").add(source.container).add(source.arch), &Compiler::describe, source);
+    return cached(key_for("describe").add(source.container_digest()).add(source.arch), &Compiler::describe,
+                  source);
   }
 
   Result<Blob> generate(const KernelRequest& request) override {
-    CacheKey key = key_for("generate").add(request.source.container).add(request.source.arch);
+    CacheKey key = key_for("generate").add(request.source.container_digest()).add(request.source.arch);
     key.add(request.kernel).add(request.device_kind).add(request.code_target).add(request.variant);
     return cached(key, &Compiler::generate, request);
   }
@@ -76,6 +77,14 @@ class CachedCompiler final : public Compiler {
 
   Result<BinaryKind> classify(Bytes binary) override {
     return cached(key_for("classify").add(binary), &Compiler::classify, binary);
+  }
+
+  Result<std::vector<std::string>> list_targets(Bytes container) override {
+    return cached(key_for("targets").add(container), &Compiler::list_targets, container);
+  }
+
+  Result<std::vector<KernelReport>> inspect(const InspectRequest& request) override {
+    return TRY(plugin())->inspect(request);
   }
 
  private:

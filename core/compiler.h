@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "core/cache.h"
 #include "core/error.h"
 #include "core/program_info.h"
 
@@ -13,6 +14,9 @@ namespace tercel {
 struct CodeSource {
   Bytes container;
   std::string_view arch;
+  std::optional<CacheKey> digest;  // saves hashing a container again for each request
+
+  CacheKey container_digest() const { return digest ? *digest : CacheKey().add(container); }
 };
 
 struct KernelRequest {
@@ -21,6 +25,18 @@ struct KernelRequest {
   std::string_view device_kind;  // chooses the code generator
   std::string_view code_target;  // from DeviceInfo
   uint32_t variant = 0;          // from Device::variant_for()
+};
+
+struct InspectRequest {
+  CodeSource source;
+  uint32_t every = 1;  // checks the first kernel, and every Nth after it
+};
+
+struct KernelReport {
+  std::string name;
+  bool has_bitcode = false;
+  bool checked = false;
+  std::string problem;  // why its machine code does not lift, if it does not
 };
 
 enum class BinaryKind { object, library, executable };
@@ -66,6 +82,12 @@ class Compiler {
 
   // Checks a stored binary for damage, and says what it is.
   virtual Result<BinaryKind> classify(Bytes binary) = 0;
+
+  // The target ids that a bundle or code object has code for.
+  virtual Result<std::vector<std::string>> list_targets(Bytes container) = 0;
+
+  // Lists a code object's kernels, and checks that those without bitcode lift to valid IR.
+  virtual Result<std::vector<KernelReport>> inspect(const InspectRequest& request) = 0;
 
  protected:
   ~Compiler() = default;

@@ -5,10 +5,18 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/bundle.h"
 #include "core/fault_guard.h"
 
 namespace tercel {
 namespace {
+
+// Faults unless all of `bytes` can be read.
+void touch(Bytes bytes) {
+  const volatile std::byte* start = bytes.data();
+  for (size_t offset = 0; offset < bytes.size(); offset += 4096) (void)std::byte{start[offset]};
+  if (!bytes.empty()) (void)std::byte{start[bytes.size() - 1]};
+}
 
 // Reads a header of unknown length, and remembers how far it reaches.
 class Extent {
@@ -32,17 +40,10 @@ class Extent {
     return value;
   }
 
-  void touch_pages() {
-    for (uint64_t offset = 0; offset < end_; offset += 4096) touch(offset);
-    touch(end_ - 1);
-  }
-
+  Bytes bytes() const { return std::as_bytes(std::span(start_, end_)); }
   bool within_limit() const { return end_ <= max_container_bytes; }
-  uint64_t size() const { return end_; }
 
  private:
-  void touch(uint64_t offset) const { (void)*static_cast<const volatile char*>(start_ + offset); }
-
   const char* start_;
   uint64_t end_ = 0;
 };
@@ -69,15 +70,15 @@ void measure_bundle(Extent& extent, uint64_t offset) {
     extent.cover(offset + sizeof entry, entry.id_size);
     offset += sizeof entry + entry.id_size;
   }
+  if (extent.within_limit()) touch(extent.bytes().first(offset));
 }
 
 Status measure(Extent& extent) {
-  constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
   if (extent.starts_with(ELFMAG)) {
     measure_elf(extent);
-  } else if (extent.starts_with(bundle_magic)) {
-    measure_bundle(extent, bundle_magic.size());
-  } else if (extent.starts_with("CCOB")) {
+  } else if (extent.starts_with(plain_bundle_magic)) {
+    measure_bundle(extent, plain_bundle_magic.size());
+  } else if (extent.starts_with(compressed_bundle_magic)) {
     auto version = extent.read<uint16_t>(4);
     if (version < 2) return fail(Errc::invalid_code, "a version 1 compressed bundle does not give its size");
     extent.cover(0, version == 2 ? extent.read<uint32_t>(8) : extent.read<uint64_t>(8));
@@ -86,19 +87,23 @@ Status measure(Extent& extent) {
   }
   if (!extent.within_limit())
     return fail(Errc::invalid_code, "the image claims more than the limit of {} bytes", max_container_bytes);
-  extent.touch_pages();
+  touch(extent.bytes().last(1));
   return {};
 }
 
 }  // namespace
 
-Result<Bytes> measure_container(const void* start) {
+Result<Bytes> find_code(const void* start, std::string_view arch) {
+  auto unreadable = [&](const Fault& fault) {
+    return fail(Errc::invalid_code, "the image at {} is cut short or damaged: {}", start, fault.describe());
+  };
   Extent extent(start);
   Status status;
-  if (auto fault = guarded([&] { status = measure(extent); }))
-    return fail(Errc::invalid_code, "the image at {} is cut short or damaged: {}", start, fault->describe());
+  if (auto fault = guarded([&] { status = measure(extent); })) return unreadable(*fault);
   TRY(status);
-  return Bytes(static_cast<const std::byte*>(start), extent.size());
+  Bytes code = TRY(needed_part(extent.bytes(), arch));
+  if (auto fault = guarded([&] { touch(code); })) return unreadable(*fault);
+  return code;
 }
 
 }  // namespace tercel

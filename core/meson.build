@@ -1,5 +1,6 @@
 core_sources = files(
   'aql.cpp',
+  'bundle.cpp',
   'cache.cpp',
   'command.cpp',
   'compiler.cpp',

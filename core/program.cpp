@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/compiler.h"
+#include "core/bundle.h"
 #include "core/queue.h"
 
 namespace tercel {
@@ -38,11 +38,11 @@ Blob relocated(const ProgramInfo& info, const std::byte* image) {
 
 }  // namespace
 
-std::string Kernel::display_name() const {
-  if (!info_.name.starts_with("_Z")) return info_.name;
-  std::unique_ptr<char, decltype(&free)> plain(
-      abi::__cxa_demangle(info_.name.c_str(), nullptr, nullptr, nullptr), &free);
-  return plain ? plain.get() : info_.name;
+std::string demangled(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  std::unique_ptr<char, decltype(&free)> plain(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                               &free);
+  return plain ? plain.get() : symbol;
 }
 
 uint64_t Kernel::descriptor() const {
@@ -68,7 +68,7 @@ Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry) {
   if (code) return code;
 
   const DeviceInfo& facts = device.info();
-  Result<Blob> generated = compiler().generate({.source = {program_.container(), facts.arch},
+  Result<Blob> generated = compiler().generate({.source = program_.source(),
                                                 .kernel = info_.name,
                                                 .device_kind = facts.kind,
                                                 .code_target = facts.code_target,
@@ -80,16 +80,20 @@ Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry) {
 }
 
 Result<Ref<Program>> Program::load(Device& device, Bytes container) {
-  ProgramInfo info = TRY(compiler().describe({container, device.info().arch}));
-  Ref<Program> program(new Program(device, container, std::move(info)));
+  const std::string& arch = device.info().arch;
+  CodeSource source{.container = TRY(needed_part(container, arch)), .arch = arch};
+  source.digest = source.container_digest();
+  ProgramInfo info = TRY(compiler().describe(source));
+  Ref<Program> program(new Program(device, source, std::move(info)));
   TRY(program->load_image());
   std::lock_guard lock(loaded_programs().mutex);
   loaded_programs().by_image[program->image()] = program;
   return program;
 }
 
-Program::Program(Device& device, Bytes container, ProgramInfo info)
-    : device_(device), container_(to_blob(container)), info_(std::move(info)) {
+Program::Program(Device& device, const CodeSource& source, ProgramInfo info)
+    : device_(device), code_(to_blob(source.container)), source_(source), info_(std::move(info)) {
+  source_.container = code_;
   for (const KernelInfo& kernel : info_.kernels) kernels_.try_emplace(kernel.name, *this, kernel);
 }
 

@@ -5,12 +5,15 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/compiler.h"
 #include "core/device.h"
-#include "core/program_info.h"
 
 namespace tercel {
 
 class Program;
+
+// A name as its author wrote it, for messages.
+std::string demangled(const std::string& symbol);
 
 // Thread-safe. A Ref<Kernel> keeps its program loaded.
 class Kernel : Pinned {
@@ -20,8 +23,7 @@ class Kernel : Pinned {
   Program& program() const { return program_; }
   const KernelInfo& info() const { return info_; }
 
-  // The name as its author wrote it, for messages.
-  std::string display_name() const;
+  std::string display_name() const { return demangled(info_.name); }
 
   // The address of the kernel descriptor, by which dispatch packets name the kernel.
   uint64_t descriptor() const;
@@ -40,25 +42,27 @@ class Kernel : Pinned {
 // Thread-safe. Each load has its own copy of the variables.
 class Program : public std::enable_shared_from_this<Program>, Pinned {
  public:
-  // `container` is a bundle or a code object. It is copied.
+  // `container` is a bundle or a code object. The part that the device needs is copied, so the library
+  // that held it may be unloaded.
   static Result<Ref<Program>> load(Device& device, Bytes container);
 
   ~Program();
 
   Device& device() const { return device_; }
   const ProgramInfo& info() const { return info_; }
-  Bytes container() const { return container_; }
+  const CodeSource& source() const { return source_; }
   std::byte* image() const { return image_->base; }
 
   Result<Ref<Kernel>> kernel(std::string_view name);
   Result<Range> variable(std::string_view name) const;
 
  private:
-  Program(Device& device, Bytes container, ProgramInfo info);
+  Program(Device& device, const CodeSource& source, ProgramInfo info);
   Status load_image();
 
   Device& device_;
-  const Blob container_;
+  const Blob code_;
+  CodeSource source_;
   const ProgramInfo info_;
   Ref<Allocation> image_;
   std::unordered_map<std::string_view, Kernel> kernels_;

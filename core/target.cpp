@@ -10,8 +10,6 @@
 namespace tercel {
 namespace {
 
-constexpr std::string_view default_arch = "gfx1030";
-
 constexpr Target known_targets[] = {
     {"gfx900", "gfx9-generic", 9, 0, 0},
     {"gfx906", "gfx9-generic", 9, 0, 6},

@@ -8,6 +8,8 @@
 
 namespace tercel {
 
+inline constexpr std::string_view default_arch = "gfx1030";
+
 struct Target {
   std::string_view name;
   std::string_view generic;  // the generic target that covers it, if any

@@ -1,6 +1,9 @@
 // The subcommands of `tercel`. Each returns the exit status.
 #pragma once
 
+#include <cstdint>
+#include <string>
+
 namespace tercel {
 
 inline constexpr int exit_usage = 2;
@@ -9,5 +12,13 @@ inline constexpr int exit_usage = 2;
 int run(char* const* command);
 
 int info();
+
+struct InspectOptions {
+  std::string file;
+  uint32_t every = 1;  // checks every Nth kernel of each code object
+  bool quiet = false;
+};
+
+int inspect(const InspectOptions& options);
 
 }  // namespace tercel

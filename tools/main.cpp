@@ -1,6 +1,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <climits>
 #include <cstdlib>
 #include <string_view>
 
@@ -8,15 +9,26 @@
 
 namespace {
 
+void add_variable(CLI::App& command, const char* flag, const char* variable, const char* value,
+                  const std::string& help) {
+  auto store = [=](const std::string& text) { setenv(variable, text.c_str(), 1); };
+  command.add_option_function<std::string>(flag, store, help + " (or set " + variable + ")")
+      ->type_name(value)
+      ->take_last();
+}
+
 void add_device_options(CLI::App& command) {
-  auto add = [&](const char* flag, const char* variable, const char* value, const std::string& help) {
-    auto store = [=](const std::string& text) { setenv(variable, text.c_str(), 1); };
-    command.add_option_function<std::string>(flag, store, help + " (or set " + variable + ")")
-        ->type_name(value)
-        ->take_last();
-  };
-  add("--device", "TERCEL_DEVICE", "KIND[,KIND...]", "The devices to use");
-  add("--arch", "TERCEL_ARCH", "gfxN", "The target that they present");
+  add_variable(command, "--device", "TERCEL_DEVICE", "KIND[,KIND...]", "The devices to use");
+  add_variable(command, "--arch", "TERCEL_ARCH", "gfxN", "The target that they present");
+}
+
+void add_inspect_options(CLI::App& command, tercel::InspectOptions& options) {
+  command.add_option("FILE", options.file, "A program, a library, a bundle or a code object")->required();
+  add_variable(command, "--arch", "TERCEL_ARCH", "gfxN", "The target whose kernels to check");
+  command.add_option("--every", options.every, "Check only every Nth kernel of each code object")
+      ->type_name("N")
+      ->check(CLI::Range(1, INT_MAX).description(""));
+  command.add_flag("--quiet", options.quiet, "List only the kernels that fail");
 }
 
 // How many arguments are ours. The parser never sees the rest, so the command gets them untouched.
@@ -45,15 +57,20 @@ int main(int argc, char** argv) {
   add_device_options(run);
   CLI::App& info = *app.add_subcommand("info", "List the devices, and say why a kind is absent");
   add_device_options(info);
+  CLI::App& inspect =
+      *app.add_subcommand("inspect", "List a binary's targets and kernels, and what Tercel lacks");
+  tercel::InspectOptions inspect_options;
+  add_inspect_options(inspect, inspect_options);
 
   int own = count_own_arguments(run, argc, argv);
   char** command = argv + own + (own < argc && std::string_view(argv[own]) == "--");
   try {
     app.parse(own, argv);
-    if (!run && !info) throw CLI::RequiredError::Subcommand(1);
+    if (!run && !info && !inspect) throw CLI::RequiredError::Subcommand(1);
     if (run && !*command) throw CLI::RequiredError("A command to run");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) ? tercel::exit_usage : 0;
   }
+  if (inspect) return tercel::inspect(inspect_options);
   return run ? tercel::run(command) : tercel::info();
 }

@@ -2,7 +2,8 @@ bin_to_libraries = run_command('realpath', '--canonicalize-missing', '--no-symli
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / library_dir,
   check: true).stdout().strip()
 
-tercel = executable('tercel', 'info.cpp', 'main.cpp', 'run.cpp',
+tercel = executable('tercel', 'binary.cpp', 'info.cpp', 'inspect.cpp', 'main.cpp', 'run.cpp',
+  'target_choice.cpp',
   cpp_args: audit_name,
   dependencies: [core, dependency('CLI11')],
   # Optimising CLI11 takes long and gains nothing.

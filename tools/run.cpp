@@ -10,6 +10,7 @@
 #include "core/environment.h"
 #include "core/target.h"
 #include "tools/commands.h"
+#include "tools/target_choice.h"
 
 namespace tercel {
 namespace {
@@ -58,7 +59,10 @@ void configure_hipcc(const std::string& arch) {
   if (!flags.contains(embed)) set("HIPCC_COMPILE_FLAGS_APPEND", flags.empty() ? embed : flags + " " + embed);
 }
 
-Status prepare_environment() {
+Status prepare_environment(const char* command) {
+  if (setting("TERCEL_ARCH").empty())
+    if (std::string_view arch = target_for_command(command); arch != default_arch)
+      set("TERCEL_ARCH", std::string(arch));
   configure_hipcc(TRY(presented_arch()));
   // The default always opens, so a compiler run need not pay for opening it.
   if (!setting("TERCEL_DEVICE").empty()) TRY(devices());
@@ -68,7 +72,7 @@ Status prepare_environment() {
 }  // namespace
 
 int run(char* const* command) {
-  if (Status prepared = prepare_environment(); !prepared) {
+  if (Status prepared = prepare_environment(command[0]); !prepared) {
     fmt::print(stderr, "tercel: {}\n", prepared.error().message);
     return exit_usage;
   }

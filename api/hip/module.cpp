@@ -49,7 +49,7 @@ Status load(hipModule_t* out, Bytes container) {
 
 Status load_image(hipModule_t* out, const void* image) {
   TRY(require(image, "the image"));
-  return load(out, TRY(measure_container(image)));
+  return load(out, TRY(find_code(image, current_context().device.info().arch)));
 }
 
 }  // namespace

@@ -161,7 +161,7 @@ Result<CodeObject> read_code_object(const CodeSource& source) {
   code.info.code_object_version = version;
   code.info.target = target_of(object);
   if (!source.arch.empty())
-    TRY(choose_entry(std::array{Bundle::Entry{code.info.target, code.elf}}, source.arch));
+    TRY(choose_entry(std::array{BundleEntry{code.info.target, code.elf}}, source.arch));
 
   TRY(read_kernels(elf, code));
   for (const Elf::Elf_Shdr& section : TRY(sound(elf.sections())))

@@ -15,3 +15,19 @@ expect 0 '1000 1001 1004 1009' "$tercel" run ./direct
 expect 0 '' "$tercel" run hipcc -O0 -g -c "$sources/squares.hip"
 expect 0 '' "$tercel" run hipcc squares.o host_only.o -o linked
 expect 0 '1000 1001 1004 1009' "$tercel" run ./linked
+
+cat >unloader.c <<'END'
+#include <dlfcn.h>
+#include <stdio.h>
+int main(void) {
+  void* library = dlopen("./unloaded.so", RTLD_NOW);
+  int (*synchronize)(void) = dlsym(library, "hipDeviceSynchronize");
+  volatile int* value = ((int* (*)(void))dlsym(library, "start"))();
+  if (dlclose(library) || dlopen("./unloaded.so", RTLD_NOW | RTLD_NOLOAD)) return 1;
+  *value = 7;
+  return synchronize() || printf("%d", *value) < 0;
+}
+END
+expect 0 '' "$tercel" run hipcc -shared -fPIC "$sources/unloaded.hip" -o unloaded.so
+expect 0 '' cc unloader.c -o unloader
+expect 0 42 "$tercel" run ./unloader

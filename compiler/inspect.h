@@ -1,0 +1,11 @@
+// What `tercel inspect` and `tercel run` ask about a container.
+#pragma once
+
+#include "core/compiler.h"
+
+namespace tercel {
+
+Result<std::vector<std::string>> list_targets(Bytes container);
+Result<std::vector<KernelReport>> inspect_kernels(const InspectRequest& request);
+
+}  // namespace tercel

@@ -1,0 +1,128 @@
+// `tercel inspect`: what a binary holds, and what it needs that Tercel lacks.
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <set>
+
+#include "core/compiler.h"
+#include "core/environment.h"
+#include "core/program.h"
+#include "core/thread.h"
+#include "tools/binary.h"
+#include "tools/commands.h"
+#include "tools/target_choice.h"
+
+namespace tercel {
+namespace {
+
+constexpr int exit_lacking = 1;
+
+// ROCm's runtimes. Its other libraries run on top of Tercel as they are.
+bool is_runtime(std::string_view library) {
+  constexpr std::string_view runtimes[] = {"libamdhip64", "libhip_hcc", "libhiprtc", "libhsa-runtime64",
+                                           "libamd_comgr"};
+  return std::ranges::count(runtimes, library.substr(0, library.find(".so"))) && !library.contains('/');
+}
+
+bool is_exported(const Binary::Import& import) {
+  void* library = dlopen((library_folder() / import.library).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  return library && dlvsym(library, import.name.c_str(), import.version.c_str());
+}
+
+// Prints as it goes, since a large library takes minutes.
+class Report {
+ public:
+  explicit Report(const InspectOptions& options) : options_(options) {}
+
+  void add_imports(std::vector<Binary::Import> imports) {
+    std::erase_if(imports, [](const Binary::Import& import) { return !is_runtime(import.library); });
+    std::ranges::sort(imports, {}, &Binary::Import::name);
+    fmt::print("Imports from ROCm's runtimes: {}\n", imports.size());
+    for (const Binary::Import& import : imports)
+      if (!is_exported(import))
+        add_problem("missing",
+                    fmt::format("{}@{} in {}", demangled(import.name), import.version, import.library));
+  }
+
+  void add_kernels(std::span<const Bytes> containers, const std::string& arch) {
+    fmt::print("Kernels for {}:\n", arch);
+    std::deque<std::future<Result<std::vector<KernelReport>>>> running;
+    const size_t threads = CPU_COUNT(&process_affinity());
+    for (size_t started = 0, done = 0; done < containers.size(); ++done, running.pop_front()) {
+      for (; started < containers.size() && running.size() < threads; ++started) {
+        InspectRequest request{.source = {containers[started], arch}, .every = options_.every};
+        running.push_back(std::async(std::launch::async, [request] { return compiler().inspect(request); }));
+      }
+      if (Result<std::vector<KernelReport>> kernels = running.front().get())
+        for (const KernelReport& kernel : *kernels) add_kernel(kernel);
+      else
+        add_problem("failed", fmt::format("code object {}: {}", done + 1, kernels.error().message));
+      std::fflush(stdout);
+    }
+    fmt::print("Kernels: {}, of which {} from bitcode, {} lifted, {} failed and {} skipped\n",
+               bitcode_ + lifted_ + failed_ + skipped_, bitcode_, lifted_, failed_, skipped_);
+  }
+
+  bool has_problems() const { return has_problems_; }
+
+ private:
+  static void print_row(std::string_view state, std::string_view text) {
+    fmt::print("  {:<9}{}\n", state, text);
+  }
+
+  void add_problem(std::string_view state, std::string_view text) {
+    has_problems_ = true;
+    print_row(state, text);
+  }
+
+  void add_kernel(const KernelReport& kernel) {
+    if (!kernel.problem.empty()) {
+      ++failed_;
+      return add_problem("failed", fmt::format("{}: {}", demangled(kernel.name), kernel.problem));
+    }
+    auto [state, count] = kernel.has_bitcode ? std::pair("bitcode", &bitcode_)
+                          : kernel.checked   ? std::pair("lifted", &lifted_)
+                                             : std::pair("skipped", &skipped_);
+    ++*count;
+    if (!options_.quiet) print_row(state, demangled(kernel.name));
+  }
+
+  const InspectOptions& options_;
+  size_t bitcode_ = 0, lifted_ = 0, failed_ = 0, skipped_ = 0;
+  bool has_problems_ = false;
+};
+
+Result<int> inspect_file(const InspectOptions& options, std::string arch) {
+  Binary binary = TRY(Binary::open(options.file));
+  std::vector<Bytes> containers = TRY(binary.containers());
+  std::vector<Binary::Import> imports = TRY(binary.imports());
+
+  TargetChoice choice;
+  std::set<std::string> all_targets;
+  for (Bytes container : containers) {
+    std::vector<std::string> held = TRY(targets_in(container));
+    choice.prefer(held);
+    all_targets.insert(held.begin(), held.end());
+  }
+  if (setting("TERCEL_ARCH").empty()) arch = choice.best();
+
+  Report report(options);
+  fmt::print("Targets: {}\n", all_targets.empty() ? "none" : fmt::to_string(fmt::join(all_targets, ", ")));
+  report.add_imports(std::move(imports));
+  if (!containers.empty()) report.add_kernels(containers, arch);
+  return report.has_problems() ? exit_lacking : 0;
+}
+
+}  // namespace
+
+int inspect(const InspectOptions& options) {
+  Result<std::string> arch = presented_arch();
+  Result<int> status = arch ? inspect_file(options, *arch) : Failure(arch.error());
+  if (!status) fmt::print(stderr, "tercel: {}: {}\n", options.file, status.error().message);
+  return status.value_or(exit_usage);
+}
+
+}  // namespace tercel
