@@ -50,8 +50,10 @@ void trim(const fs::path& shard, uint64_t limit_bytes) {
   }
   std::ranges::sort(entries, std::greater(), &Entry::used);
   uint64_t total = 0;
-  for (const Entry& entry : entries)
-    if ((total += entry.size) > limit_bytes) unlink(entry.path.c_str());
+  for (const Entry& entry : entries) {
+    total += entry.size;
+    if (total > limit_bytes) unlink(entry.path.c_str());
+  }
 }
 
 }  // namespace

@@ -26,8 +26,10 @@ DeviceList open_kind(std::string_view name, std::string_view arch) {
 
 DeviceList open_default(std::string_view arch) {
   DeviceList opened;
-  for (const DeviceKind& kind : device_kinds())
-    if ((opened = kind.open(arch))) break;
+  for (const DeviceKind& kind : device_kinds()) {
+    opened = kind.open(arch);
+    if (opened) break;
+  }
   return opened;
 }
 

@@ -40,9 +40,9 @@ void drop_empty_assembly(CallInst& call) {
 bool is_hardware_hint(Intrinsic::ID id) {
   using namespace Intrinsic;
   return is_contained<ID>({amdgcn_s_waitcnt, amdgcn_s_nop, amdgcn_s_setprio, amdgcn_sched_barrier,
-                       amdgcn_sched_group_barrier, amdgcn_iglp_opt, amdgcn_s_dcache_inv, amdgcn_s_dcache_wb,
-                       amdgcn_buffer_wbinvl1, amdgcn_buffer_wbinvl1_vol, prefetch},
-                      id);
+                           amdgcn_sched_group_barrier, amdgcn_iglp_opt, amdgcn_s_dcache_inv,
+                           amdgcn_s_dcache_wb, amdgcn_buffer_wbinvl1, amdgcn_buffer_wbinvl1_vol, prefetch},
+                          id);
 }
 
 }  // namespace

@@ -59,8 +59,8 @@ class GpuCosts final : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
 class AddressSpaceAliasing : public llvm::AnalysisInfoMixin<AddressSpaceAliasing> {
  public:
   class Result : public llvm::AAResultBase {
- public:
- Result() = default;
+   public:
+    Result() = default;
 
     static unsigned space(const llvm::MemoryLocation& location) {
       return location.Ptr->getType()->getPointerAddressSpace();

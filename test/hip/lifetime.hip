@@ -7,7 +7,7 @@
 #include <string>
 
 #define EXPECT(condition) \
-  if (!(condition)) std::printf("failed: %s\n", #condition), std::fflush(stdout), _exit(1)
+  if (bool holds = (condition); !holds) std::printf("failed: %s\n", #condition), std::fflush(stdout), _exit(1)
 
 __global__ void store(int* out, int value) { *out = value; }
 __global__ void greet() { printf("hello\n"); }

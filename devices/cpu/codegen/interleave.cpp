@@ -73,14 +73,14 @@ void interleave_private_arrays(Function& function, unsigned lanes) {
   const DataLayout& layout = function.getDataLayout();
   for (AllocaInst* array : all<AllocaInst>(function)) {
     Uses uses;
-    std::optional<TypeSize> size = array->getAllocationSize(layout);
+    uint64_t size = array->getAllocationSize(layout).value_or(TypeSize::getZero());
     uint64_t unit = size && collect(*array, uses) ? choose_unit(uses, layout) : 0;
     if (!unit) continue;
 
     // Byte `offset` of a lane moves to offset * lanes + lane * unit, and each offset is a whole number of
     // units.
     IRBuilder<> builder(array);
-    array->setAllocatedType(ArrayType::get(builder.getInt8Ty(), alignTo(*size, unit) * lanes));
+    array->setAllocatedType(ArrayType::get(builder.getInt8Ty(), alignTo(size, unit) * lanes));
     array->setOperand(0, builder.getInt32(1));
     array->setMetadata(interleave_metadata,
                        MDNode::get(function.getContext(), ConstantAsMetadata::get(builder.getInt64(unit))));
