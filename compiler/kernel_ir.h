@@ -17,6 +17,8 @@ struct KernelIr {
   llvm::Function* kernel = nullptr;
   KernelInfo info;
   uint32_t code_object_version = 0;
+  bool whole_waves =
+      false;  // the lanes that pad a partial wave run too, and has_item_function tells them apart
 };
 
 // Where implicitarg.ptr points in the kernarg segment.
@@ -30,5 +32,18 @@ inline constexpr const char* image_offset_attribute = "tercel-image-offset";
 
 // i32 (): the lane's number in its wave. The dialect can only count it out of a mask.
 inline constexpr const char* lane_id_function = "tercel.lane_id";
+
+// i1 (): whether the lane has a work-item. Only the kernel itself may ask.
+inline constexpr const char* has_item_function = "tercel.has_item";
+
+// Declares one of those two.
+inline llvm::Function* declare_query(llvm::Module& module, const char* name, llvm::Type* result) {
+  auto* function = llvm::cast<llvm::Function>(module.getOrInsertFunction(name, result).getCallee());
+  function->setDoesNotAccessMemory();
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  function->setSpeculatable();
+  return function;
+}
 
 }  // namespace tercel

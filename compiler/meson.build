@@ -10,5 +10,6 @@ compiler_args = []
 subdir('bitcode')
 subdir('builtins')
 subdir('container')
+subdir('lifter')
 subdir('opencl')
 subdir('passes')

@@ -7,6 +7,7 @@
 #include "compiler/bitcode/bitcode.h"
 #include "compiler/generators.h"
 #include "compiler/inspect.h"
+#include "compiler/lifter/lifter.h"
 #include "compiler/opencl/opencl.h"
 #include "core/fault_guard.h"
 #include "core/thread.h"
@@ -37,13 +38,30 @@ auto contained(Errc on_crash, Work work) -> decltype(work()) {
   return future.get();
 }
 
+// A code object, and the front end that reads it. The choice is made once for all its kernels, since the two
+// disagree on where variables are.
+struct Input {
+  static Result<Input> open(CodeSource source) {
+    Input input;
+    if (lifts_always()) source.container = input.exported = TRY(compiler().export_binary(source.container));
+    input.object = TRY(read_code_object(source));
+    input.lifts = lifts_always() || input.object.bitcode.empty();
+    return input;
+  }
+
+  Blob exported;  // with the machine code that an OpenCL build leaves out
+  CodeObject object;
+  bool lifts = false;
+};
+
 Result<Blob> generate_kernel(const KernelRequest& request) {
   auto generator = std::ranges::find(generators(), request.device_kind, &Generator::device_kind);
   if (generator == generators().end())
     return fail(Errc::not_supported, "there is no code generator for {} devices", request.device_kind);
-  CodeObject object = TRY(read_code_object(request.source));
+  Input input = TRY(Input::open(request.source));
   Context context;
-  KernelIr kernel = TRY(bitcode::extract_kernel(context, object, request.kernel));
+  KernelIr kernel = TRY(
+      (input.lifts ? lifter::lift_kernel : bitcode::extract_kernel)(context, input.object, request.kernel));
   Blob code = TRY(generator->generate(kernel, request));
   TRY(context.take_errors());
   return code;
@@ -57,13 +75,15 @@ class LlvmCompiler final : public Compiler {
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
     LLVMInitializeAMDGPUAsmParser();
+    LLVMInitializeAMDGPUDisassembler();
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
   }
 
   Result<ProgramInfo> describe(const CodeSource& source) override {
     return contained(Errc::invalid_code, [&]() -> Result<ProgramInfo> {
-      return bitcode::describe(TRY(read_code_object(source)));
+      Input input = TRY(Input::open(source));
+      return (input.lifts ? lifter::describe : bitcode::describe)(input.object);
     });
   }
 

@@ -35,6 +35,7 @@ Result<Compiler*> plugin() { return immortal<Plugin>().compiler; }
 // Changes when any file that has a hand in compiling does.
 CacheKey toolchain_key() {
   CacheKey key;
+  key.add(lifts_always());
   for (const std::filesystem::path& path : std::initializer_list<std::filesystem::path>{
            plugin_path(), library_folder() / "libtercel.so", TERCEL_TOOLCHAIN_FILES}) {
     struct stat file{};
@@ -103,6 +104,11 @@ class CachedCompiler final : public Compiler {
 };
 
 }  // namespace
+
+bool lifts_always() {
+  static const bool always = setting("TERCEL_LIFT") == "always";
+  return always;
+}
 
 Compiler& compiler() { return immortal<CachedCompiler>(); }
 

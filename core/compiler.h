@@ -93,6 +93,9 @@ class Compiler {
   ~Compiler() = default;
 };
 
+// Whether TERCEL_LIFT is `always`: machine code is used even where there is bitcode.
+bool lifts_always();
+
 // The plug-in behind the disk cache.
 Compiler& compiler();
 

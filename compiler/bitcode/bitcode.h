@@ -1,4 +1,4 @@
-// The front end for bitcode that is embedded in a code object.
+// The front end for bitcode that is embedded in a code object. The object must have some.
 #pragma once
 
 #include "compiler/container/code_object.h"

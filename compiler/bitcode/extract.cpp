@@ -2,12 +2,12 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Verifier.h>
 
 #include "compiler/bitcode/bitcode.h"
 #include "compiler/bitcode/program_module.h"
+#include "compiler/passes/passes.h"
 
 namespace tercel::bitcode {
 namespace {
@@ -22,36 +22,14 @@ bool is_indirect(const CallInst& call) {
   return !call.isInlineAsm() && !isa<Function>(call.getCalledOperand());
 }
 
-// Turns the call into a switch over the functions whose address the program takes anywhere, since the pointer
-// may come from another kernel.
+// Any function whose address the program takes may be meant, since the pointer may come from another kernel.
 void make_direct(CallInst& call, const ProgramModule& program) {
-  BasicBlock* before = call.getParent();
-  BasicBlock* after = before->splitBasicBlock(&call);
-  before->getTerminator()->eraseFromParent();
-  auto new_block = [&] { return BasicBlock::Create(call.getContext(), "", before->getParent(), after); };
-
-  IRBuilder<> builder(new_block());
-  builder.CreateIntrinsic(Intrinsic::trap, {});
-  BasicBlock* no_such_function = builder.CreateUnreachable()->getParent();
-  builder.SetInsertPoint(before);
-  SwitchInst* choice = builder.CreateSwitch(
-      builder.CreatePtrToInt(call.getCalledOperand(), builder.getInt64Ty()), no_such_function);
-  PHINode* result = call.use_empty() ? nullptr : PHINode::Create(call.getType(), 0, "", after->begin());
-
-  for (Function& target : *program.module) {
-    if (target.getFunctionType() != call.getFunctionType() || target.isDeclaration() ||
-        !target.hasAddressTaken())
-      continue;
-    builder.SetInsertPoint(new_block());
-    choice->addCase(builder.getInt64(program.function_addresses.lookup(&target)), builder.GetInsertBlock());
-    auto* direct = builder.Insert(cast<CallInst>(call.clone()));
-    direct->setCalledFunction(&target);
-    direct->setCallingConv(target.getCallingConv());
-    if (result) result->addIncoming(direct, builder.GetInsertBlock());
-    builder.CreateBr(after);
-  }
-  if (result) call.replaceAllUsesWith(result);
-  call.eraseFromParent();
+  std::vector<std::pair<uint64_t, Function*>> targets;
+  for (Function& target : *program.module)
+    if (target.getFunctionType() == call.getFunctionType() && !target.isDeclaration() &&
+        target.hasAddressTaken())
+      targets.emplace_back(program.function_addresses.lookup(&target), &target);
+  call_one_of(call, call.getCalledOperand(), targets, to_vector_of<Value*>(call.args()));
 }
 
 Result<SetVector<Function*>> read_reachable(Function& kernel, const ProgramModule& program) {

@@ -10,11 +10,6 @@ namespace {
 using namespace llvm;
 
 Result<std::unique_ptr<Module>> read_modules(Context& context, const CodeObject& object) {
-  if (object.bitcode.empty())
-    return fail(Errc::no_code_for_target,
-                "the code object for {} holds machine code only; build the program under `tercel run`, or "
-                "with -Xclang -fembed-bitcode=all",
-                object.info.target);
   std::unique_ptr<Module> program;
   for (Bytes bytes : object.bitcode) {
     auto module = TRY(checked(getLazyBitcodeModule(buffer_of(bytes), context), Errc::invalid_code,

@@ -14,7 +14,7 @@ void lower_arguments(KernelIr& kernel) {
   };
 
   IRBuilder<> builder(&*kernel.kernel->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  for (auto [argument, info] : zip_equal(kernel.kernel->args(), kernel.info.arguments)) {
+  for (auto [argument, info] : zip(kernel.kernel->args(), kernel.info.arguments)) {
     if (argument.use_empty()) continue;
     Value* address = kernarg_at(builder, info.offset);
     argument.replaceAllUsesWith(argument.hasByRefAttr()

@@ -45,12 +45,7 @@ class Lowering : IRBuilder<> {
   uint32_t constant(unsigned index) const { return cast<ConstantInt>(arg(index))->getZExtValue(); }
 
   Value* lane() {
-    auto* function =
-        cast<Function>(call_.getModule()->getOrInsertFunction(lane_id_function, getInt32Ty()).getCallee());
-    function->setDoesNotAccessMemory();
-    function->setDoesNotThrow();
-    function->setWillReturn();
-    function->setSpeculatable();
+    Function* function = declare_query(*call_.getModule(), lane_id_function, getInt32Ty());
     function->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, wave_size_)));
     return CreateCall(function);
   }

@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'call_one_of.cpp',
   'drop_hints.cpp',
   'expand_copies.cpp',
   'lower_addresses.cpp',

@@ -12,6 +12,11 @@ class TargetMachine;
 
 namespace tercel {
 
+// Replaces a call with a switch over the functions that `address` may name. Any other address traps.
+void call_one_of(llvm::CallInst& call, llvm::Value* address,
+                 llvm::ArrayRef<std::pair<uint64_t, llvm::Function*>> targets,
+                 llvm::ArrayRef<llvm::Value*> arguments);
+
 // Removes what means nothing away from AMD's hardware: scheduling and wait-count intrinsics, and inline
 // assembly that is only a comment.
 void drop_hardware_hints(llvm::Module& module);
@@ -52,6 +57,7 @@ void lower_addresses(llvm::Function& function, const AddressMap& map);
 
 // Runs passes given in `opt`'s syntax, with the costs of `machine`, or of a GPU if it is null.
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine = nullptr);
+void run_passes(llvm::Function& function, llvm::StringRef pipeline);
 
 // A snapshot of the function's instructions of one class, so that a pass can change them as it goes.
 template <class T>

@@ -55,9 +55,8 @@ void clear_build_attributes(Function& function) {
   }
 }
 
-}  // namespace
-
-void run_passes(Module& module, StringRef pipeline, TargetMachine* machine) {
+template <class Unit>
+void run_on(Unit& unit, const Module& module, StringRef pipeline, TargetMachine* machine) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -80,9 +79,25 @@ void run_passes(Module& module, StringRef pipeline, TargetMachine* machine) {
     return true;
   });
 
-  ModulePassManager passes;
+  PassManager<Unit> passes;
   cantFail(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
+  if constexpr (std::is_same_v<Unit, Module>) {
+    passes.run(unit, modules);
+  } else {
+    // The functions' analyses ask for the module's.
+    modules.getResult<FunctionAnalysisManagerModuleProxy>(*unit.getParent());
+    passes.run(unit, functions);
+  }
+}
+
+}  // namespace
+
+void run_passes(Module& module, StringRef pipeline, TargetMachine* machine) {
+  run_on(module, module, pipeline, machine);
+}
+
+void run_passes(Function& function, StringRef pipeline) {
+  run_on(function, *function.getParent(), pipeline, nullptr);
 }
 
 void optimize(Module& module) {

@@ -53,6 +53,12 @@ void assume_single_row(Module& module) {
         replace(*call, Constant::getNullValue(call->getType()));
 }
 
+void assume_full_waves(Module& module) {
+  for (Function& function : module)
+    for (CallInst* call : all<CallInst>(function))
+      if (calls(*call, has_item_function)) replace(*call, ConstantInt::getTrue(call->getType()));
+}
+
 void assume_row_unit(KernelIr& kernel, unsigned unit) {
   for (Function& function : *kernel.module)
     for (LoadInst* load : all<LoadInst>(function)) {

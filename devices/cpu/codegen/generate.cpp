@@ -97,6 +97,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   drop_hardware_hints(module);
   lower_lane_operations(module, kernel.info.wave_size);
   if (variant.single_row) assume_single_row(module);
+  if (variant.size_unit == kernel.info.wave_size) assume_full_waves(module);
   TRY(expand_builtins(module));
   optimize(module);
   TRY(expand_builtins(module));

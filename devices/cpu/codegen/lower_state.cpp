@@ -66,6 +66,7 @@ Value* lower(IntrinsicInst& intrinsic, const KernelInfo& info) {
                               builder.getInt64(ns_per_real_time_tick));
   case Intrinsic::amdgcn_s_barrier: return runtime(offsetof(GroupContext, barrier));
   case Intrinsic::amdgcn_s_sleep: return runtime(offsetof(GroupContext, yield));
+  case Intrinsic::amdgcn_s_sendmsg: return runtime(offsetof(GroupContext, interrupt));
   case Intrinsic::trap:
   case Intrinsic::ubsantrap: return runtime(offsetof(GroupContext, trap));
   // Lanes are in lockstep, and there is no debugger to stop for.

@@ -23,6 +23,9 @@ void call_host_directly(llvm::Module& module);
 // Before optimisation: y and z are 0 in a group that is a single row.
 void assume_single_row(llvm::Module& module);
 
+// Before optimisation: every lane has a work-item.
+void assume_full_waves(llvm::Module& module);
+
 // Marks the group's and grid's widths as multiples of `unit`, which often proves that an index cannot wrap.
 void assume_row_unit(KernelIr& kernel, unsigned unit);
 

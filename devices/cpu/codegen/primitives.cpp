@@ -119,6 +119,7 @@ std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
   if (calls(call, runtime_function))
     return uniform(call_runtime(wave, cast<ConstantInt>(argument(0))->getZExtValue()));
   if (calls(call, host_call_function)) return call_host(wave, call);
+  if (calls(call, has_item_function)) return WaveValue{.vectors = {wave.parameter(mask_parameter)}};
   if (calls(call, lane_id_function)) return row_starts(wave, [](Value* lane) { return lane; });
   switch (call.getIntrinsicID()) {
   case Intrinsic::amdgcn_workitem_id_x: return item_id(wave, 0);

@@ -294,7 +294,8 @@ Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine
   for (auto& [source, output] : functions) output = declare_for_wave(*source, layout.lanes, source_layout);
   for (auto [source, output] : functions) {
     Value* mask = output->getArg(mask_parameter);
-    if (source == kernel.kernel && layout.full) mask = Constant::getAllOnesValue(mask->getType());
+    if (source == kernel.kernel && (layout.full || kernel.whole_waves))
+      mask = Constant::getAllOnesValue(mask->getType());
     TRY(FunctionVectorizer(*source, functions, layout, source_layout).run(mask));
   }
 

@@ -1,0 +1,111 @@
+#include "compiler/lifter/decoder.h"
+
+#include <llvm/MC/MCAsmInfo.h>
+#include <llvm/MC/MCContext.h>
+#include <llvm/MC/MCDisassembler/MCDisassembler.h>
+#include <llvm/MC/MCInst.h>
+#include <llvm/MC/MCInstPrinter.h>
+#include <llvm/MC/MCInstrInfo.h>
+#include <llvm/MC/MCRegisterInfo.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/MCTargetOptions.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/Endian.h>
+
+namespace tercel::lifter {
+namespace {
+
+using namespace llvm;
+
+constexpr uint16_t debug_trap = 3;
+
+// A branch too long for s_branch is s_getpc, an addition of a constant, and s_setpc. Tail calls are the same.
+class FarBranch {
+ public:
+  // Returns the target if this is the sequence's last instruction.
+  std::optional<uint64_t> see(const Decoded& decoded) {
+    const Instruction& it = decoded.halves.front();
+    if (it.operands.empty() || it.operands[0].kind != Operand::registers) return {};
+    unsigned destination = it.operands[0].first;
+    auto adds_constant = [&](StringRef name, unsigned half) {
+      return step_ == half + 1 && it.name == name && destination == pair_ + half &&
+             it.operands[1].first == destination && it.operands[2].kind != Operand::registers;
+    };
+    if (it.name == "s_getpc_b64") {
+      std::tie(step_, pair_, address_) = std::tuple(1, destination, decoded.next);
+    } else if (adds_constant("s_add_u32", 0) || adds_constant("s_addc_u32", 1)) {
+      address_ += uint64_t{static_cast<uint32_t>(it.operands[2].value)} << (step_++ == 1 ? 0 : 32);
+    } else if (std::exchange(step_, 0) == 3 && it.name == "s_setpc_b64" && destination == pair_) {
+      return address_;
+    }
+    return {};
+  }
+
+ private:
+  unsigned step_ = 0, pair_ = 0;
+  uint64_t address_ = 0;
+};
+
+}  // namespace
+
+Decoder::Decoder(const Image& image, StringRef processor, unsigned wave_size) : image_(image) {
+  Triple triple("amdgcn-amd-amdhsa");
+  std::string error;
+  const llvm::Target* target = TargetRegistry::lookupTarget(triple, error);
+  registers_.reset(target->createMCRegInfo(triple));
+  syntax_.reset(target->createMCAsmInfo(*registers_, triple, MCTargetOptions()));
+  opcodes_.reset(target->createMCInstrInfo());
+  processor_.reset(target->createMCSubtargetInfo(triple, processor,
+                                                 wave_size == 64 ? "+wavefrontsize64" : "+wavefrontsize32"));
+  context_ = std::make_unique<MCContext>(triple, syntax_.get(), registers_.get(), processor_.get());
+  disassembler_.reset(target->createMCDisassembler(*processor_, *context_));
+  printer_.reset(target->createMCInstPrinter(triple, 0, *syntax_, *opcodes_, *registers_));
+}
+
+Decoder::~Decoder() = default;
+
+Result<Decoded> Decoder::decode(uint64_t address) const {
+  Bytes code = image_.code_at(address);
+  if (code.size() < 4) return fail(Errc::invalid_code, "it runs to {:#x}, where there is no code", address);
+  uint32_t word = support::endian::read32le(code.data());
+  MCInst instruction;
+  uint64_t size = 0;
+  ArrayRef bytes(reinterpret_cast<const uint8_t*>(code.data()), code.size());
+  if (disassembler_->getInstruction(instruction, size, bytes, address, nulls()) == MCDisassembler::Fail)
+    return fail(Errc::invalid_code, "the word {:#010x} at {:#x} is no instruction", word, address);
+
+  SmallString<96> text;
+  raw_svector_ostream stream(text);
+  printer_->printInst(&instruction, address, "", *processor_, stream);
+  Decoded decoded{.next = address + size, .text = text.str().trim().str()};
+  decoded.halves = Instruction::parse(decoded.text);
+  Instruction& first = decoded.halves.front();
+  first.immediate = static_cast<uint16_t>(word);
+
+  if (first.name == "s_branch" || first.name.starts_with("s_cbranch_"))
+    decoded.target = decoded.next + 4 * int64_t{static_cast<int16_t>(word)};
+  decoded.falls_through =
+      !is_contained<StringRef>({"s_branch", "s_endpgm", "s_setpc_b64", "s_code_end"}, first.name) &&
+      (first.name != "s_trap" || first.immediate == debug_trap);
+  return decoded;
+}
+
+Result<Listing> Decoder::follow(uint64_t entry) const {
+  Listing listing;
+  SmallVector<uint64_t> pending{entry};
+  while (!pending.empty()) {
+    uint64_t address = pending.pop_back_val();
+    FarBranch far;
+    for (listing.block_starts.insert(address); !listing.instructions.contains(address);) {
+      Decoded& decoded = listing.instructions[address] = TRY(decode(address));
+      if (std::optional<uint64_t> target = far.see(decoded)) decoded.target = target;
+      if (decoded.target) pending.push_back(*decoded.target);
+      if (!decoded.falls_through) break;
+      address = decoded.next;
+      if (decoded.target || listing.instructions.contains(address)) listing.block_starts.insert(address);
+    }
+  }
+  return listing;
+}
+
+}  // namespace tercel::lifter

@@ -1,0 +1,55 @@
+// Decodes the instructions that a kernel or function can reach.
+#pragma once
+
+#include <map>
+
+#include "compiler/lifter/image.h"
+#include "compiler/lifter/instruction.h"
+
+namespace llvm {
+class MCAsmInfo;
+class MCContext;
+class MCDisassembler;
+class MCInstPrinter;
+class MCInstrInfo;
+class MCRegisterInfo;
+class MCSubtargetInfo;
+}  // namespace llvm
+
+namespace tercel::lifter {
+
+struct Decoded {
+  uint64_t next = 0;
+  std::string text;
+  llvm::SmallVector<Instruction, 1> halves;
+  std::optional<uint64_t> target;  // of a branch
+  bool falls_through = true;
+};
+
+struct Listing {
+  std::map<uint64_t, Decoded> instructions;
+  std::set<uint64_t> block_starts;
+};
+
+class Decoder {
+ public:
+  Decoder(const Image& image, llvm::StringRef processor, unsigned wave_size);
+  ~Decoder();
+
+  // Follows branches but not calls.
+  Result<Listing> follow(uint64_t entry) const;
+
+ private:
+  Result<Decoded> decode(uint64_t address) const;
+
+  const Image& image_;
+  std::unique_ptr<llvm::MCRegisterInfo> registers_;
+  std::unique_ptr<llvm::MCAsmInfo> syntax_;
+  std::unique_ptr<llvm::MCInstrInfo> opcodes_;
+  std::unique_ptr<llvm::MCSubtargetInfo> processor_;
+  std::unique_ptr<llvm::MCContext> context_;
+  std::unique_ptr<llvm::MCDisassembler> disassembler_;
+  std::unique_ptr<llvm::MCInstPrinter> printer_;
+};
+
+}  // namespace tercel::lifter

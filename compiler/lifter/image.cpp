@@ -1,0 +1,143 @@
+#include "compiler/lifter/image.h"
+
+#include <llvm/Object/ELF.h>
+
+#include "compiler/lifter/lifter.h"
+
+namespace tercel::lifter {
+namespace {
+
+using namespace llvm;
+using Elf = object::ELF64LEFile;
+
+constexpr uint64_t max_initialized_bytes = uint64_t{1} << 30;
+constexpr uint64_t max_image_bytes = uint64_t{1} << 40;
+
+template <class T>
+Result<T> sound(Expected<T> value) {
+  return checked(std::move(value), Errc::invalid_code, "the code object is damaged");
+}
+
+Status read_segments(const Elf& elf, Image& image) {
+  for (const Elf::Elf_Phdr& header : TRY(sound(elf.program_headers()))) {
+    if (header.p_type != ELF::PT_LOAD) continue;
+    ArrayRef<uint8_t> bytes = TRY(sound(elf.getSegmentContents(header)));
+    uint64_t address = header.p_vaddr, size = header.p_memsz;
+    if (address > max_initialized_bytes || bytes.size() > max_initialized_bytes || bytes.size() > size ||
+        size > max_image_bytes)
+      return fail(Errc::invalid_code,
+                  "a segment of {} bytes at {:#x} is past the limits of {} initialized bytes and {} in all",
+                  size, address, max_initialized_bytes, max_image_bytes);
+    image.segments.push_back({address, size, std::as_bytes(std::span(bytes.data(), bytes.size())),
+                              (header.p_flags & ELF::PF_X) != 0});
+  }
+  if (image.segments.empty())
+    return fail(Errc::invalid_code, "the code object has no bitcode and is not linked");
+  return {};
+}
+
+bool holds(const Image& image, uint64_t address, uint64_t size) {
+  return any_of(image.segments, [&](const Image::Segment& segment) {
+    return address - segment.address <= segment.size && size <= segment.size - (address - segment.address);
+  });
+}
+
+Status read_symbols(const Elf& elf, const Elf::Elf_Shdr& table, Image& image) {
+  StringRef names = TRY(sound(elf.getStringTableForSymtab(table)));
+  for (const Elf::Elf_Sym& symbol : TRY(sound(elf.symbols(&table)))) {
+    if (symbol.isUndefined()) continue;
+    StringRef name = TRY(sound(symbol.getName(names)));
+    if (symbol.getType() == ELF::STT_FUNC) image.functions.insert(symbol.st_value);
+    if (table.sh_type == ELF::SHT_DYNSYM && symbol.getType() == ELF::STT_OBJECT && !name.ends_with(".kd") &&
+        holds(image, symbol.st_value, symbol.st_size)) {
+      const Elf::Elf_Shdr* section = TRY(sound(elf.getSection(symbol.st_shndx)));
+      image.variables.push_back(
+          {name.str(), symbol.st_value, symbol.st_size, !(section->sh_flags & ELF::SHF_WRITE)});
+    }
+  }
+  return {};
+}
+
+Status read_relocations(const Elf& elf, const Elf::Elf_Shdr& table, Image& image) {
+  for (const Elf::Elf_Rela& relocation : TRY(sound(elf.relas(table)))) {
+    uint32_t type = relocation.getType(false);
+    uint64_t place = relocation.r_offset, target = relocation.r_addend;
+    if (type == ELF::R_AMDGPU_ABS64) {
+      const Elf::Elf_Shdr* symbols = TRY(sound(elf.getSection(table.sh_link)));
+      const Elf::Elf_Sym* symbol = TRY(sound(elf.getRelocationSymbol(relocation, symbols)));
+      if (!symbol || symbol->isUndefined())
+        return fail(Errc::not_supported, "the word at {:#x} needs a symbol from outside the code object",
+                    place);
+      target += symbol->st_value;
+    } else if (type != ELF::R_AMDGPU_RELATIVE64) {
+      return fail(Errc::not_supported, "the code object has a relocation of type {}", type);
+    }
+    if (!holds(image, place, sizeof target) || place > max_initialized_bytes)
+      return fail(Errc::invalid_code, "a relocation at {:#x} is outside the image", place);
+    image.relocations.push_back({place, target});
+    if (!image.code_at(target).empty()) image.functions.insert(target);
+  }
+  return {};
+}
+
+Status find_descriptors(const CodeObject& object, Image& image) {
+  for (Bytes descriptor : object.descriptors) {
+    auto segment = find_if(image.segments, [&](const Image::Segment& it) {
+      return it.bytes.begin() <= descriptor.begin() && descriptor.end() <= it.bytes.end();
+    });
+    if (segment == image.segments.end())
+      return fail(Errc::invalid_code, "a kernel descriptor is outside the image");
+    image.descriptors.push_back(segment->address + (descriptor.data() - segment->bytes.data()));
+    image.functions.erase(image.descriptors.back() + KernelDescriptor::read(descriptor).entry_offset);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Image> Image::read(const CodeObject& object) {
+  Elf elf = TRY(sound(Elf::create(text_of(object.elf))));
+  Image image;
+  TRY(read_segments(elf, image));
+  for (const Elf::Elf_Shdr& section : TRY(sound(elf.sections()))) {
+    if (section.sh_type == ELF::SHT_SYMTAB || section.sh_type == ELF::SHT_DYNSYM)
+      TRY(read_symbols(elf, section, image));
+    if (section.sh_type == ELF::SHT_RELA && section.sh_flags & ELF::SHF_ALLOC)
+      TRY(read_relocations(elf, section, image));
+  }
+  TRY(find_descriptors(object, image));
+  return image;
+}
+
+Bytes Image::code_at(uint64_t address) const {
+  for (const Segment& segment : segments)
+    if (segment.executable && address - segment.address < segment.bytes.size())
+      return segment.bytes.subspan(address - segment.address);
+  return {};
+}
+
+Result<ProgramInfo> describe(const CodeObject& object) {
+  Image image = TRY(Image::read(object));
+  ProgramInfo info = object.info;
+  info.lifted = true;
+  info.variables = std::move(image.variables);
+  for (auto [kernel, descriptor] : zip_equal(info.kernels, image.descriptors))
+    kernel.descriptor_offset = descriptor;
+  std::ranges::sort(info.kernels, {}, &KernelInfo::descriptor_offset);
+
+  auto place = [&](uint64_t address, Bytes bytes) {
+    info.initial_bytes.resize(std::max(info.initial_bytes.size(), address + bytes.size()));
+    std::ranges::copy(bytes, info.initial_bytes.data() + address);
+  };
+  for (const Image::Segment& segment : image.segments) {
+    info.image_bytes = std::max(info.image_bytes, align_up(segment.address + segment.size, 4096));
+    place(segment.address, segment.bytes);
+  }
+  for (const Image::Relocation& relocation : image.relocations) {
+    place(relocation.place, std::as_bytes(std::span(&relocation.target, 1)));
+    info.relocations.push_back(relocation.place);
+  }
+  return info;
+}
+
+}  // namespace tercel::lifter

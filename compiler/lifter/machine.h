@@ -1,0 +1,118 @@
+// The state of a wave, seen from one lane, while its instructions are turned into IR.
+//
+// The wave runs in lockstep: control flow is uniform, and EXEC is data. A scalar register that is as wide as
+// the wave also has a shadow, which is this lane's bit of it. Both are always computed, and whichever is not
+// used is dead code, so a lane mask ends up as a boolean without anyone having to know which registers are
+// masks.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "compiler/lifter/instruction.h"
+#include "core/error.h"
+
+namespace tercel::lifter {
+
+struct Environment {
+  unsigned generation = 0;  // 9, 10 or 11
+  unsigned wave_size = 0;
+  unsigned vector_registers = 0;
+  uint32_t float_mode = 0;  // the MODE register's low byte
+  llvm::Constant* image = nullptr;
+};
+
+// The upper halves of flat addresses in group and private memory.
+inline constexpr uint32_t group_aperture = 0x10000, private_aperture = 0x20000;
+
+// How an instruction reads or writes an operand.
+struct Kind {
+  uint8_t bits = 32;  // 1 is a lane mask, or SCC
+  bool is_float = false, is_signed = false;
+};
+
+// Calls that stand in the IR until recover() has used them.
+namespace marker {
+inline constexpr const char* block = "lifter.block";            // (exec) at the start of a block
+inline constexpr const char* read = "lifter.read";              // (exec, value), for active lanes only
+inline constexpr const char* write = "lifter.write";            // (exec, value, old)
+inline constexpr const char* pair = "lifter.pair";              // (low, high)
+inline constexpr const char* read_lane = "lifter.read_lane";    // (value, lane)
+inline constexpr const char* write_lane = "lifter.write_lane";  // (value, lane, old, this lane)
+}  // namespace marker
+
+class Machine : public llvm::IRBuilder<> {
+ public:
+  Machine(llvm::Function& function, const Environment& environment);
+
+  const Environment& environment;
+  llvm::Value* scratch = nullptr;  // the lane's private memory, if it has any
+  llvm::Value* lane = nullptr;
+  const Instruction* instruction = nullptr;
+  uint64_t next_address = 0;
+  unsigned indexed_operands =
+      0;  // gfx9's GPR index mode: bit 0 is the first source, and bit 3 the destination
+
+  // The current instruction. It is refused unless its handler has asked for all its modifiers.
+  void begin(const Instruction& next);
+  Status end();
+  const Operand& operand(unsigned index);
+  const Modifier* modifier(llvm::StringRef name);
+  int64_t number(llvm::StringRef name, unsigned index = 0, int64_t otherwise = 0);
+  void ignore_modifiers() { unused_modifiers_ = 0; }
+  void refuse(std::string why) { refusal_ = std::move(why); }
+
+  // Registers. Writes take effect at commit(), so an instruction reads only what was there before it.
+  llvm::Value* get(unsigned index);
+  void set(unsigned index, llvm::Value* word) { writes_.emplace_back(variable(index), word), touch(index); }
+  llvm::Value* scc() { return CreateLoad(getInt1Ty(), scc_); }
+  void set_scc(llvm::Value* flag) { writes_.emplace_back(scc_, flag); }
+  llvm::Value* shadow(unsigned index);
+  void set_shadow(unsigned index, llvm::Value* bit) {
+    shadow_writes_.emplace_back(shadow_variable(index), bit);
+  }
+  llvm::Value* active() { return shadow(exec); }
+  void commit();
+  void promote_variables();
+
+  // Operands as integers of 32 or 64 bits, or as words. Vector registers are for the active lanes only.
+  llvm::Value* read(const Operand& source, Kind kind = {});
+  llvm::Value* read_word(const Operand& source, unsigned index);
+  void write(const Operand& destination, llvm::Value* value, llvm::Value* lanes = nullptr);
+  void write_word(const Operand& destination, unsigned index, llvm::Value* word,
+                  llvm::Value* lanes = nullptr);
+
+  // Operands that are lane masks, as this lane's bit.
+  llvm::Value* read_mask(const Operand& source);
+  void write_mask(const Operand& destination, llvm::Value* bit);
+  Operand mask_register(unsigned first) const;
+
+  llvm::Value* mark(const char* name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+  llvm::Value* pair(llvm::Value* low, llvm::Value* high) {
+    return mark(marker::pair, getInt64Ty(), {low, high});
+  }
+  llvm::Value* ballot(llvm::Value* bit);
+  llvm::Type* type_of(Kind kind);
+
+  // Runs one of two pieces of code, which yield the same type or null. A missing one yields anything.
+  llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> taken,
+                      llvm::function_ref<llvm::Value*()> otherwise = nullptr);
+
+ private:
+  llvm::AllocaInst* new_variable(llvm::Type* type);
+  llvm::AllocaInst* variable(unsigned index);
+  llvm::AllocaInst* shadow_variable(unsigned index);
+  void touch(unsigned index);
+  llvm::Value* constant(const Operand& source, Kind kind);
+
+  llvm::Function& function_;
+  std::array<llvm::AllocaInst*, register_count> registers_{};
+  std::array<llvm::AllocaInst*, scalar_count> shadows_{};
+  llvm::SmallVector<llvm::AllocaInst*> variables_;
+  llvm::AllocaInst* scc_;
+  llvm::SmallVector<std::pair<llvm::AllocaInst*, llvm::Value*>> writes_, shadow_writes_;
+  llvm::SmallVector<unsigned> stale_shadows_;
+  uint64_t unused_modifiers_ = 0;
+  std::string refusal_;
+};
+
+}  // namespace tercel::lifter

@@ -1,0 +1,16 @@
+compiler_sources += files(
+  'decoder.cpp',
+  'formats.cpp',
+  'image.cpp',
+  'instruction.cpp',
+  'lift_kernel.cpp',
+  'machine.cpp',
+  'recover.cpp',
+  'routine.cpp',
+  'rows_float.cpp',
+  'rows_integer.cpp',
+  'rows_lanes.cpp',
+  'rows_memory.cpp',
+  'rows_scalar.cpp',
+  'rows_system.cpp',
+)

@@ -1,0 +1,13 @@
+// Recovers what the compiler lowered. Each step keeps the plain form's meaning exactly.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+namespace tercel::lifter {
+
+// Replaces the markers that Machine left. Where EXEC proves it, a read skips the merge of new and old lanes,
+// two halves become the 64-bit value that they came from, and a lane that holds a spilled scalar becomes that
+// scalar.
+void recover(llvm::Function& function);
+
+}  // namespace tercel::lifter

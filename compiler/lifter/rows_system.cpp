@@ -1,0 +1,119 @@
+// Waits, caches, barriers, messages, clocks and hardware registers.
+
+#include "compiler/lifter/rows.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::AtomicOrdering;
+using namespace llvm::Intrinsic;
+
+enum HardwareRegister : unsigned {
+  mode = 1,
+  hardware_id = 4,
+  memory_bases = 15,
+  flat_scratch_low = 20,  // on gfx942, the chiplet's id
+  flat_scratch_high = 21,
+  hardware_id1 = 23,
+  hardware_id2 = 24,
+  shader_cycles = 29,
+};
+
+constexpr unsigned interrupt_message = 1, deallocate_vgprs_message = 3, real_time_message = 0x83;
+constexpr unsigned denormal_mode_bits = 0xf0;
+
+struct RegisterField {
+  explicit RegisterField(uint16_t code)
+      : id(code & 63), offset(code >> 6 & 31), mask(llvm::maskTrailingOnes<uint32_t>((code >> 11) + 1)) {}
+
+  unsigned id, offset;
+  uint32_t mask;
+};
+
+void get_register(Machine& machine) {
+  RegisterField field(machine.instruction->immediate);
+  U32 value(0);
+  switch (field.id) {
+  case mode: value = machine.environment.float_mode; break;
+  case memory_bases: value = group_aperture | private_aperture >> 16; break;
+  case shader_cycles: value = U32(call<U64>(readcyclecounter)) & 0xfffff; break;
+  // Programs read these to learn where they run, and every place is as good as the first.
+  case hardware_id:
+  case hardware_id1:
+  case hardware_id2:
+  case flat_scratch_low: break;
+  default: machine.refuse("that register has no known value");
+  }
+  machine.write(machine.operand(0), (value >> field.offset & field.mask).value);
+}
+
+// Compilers change the denormal mode only around a division's steps, which are replaced anyway.
+void set_register(Machine& machine) {
+  RegisterField field(machine.instruction->immediate);
+  bool denormals_only = field.id == mode && !(field.mask << field.offset & ~denormal_mode_bits);
+  if (!denormals_only && field.id != flat_scratch_low && field.id != flat_scratch_high)
+    machine.refuse("that register cannot be set");
+}
+
+void send_message(Machine& machine) {
+  unsigned message = machine.instruction->immediate;
+  if (message == interrupt_message)
+    machine.CreateIntrinsic(amdgcn_s_sendmsg, {}, {machine.getInt32(message), machine.get(m0)});
+  else if (message != deallocate_vgprs_message || machine.environment.generation < 11)
+    machine.refuse("that message has no known meaning");
+}
+
+Handler fence(AtomicOrdering order, llvm::SyncScope::ID scope) {
+  return [=](Machine& machine) {
+    machine.ignore_modifiers();
+    machine.CreateFence(order, scope);
+  };
+}
+
+Handler clock(ID counter) {
+  return [=](Machine& machine) { machine.write(machine.operand(0), call<U64>(counter).value); };
+}
+
+}  // namespace
+
+void add_system_rows(Table& table) {
+  Handler in_order = fence(AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread);
+  table.add({
+      {"s_nop v_nop s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_setprio "
+       "s_waitcnt_depctr "
+       "s_denorm_mode s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel s_trap",
+       [](Machine& machine) { machine.ignore_modifiers(); }},
+      // What was read before a wait may have changed after it.
+      {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt buffer_gl0_inv",
+       in_order},
+      {"buffer_gl1_inv buffer_wbinvl1 buffer_wbinvl1_vol buffer_invl2 buffer_wbl2 buffer_inv s_gl1_inv",
+       fence(AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::System)},
+      {"s_barrier",
+       [=](Machine& machine) {
+         in_order(machine);
+         machine.CreateIntrinsic(amdgcn_s_barrier, {});
+         in_order(machine);
+       }},
+      {"s_sleep",
+       [](Machine& machine) { machine.CreateIntrinsic(amdgcn_s_sleep, {}, {machine.getInt32(0)}); }},
+      {"s_sendmsg", send_message},
+      {"s_getreg_b32", get_register},
+      {"s_setreg_b32 s_setreg_imm32_b32", set_register},
+      {"s_memtime", clock(amdgcn_s_memtime)},
+      {"s_memrealtime", clock(amdgcn_s_memrealtime)},
+      {"s_sendmsg_rtn_b64",
+       [](Machine& machine) {
+         if ((machine.instruction->immediate & 255) != real_time_message)
+           machine.refuse("that message has no known meaning");
+         clock(amdgcn_s_memrealtime)(machine);
+       }},
+      {"s_getpc_b64",
+       [](Machine& machine) {
+         U64 image(machine.CreatePtrToInt(machine.environment.image, machine.getInt64Ty()));
+         machine.write(machine.operand(0), machine.Insert(llvm::BinaryOperator::CreateAdd(
+                                               image.value, machine.getInt64(machine.next_address))));
+       }},
+  });
+}
+
+}  // namespace tercel::lifter
