@@ -99,7 +99,7 @@ Program::Program(Device& device, const CodeSource& source, ProgramInfo info)
 
 Program::~Program() {
   if (!image_) return;
-  (void)address_space().remove(*image_);
+  std::ignore = address_space().remove(*image_);
   std::lock_guard lock(loaded_programs().mutex);
   loaded_programs().by_image.erase(image());
 }
