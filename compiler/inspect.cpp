@@ -1,9 +1,33 @@
 #include "compiler/inspect.h"
 
+#include <llvm/IR/Verifier.h>
+
 #include "compiler/container/bundle.h"
-#include "compiler/container/code_object.h"
+#include "compiler/lifter/lifter.h"
+#include "core/fault_guard.h"
 
 namespace tercel {
+namespace {
+
+Status lift_and_verify(const CodeObject& object, std::string_view name) {
+  Context context;
+  KernelIr kernel = TRY(lifter::lift_kernel(context, object, name));
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (llvm::verifyModule(*kernel.module, &stream))
+    return fail(Errc::compile_failed, "it lifts to invalid IR: {}", faults.substr(0, faults.find('\n')));
+  return context.take_errors();
+}
+
+// A crash costs one kernel's answer, not the code object's.
+std::string problem_of(const CodeObject& object, std::string_view name) {
+  Status lifted;
+  if (auto fault = guarded([&] { lifted = lift_and_verify(object, name); }))
+    return fmt::format("the compiler crashed on it ({})", fault->describe());
+  return lifted ? "" : lifted.error().message;
+}
+
+}  // namespace
 
 Result<std::vector<std::string>> list_targets(Bytes container) {
   if (!is_bundle(container)) return std::vector{TRY(read_code_object({container})).info.target};
@@ -15,13 +39,14 @@ Result<std::vector<std::string>> list_targets(Bytes container) {
 
 Result<std::vector<KernelReport>> inspect_kernels(const InspectRequest& request) {
   CodeObject object = TRY(read_code_object(request.source));
-  const bool has_bitcode = !object.bitcode.empty();
+  const bool has_bitcode = !object.bitcode.empty() && !lifts_always();
+  if (!has_bitcode) TRY(lifter::describe(object));
 
   std::vector<KernelReport> reports;
   for (const KernelInfo& kernel : object.info.kernels) {
     KernelReport report{.name = kernel.name, .has_bitcode = has_bitcode};
     report.checked = !has_bitcode && reports.size() % request.every == 0;
-    if (report.checked) report.problem = "it has no bitcode";
+    if (report.checked) report.problem = problem_of(object, kernel.name);
     reports.push_back(std::move(report));
   }
   return reports;

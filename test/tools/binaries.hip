@@ -14,3 +14,7 @@ extern "C" __global__ void third(int* out) { *out = 3; }
 extern "C" int hipGLGetDevices();
 int use_opengl() { return hipGLGetDevices(); }
 #endif
+
+#ifdef PRIVILEGED
+__global__ void leave_trap_handler() { asm volatile("s_rfe_b64 s[0:1]"); }
+#endif

@@ -23,6 +23,7 @@ build gfx90a.o gfx90a -c
 build packed.o gfx11-generic -c --offload-compress "${embed[@]}"
 build gfx803.o gfx803 -c
 build lacking.o gfx1030 -c "${embed[@]}" -DLACKING
+build privileged.o gfx1030 -c -DPRIVILEGED
 build plain.bundle gfx906,gfx1030 -c --cuda-device-only "${embed[@]}"
 build bare.co gfx908 -c --cuda-device-only --no-gpu-bundle-output "${embed[@]}"
 
@@ -62,12 +63,15 @@ expect 0 '*gfx11-generic*for gfx1100:*Kernels: 3,*' "$tercel" inspect packed
 expect 0 '*for gfx1030:?Kernels: 3,*' "$tercel" inspect --quiet plain.bundle
 expect 0 'Targets: gfx908*Kernels: 3,*' "$tercel" inspect bare.co
 expect 0 '*Kernels: 3,*' "$tercel" inspect both.o
+expect 0 '*for gfx90a:*lifted   first(int\*)*Kernels: 6, of which 0 from bitcode, 6 lifted,*' "$tercel" inspect two
+expect 0 '*lifted   first*skipped  second*lifted   third*' "$tercel" inspect --every 2 old
 expect 0 'Targets: none*: 0' "$tercel" inspect "$(type -P env)"
 
 # What Tercel lacks
 expect 1 '*no code for gfx1030, only for gfx803*' "$tercel" inspect gfx803
 expect 1 '*no code for gfx90a*' "$tercel" inspect --arch gfx90a both
 expect 1 '*missing  hipGLGetDevices@hip_4.3 in libamdhip64.so.5?Kernels for*' "$tercel" inspect lacking
+expect 1 '*failed   leave_trap_handler(): *s_rfe_b64*3 lifted, 1 failed*' "$tercel" inspect privileged.o
 
 # Files and options that are wrong
 : >empty

@@ -2,7 +2,7 @@
 # Sourced by the tests of the command: starts them in an empty folder and a clean environment.
 set -uo pipefail
 export LC_ALL=C
-unset TERCEL_DEVICE TERCEL_ARCH HCC_AMDGPU_TARGET HIPCC_COMPILE_FLAGS_APPEND LD_LIBRARY_PATH LD_AUDIT
+unset TERCEL_DEVICE TERCEL_ARCH TERCEL_LIFT HCC_AMDGPU_TARGET HIPCC_COMPILE_FLAGS_APPEND LD_LIBRARY_PATH LD_AUDIT
 
 failures=0
 status=0
