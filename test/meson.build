@@ -13,6 +13,7 @@ subdir('core')
 subdir('hip')
 subdir('hsa')
 subdir('kernels')
+subdir('libraries')
 subdir('symbols')
 subdir('tools')
 

@@ -1,0 +1,21 @@
+# ROCm's libraries as the distribution ships them: machine code with no bitcode. So hipcc runs without `tercel run`.
+library_targets = ['gfx1030', 'gfx90a']
+library_offload = []
+foreach arch : library_targets
+  library_offload += '--offload-arch=' + arch
+endforeach
+
+primitives = custom_target(input: 'primitives.hip', output: 'primitives.o', depend_files: 'primitives.h',
+  command: [find_program('hipcc'), library_offload, '-std=c++17', '-O3', '-Xarch_host', '-O0', '-c', '-fPIC',
+    '@INPUT@', '-o', '@OUTPUT@'])
+
+library_tests = executable('library-tests', primitives, 'rocprim_test.cpp', 'rocrand_test.cpp', 'rocsparse_test.cpp',
+  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  dependencies: [catch, cxx.find_library('amdhip64'), cxx.find_library('rocrand'), cxx.find_library('rocsparse')],
+  kwargs: test_options,
+)
+
+foreach arch : library_targets
+  test('libraries-' + arch, tercel, args: ['run', '--device', 'cpu', '--arch', arch, library_tests], suite: 'cpu',
+    env: test_env, depends: libraries, timeout: 900)
+endforeach
