@@ -7,7 +7,8 @@
 
 namespace tercel {
 
-// One kernel for a single lane, in the amdgcn dialect, with all that it calls. Every call is direct.
+// One kernel for a single lane, in the amdgcn dialect, with all that it calls. Every call is direct, and
+// an argument marked inreg is the same in all lanes.
 //
 // A variable in group memory is static if it is defined, and dynamic if it is only declared. Any other
 // variable either has the image_offset attribute and lives in the program's image, or is a constant that is

@@ -16,6 +16,8 @@ using namespace llvm::Intrinsic;
 // What compilers allow for a stack whose size they cannot know.
 constexpr uint32_t dynamic_stack_bytes = 16 << 10;
 
+constexpr unsigned max_copied_instructions = 300;
+
 uint32_t field(uint32_t word, unsigned offset, unsigned width = 1) {
   return word >> offset & ((1U << width) - 1);
 }
@@ -85,10 +87,14 @@ class Lifter {
     while (!pending_.empty()) {
       auto [address, function] = pending_.pop_back_val();
       Machine callee(*function, environment_);
-      receive_state(callee, *function);
+      receive_arguments(callee, *function);
       TRY(lift_routine(callee, TRY(decoder_.follow(address)), address));
       TRY(resolve_calls(*function));
     }
+    // The compiler has already weighed inlining these, and copies of them would take long to compile.
+    for (auto [address, function] : routines_)
+      if (!function->hasOneUse() && function->getInstructionCount() > max_copied_instructions)
+        function->addFnAttr(llvm::Attribute::Cold);
     return {};
   }
 
@@ -96,10 +102,7 @@ class Lifter {
   Function* routine_at(uint64_t address) {
     Function*& function = routines_[address];
     if (function) return function;
-    function = Function::Create(routine_type(module_.getContext(), environment_), Function::InternalLinkage,
-                                fmt::format("function.{:x}", address), module_);
-    function->setConvergent();
-    function->setDoesNotThrow();
+    function = declare_routine(module_, address);
     pending_.emplace_back(address, function);
     return function;
   }

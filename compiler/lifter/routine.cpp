@@ -11,26 +11,28 @@ namespace {
 
 using llvm::BasicBlock, llvm::SmallVector, llvm::StringRef, llvm::Type, llvm::Value;
 
+// The calling convention. Every other register is either kept by the callee or dead after the call, so the
+// caller goes on with its own.
 constexpr unsigned return_address = 30;
+constexpr unsigned scalar_arguments = 34;  // up to the stack and frame pointers
+constexpr unsigned vector_arguments = 32;  // and results
 
-// Accumulation registers never carry arguments or results, so each function has its own.
-SmallVector<unsigned> passed_registers(const Environment& environment) {
-  return llvm::to_vector(llvm::concat<const unsigned>(
-      llvm::to_vector(llvm::seq<unsigned>(scalar_count)),
-      llvm::to_vector(llvm::seq<unsigned>(first_vgpr, first_vgpr + environment.vector_registers))));
+SmallVector<unsigned> argument_registers() {
+  SmallVector<unsigned> registers{exec, exec + 1};
+  llvm::append_range(registers, llvm::seq(scalar_arguments));
+  llvm::append_range(registers, llvm::seq<unsigned>(first_vgpr, first_vgpr + vector_arguments));
+  return registers;
 }
 
-SmallVector<Value*> state_of(Machine& machine) {
-  SmallVector<Value*> state{machine.active()};
-  for (unsigned index : passed_registers(machine.environment)) state.push_back(machine.get(index));
-  return state;
-}
+// The private memory and EXEC's shadow come before the registers.
+constexpr unsigned first_register_argument = 2;
 
-void set_state(Machine& machine, llvm::function_ref<Value*(unsigned position)> state) {
-  machine.set_shadow(exec, state(0));
-  for (auto [position, index] : llvm::enumerate(passed_registers(machine.environment)))
-    machine.set(index, state(position + 1));
-  machine.commit();
+llvm::FunctionType* routine_type(llvm::LLVMContext& context) {
+  Type* word = Type::getInt32Ty(context);
+  SmallVector<Type*> parameters{llvm::PointerType::get(context, private_as), Type::getInt1Ty(context)};
+  parameters.append(argument_registers().size(), word);
+  return llvm::FunctionType::get(llvm::StructType::get(context, SmallVector<Type*>(vector_arguments, word)),
+                                 parameters, false);
 }
 
 class Routine {
@@ -91,8 +93,9 @@ class Routine {
     } else if (name == "s_setpc_b64" && !is_kernel) {
       // Through any other register it is a tail call.
       if (machine_.operand(0).first != return_address) call(machine_.operand(0), nullptr);
-      SmallVector<Value*> state = state_of(machine_);
-      machine_.CreateAggregateRet(state.data(), state.size());
+      SmallVector<Value*> results;
+      for (unsigned i = 0; i < vector_arguments; ++i) results.push_back(machine_.get(first_vgpr + i));
+      machine_.CreateAggregateRet(results.data(), results.size());
     } else if (name == "s_trap" || name == "s_code_end") {
       machine_.CreateIntrinsic(llvm::Intrinsic::trap, {});
       machine_.CreateUnreachable();
@@ -121,12 +124,15 @@ class Routine {
     if (link) machine_.write(*link, machine_.getInt64(machine_.next_address));
     machine_.commit();
 
-    llvm::FunctionType* type = routine_type(machine_.getContext(), machine_.environment);
+    llvm::FunctionType* type = routine_type(machine_.getContext());
     SmallVector<Value*> arguments{
         address, machine_.scratch ? machine_.scratch : llvm::PoisonValue::get(type->getParamType(0))};
-    arguments.append(state_of(machine_));
-    Value* state = machine_.mark(unresolved_call, type->getReturnType(), arguments);
-    set_state(machine_, [&](unsigned position) { return machine_.CreateExtractValue(state, position); });
+    arguments.push_back(machine_.active());
+    for (unsigned index : argument_registers()) arguments.push_back(machine_.get(index));
+    Value* results = machine_.mark(unresolved_call, type->getReturnType(), arguments);
+    for (unsigned i = 0; i < vector_arguments; ++i)
+      machine_.set(first_vgpr + i, machine_.CreateExtractValue(results, i));
+    machine_.commit();
   }
 
   Machine& machine_;
@@ -137,16 +143,23 @@ class Routine {
 
 }  // namespace
 
-llvm::FunctionType* routine_type(llvm::LLVMContext& context, const Environment& environment) {
-  SmallVector<Type*> types{llvm::PointerType::get(context, private_as), Type::getInt1Ty(context)};
-  types.append(passed_registers(environment).size(), Type::getInt32Ty(context));
-  return llvm::FunctionType::get(llvm::StructType::get(context, llvm::ArrayRef(types).drop_front()), types,
-                                 false);
+llvm::Function* declare_routine(llvm::Module& module, uint64_t address) {
+  auto* function = llvm::Function::Create(routine_type(module.getContext()), llvm::Function::InternalLinkage,
+                                          fmt::format("function.{:x}", address), module);
+  function->setConvergent();
+  function->setDoesNotThrow();
+  for (auto [position, index] : llvm::enumerate(argument_registers()))
+    if (index < scalar_count)
+      function->addParamAttr(first_register_argument + position, llvm::Attribute::InReg);
+  return function;
 }
 
-void receive_state(Machine& machine, llvm::Function& function) {
+void receive_arguments(Machine& machine, llvm::Function& function) {
   machine.scratch = function.getArg(0);
-  set_state(machine, [&](unsigned position) { return function.getArg(position + 1); });
+  machine.set_shadow(exec, function.getArg(1));
+  for (auto [position, index] : llvm::enumerate(argument_registers()))
+    machine.set(index, function.getArg(first_register_argument + position));
+  machine.commit();
 }
 
 Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry) {

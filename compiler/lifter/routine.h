@@ -6,14 +6,14 @@
 
 namespace tercel::lifter {
 
-// A function takes the private memory, EXEC's shadow and every register, and returns all but the first.
-llvm::FunctionType* routine_type(llvm::LLVMContext& context, const Environment& environment);
+// A function takes and returns the registers that AMD's calling convention uses.
+llvm::Function* declare_routine(llvm::Module& module, uint64_t address);
 
 // Until their targets are known, calls go to this, with the callee's address in the image before the rest.
 inline constexpr const char* unresolved_call = "lifter.call";
 
 // Sets the machine's state from a function's parameters.
-void receive_state(Machine& machine, llvm::Function& function);
+void receive_arguments(Machine& machine, llvm::Function& function);
 
 // Continues from the machine's present state with the listing's code, and finishes the function.
 Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry);

@@ -106,7 +106,7 @@ void optimize(Module& module) {
   run_passes(
       module,
       "globaldce,"
-      "cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce,"
+      "cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce,deadargelim,"
       "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces,simplify,"
       "infer-address-spaces,sroa,lower-constant-intrinsics,instcombine<no-verify-fixpoint>,simplifycfg),"
       "globaldce");

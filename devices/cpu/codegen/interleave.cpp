@@ -1,3 +1,6 @@
+// Byte `offset` of a lane moves to (offset / unit * lanes + lane) * unit + offset % unit.
+
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/Utils/Local.h>
 
 #include "compiler/passes/passes.h"
@@ -12,47 +15,76 @@ using namespace llvm;
 constexpr uint64_t max_units_per_element = 4;
 
 struct Uses {
-  SmallVector<GetElementPtrInst*> steps;
+  SetVector<Value*> starts;  // the array, and the parameters that receive it
   SmallVector<Instruction*> accesses;
 };
 
-// False if the address is used for anything but plain accesses.
+// False if the address is used for anything but plain accesses, or passing the array whole.
 bool collect(Value& pointer, Uses& uses) {
   return all_of(pointer.uses(), [&](Use& use) {
     auto* user = cast<Instruction>(use.getUser());
-    if (auto* step = dyn_cast<GetElementPtrInst>(user))
-      return uses.steps.push_back(step), collect(*step, uses);
+    if (isa<GetElementPtrInst>(user)) return collect(*user, uses);
+    if (auto* call = dyn_cast<CallInst>(user)) {
+      Function* callee = call->getCalledFunction();
+      if (!callee || callee->isDeclaration() || callee->isVarArg() || !uses.starts.contains(&pointer))
+        return false;
+      Argument* parameter = callee->getArg(use.getOperandNo());
+      return !uses.starts.insert(parameter) || collect(*parameter, uses);
+    }
     uses.accesses.push_back(user);
     bool is_address = isa<LoadInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1);
     return is_address && !user->isAtomic() && getLoadStoreType(user)->isSingleValueType();
   });
 }
 
-// The size of the pieces that no access splits, or 0 if there is no good one.
-uint64_t choose_unit(const Uses& uses, const DataLayout& layout) {
-  uint64_t unit = 8, widest = 0;
-  for (Instruction* access : uses.accesses) {
-    Type* type = getLoadStoreType(access);
-    uint64_t bits = layout.getTypeSizeInBits(type->getScalarType());
-    if (bits % 8 || (type->isVectorTy() && type->isPtrOrPtrVectorTy())) return 0;
-    unit = std::min(unit, commonAlignment(getLoadStoreAlignment(access), bits / 8).value());
-    widest = std::max(widest, bits / 8);
-  }
-  return widest <= unit * max_units_per_element ? unit : 0;
+bool parameters_get_nothing_else(const Uses& uses) {
+  return all_of(drop_begin(uses.starts), [&](Value* start) {
+    auto* parameter = cast<Argument>(start);
+    return all_of(parameter->getParent()->users(),
+                  [&](User* call) { return uses.starts.contains(call->getOperand(parameter->getArgNo())); });
+  });
 }
 
-void split(Instruction& access, uint64_t unit, unsigned lanes) {
-  Type* type = getLoadStoreType(&access);
-  uint64_t count = access.getDataLayout().getTypeStoreSize(type) / unit;
-  if (count == 1) return;
-  IRBuilder<> builder(&access);
-  auto* pieces = FixedVectorType::get(builder.getIntNTy(8 * unit), count);
-  Type* bits = builder.getIntNTy(8 * unit * count);
-  auto address = [&](uint64_t i) {
-    return builder.CreatePtrAdd(getLoadStorePointerOperand(&access), builder.getInt32(i * unit * lanes));
-  };
+// A size that each access either fits in or is a whole number of, or 0 if there is no good one.
+uint64_t choose_unit(const Uses& uses, const DataLayout& layout) {
+  uint64_t unit = 8, widest = 1;
+  for (Instruction* access : uses.accesses) {
+    Type* type = getLoadStoreType(access);
+    uint64_t bits = layout.getTypeSizeInBits(type->getScalarType()), bytes = layout.getTypeStoreSize(type);
+    if (bits % 8 || (type->isVectorTy() && type->isPtrOrPtrVectorTy())) return 0;
+    uint64_t aligned = commonAlignment(getLoadStoreAlignment(access), bytes).value();
+    if (aligned < bytes) unit = std::min(unit, aligned);
+    widest = std::max(widest, bits / 8);
+  }
+  return widest <= unit * max_units_per_element ? std::min(unit, std::bit_floor(widest)) : 0;
+}
 
-  if (auto* store = dyn_cast<StoreInst>(&access)) {
+void move_access(Instruction& access, uint64_t unit, unsigned lanes) {
+  const DataLayout& layout = access.getDataLayout();
+  IRBuilder<> builder(&access);
+  Value *start = getLoadStorePointerOperand(&access), *offset = builder.getInt32(0);
+  for (; auto* step = dyn_cast<GetElementPtrInst>(start); start = step->getPointerOperand())
+    offset = builder.CreateAdd(emitGEPOffset(&builder, layout, step, /*NoAssumptions=*/true), offset);
+
+  Type* type = getLoadStoreType(&access);
+  uint64_t bytes = layout.getTypeStoreSize(type);
+  Value* lane =
+      builder.CreateCall(declare_query(*access.getModule(), lane_id_function, builder.getInt32Ty()));
+  Value* within = builder.CreateMul(lane, builder.getInt32(unit));
+  if (bytes < unit) {
+    within = builder.CreateAdd(within, builder.CreateAnd(offset, unit - 1));
+    offset = builder.CreateAnd(offset, static_cast<uint32_t>(-unit));
+  }
+  Value* first = builder.CreatePtrAdd(builder.CreatePtrAdd(start, within),
+                                      builder.CreateMul(offset, builder.getInt32(lanes)));
+  auto address = [&](uint64_t i) { return builder.CreatePtrAdd(first, builder.getInt32(i * unit * lanes)); };
+  auto* store = dyn_cast<StoreInst>(&access);
+  if (bytes <= unit) return access.setOperand(store ? 1 : 0, first);
+
+  uint64_t count = bytes / unit;
+  auto* pieces = FixedVectorType::get(builder.getIntNTy(8 * unit), count);
+  Type* bits = builder.getIntNTy(8 * bytes);
+  if (store) {
     Value* value = store->getValueOperand();
     value = builder.CreateBitCast(type->isPointerTy() ? builder.CreatePtrToInt(value, bits) : value, pieces);
     for (uint64_t i = 0; i < count; ++i)
@@ -73,24 +105,19 @@ void interleave_private_arrays(Function& function, unsigned lanes) {
   const DataLayout& layout = function.getDataLayout();
   for (AllocaInst* array : all<AllocaInst>(function)) {
     Uses uses;
+    uses.starts.insert(array);
     uint64_t size = array->getAllocationSize(layout).value_or(TypeSize::getZero());
-    uint64_t unit = size && collect(*array, uses) ? choose_unit(uses, layout) : 0;
-    if (!unit) continue;
+    uint64_t unit =
+        size && collect(*array, uses) && parameters_get_nothing_else(uses) ? choose_unit(uses, layout) : 0;
+    // An access's alignment says where it lies in a unit only if the array starts on one.
+    if (!unit || array->getAlign() < unit) continue;
 
-    // Byte `offset` of a lane moves to offset * lanes + lane * unit, and each offset is a whole number of
-    // units.
-    IRBuilder<> builder(array);
-    array->setAllocatedType(ArrayType::get(builder.getInt8Ty(), alignTo(size, unit) * lanes));
-    array->setOperand(0, builder.getInt32(1));
-    array->setMetadata(interleave_metadata,
-                       MDNode::get(function.getContext(), ConstantAsMetadata::get(builder.getInt64(unit))));
-    for (GetElementPtrInst* step : uses.steps) {
-      builder.SetInsertPoint(step);
-      Value* offset = emitGEPOffset(&builder, layout, step, /*NoAssumptions=*/true);
-      replace(*step, builder.CreatePtrAdd(step->getPointerOperand(),
-                                          builder.CreateMul(offset, builder.getInt32(lanes))));
-    }
-    for (Instruction* access : uses.accesses) split(*access, unit, lanes);
+    LLVMContext& context = function.getContext();
+    array->setAllocatedType(ArrayType::get(Type::getInt8Ty(context), alignTo(size, unit) * lanes));
+    array->setOperand(0, ConstantInt::get(Type::getInt32Ty(context), 1));
+    array->setMetadata(interleave_metadata, MDNode::get(context, {}));
+    for (Value* parameter : drop_begin(uses.starts)) cast<Argument>(parameter)->addAttr(Attribute::InReg);
+    for (Instruction* access : uses.accesses) move_access(*access, unit, lanes);
   }
 }
 

@@ -210,7 +210,7 @@ WaveValue emit_alloca(Wave& wave, AllocaInst& array) {
   Value* offset = wave.CreateSub(wave.CreatePtrToInt(memory, wave.getInt32Ty()),
                                  wave.CreatePtrToInt(wave.window(private_as), wave.getInt32Ty()));
   WaveValue value;
-  for (unsigned row = 0; row < wave.layout.rows(); ++row)
+  for (unsigned row = 0; row < (wave.shapes.of(&array).is_uniform() ? 1 : wave.layout.rows()); ++row)
     value.scalars.push_back(wave.CreateAdd(offset, wave.getInt32(row * wave.layout.row_lanes * distance)));
   return value;
 }

@@ -14,7 +14,7 @@ inline constexpr const char* context_function = "cpu.context";  // i64 (): the G
 inline constexpr const char* runtime_function = "cpu.runtime";  // i64 (i32): calls the field at this offset
 inline constexpr const char* host_call_function = "cpu.host_call";  // <2 x i64> (i32, 8 x i64), for each lane
 
-// On an alloca: the distance between its lanes, if they are interleaved.
+// Marks an alloca that holds all lanes, and has one address for the wave.
 inline constexpr const char* interleave_metadata = "cpu.interleave";
 
 // Before optimisation: replaces the device libraries' host call, which posts a packet and spins, with a call.

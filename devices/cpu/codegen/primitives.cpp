@@ -32,18 +32,6 @@ WaveValue item_id(Wave& wave, unsigned dimension) {
   });
 }
 
-WaveValue read_lane(Wave& wave, Value* source, Value* lane) {
-  if (wave.shapes.of(source).is_uniform()) return {.scalars = wave.scalars(source)};
-  WaveValue value;
-  for (Value* part : wave.vectors(source))
-    value.scalars.push_back(wave.CreateFreeze(wave.CreateExtractElement(part, lane)));
-  return value;
-}
-
-Value* in_first_lane(Wave& wave, Value* source) {
-  return read_lane(wave, source, wave.first_lane()).scalars.front();
-}
-
 // The permutes name lanes by byte addresses.
 Value* lane_at(Wave& wave, Value* address) {
   return wave.CreateAnd(wave.CreateLShr(address, 2), wave.layout.lanes - 1);
@@ -129,10 +117,12 @@ std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
   case Intrinsic::amdgcn_ballot:
     return uniform(
         wave.CreateZExtOrTrunc(wave.bits(wave.both(wave.mask, wave.vector(argument(0)))), call.getType()));
-  case Intrinsic::amdgcn_readfirstlane: return read_lane(wave, argument(0), wave.first_lane());
-  case Intrinsic::amdgcn_readlane:
-    return read_lane(wave, argument(0),
-                     wave.CreateAnd(in_first_lane(wave, argument(1)), wave.layout.lanes - 1));
+  case Intrinsic::amdgcn_readfirstlane:
+    return WaveValue{.scalars = wave.in_lane(argument(0), wave.first_lane())};
+  case Intrinsic::amdgcn_readlane: {
+    Value* lane = wave.in_lane(argument(1), wave.first_lane()).front();
+    return WaveValue{.scalars = wave.in_lane(argument(0), wave.CreateAnd(lane, wave.layout.lanes - 1))};
+  }
   case Intrinsic::amdgcn_ds_bpermute: return pull(wave, argument(0), argument(1));
   case Intrinsic::amdgcn_ds_permute: return push(wave, argument(0), argument(1));
   default: return std::nullopt;

@@ -73,7 +73,8 @@ class Inference {
   std::optional<Shape> of_source() const {
     if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction_)) return varying;
     if (auto* array = dyn_cast<AllocaInst>(&instruction_))
-      return row_shape(lane_distance(*array, data_layout_), 0);
+      return array->hasMetadata(interleave_metadata) ? uniform
+                                                     : row_shape(lane_distance(*array, data_layout_), 0);
     auto* call = dyn_cast<CallInst>(&instruction_);
     if (!call) return std::nullopt;
     if (calls(*call, context_function) || calls(*call, runtime_function)) return uniform;
@@ -215,8 +216,7 @@ class Inference {
 }  // namespace
 
 uint64_t lane_distance(const AllocaInst& array, const DataLayout& layout) {
-  if (MDNode* unit = array.getMetadata(interleave_metadata))
-    return mdconst::extract<ConstantInt>(unit->getOperand(0))->getZExtValue();
+  if (array.hasMetadata(interleave_metadata)) return 0;
   return alignTo(array.getAllocationSize(layout).value_or(TypeSize::getZero()), array.getAlign());
 }
 
@@ -248,7 +248,7 @@ Shapes::Shapes(Function& function, const LaneLayout& layout, const DataLayout& d
 }
 
 Shape Shapes::of(const Value* value) const {
-  if (isa<Argument>(value)) return varying;
+  if (auto* argument = dyn_cast<Argument>(value)) return argument->hasInRegAttr() ? uniform : varying;
   if (auto* number = dyn_cast<ConstantInt>(value))
     return {.kind = Shape::uniform,
             .zero_bits = static_cast<uint8_t>(std::min(number->getValue().countr_zero(), max_zero_bits))};

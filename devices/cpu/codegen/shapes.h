@@ -49,7 +49,7 @@ uint64_t lane_distance(const llvm::AllocaInst& array, const llvm::DataLayout& la
 
 class Shapes {
  public:
-  // The function has integer addresses. Its arguments are varying.
+  // The function has integer addresses. Its arguments are varying, except those marked inreg.
   Shapes(llvm::Function& function, const LaneLayout& layout, const llvm::DataLayout& data_layout);
 
   const Schedule& schedule() const { return schedule_; }

@@ -80,8 +80,9 @@ class FunctionVectorizer {
     for (Argument& argument : source_.args()) {
       if (source_.getCallingConv() == CallingConv::AMDGPU_KERNEL) break;
       WaveValue value;
-      value.vectors.resize(part_types(argument.getType(), wave_.source_layout).size());
-      for (Value*& part : value.vectors) part = wave_.parameter(parameter++);
+      Parts& parts = argument.hasInRegAttr() ? value.scalars : value.vectors;
+      parts.resize(part_types(argument.getType(), wave_.source_layout).size());
+      for (Value*& part : parts) part = wave_.parameter(parameter++);
       wave_.define(&argument, value);
     }
   }
@@ -210,7 +211,9 @@ class FunctionVectorizer {
 
   WaveValue emit_call(CallInst& call, Function& callee) {
     Parts arguments{wave_.parameter(context_parameter), wave_.parameter(first_item_parameter), wave_.mask};
-    for (Value* argument : call.args()) arguments.append(wave_.vectors(argument));
+    for (auto [argument, parameter] : zip(call.args(), call.getCalledFunction()->args()))
+      arguments.append(parameter.hasInRegAttr() ? wave_.in_lane(argument, wave_.first_lane())
+                                                : wave_.vectors(argument));
     Value* result = wave_.CreateCall(&callee, arguments);
     WaveValue value;
     for (unsigned i = 0; i < result->getType()->getNumContainedTypes(); ++i)
@@ -247,7 +250,12 @@ Function* declare_for_wave(Function& source, unsigned lanes, const DataLayout& s
   SmallVector<Type*> parameters{PointerType::getUnqual(context), Type::getInt32Ty(context)}, results;
   widen(Type::getInt1Ty(context), parameters);
   if (source.getCallingConv() != CallingConv::AMDGPU_KERNEL)
-    for (Type* parameter : source.getFunctionType()->params()) widen(parameter, parameters);
+    for (Argument& argument : source.args()) {
+      if (argument.hasInRegAttr())
+        parameters.append(part_types(argument.getType(), source_layout));
+      else
+        widen(argument.getType(), parameters);
+    }
   widen(source.getReturnType(), results);
   Type* result = results.empty() ? Type::getVoidTy(context) : StructType::get(context, results);
   return Function::Create(FunctionType::get(result, parameters, false), GlobalValue::InternalLinkage,

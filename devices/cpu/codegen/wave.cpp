@@ -69,6 +69,13 @@ Value* Wave::base(Value* source, unsigned row) {
   return scalars(source)[shapes.of(source).is_uniform() ? 0 : row];
 }
 
+Parts Wave::in_lane(Value* source, Value* lane) {
+  if (shapes.of(source).is_uniform()) return scalars(source);
+  Parts parts = vectors(source);
+  for (Value*& part : parts) part = CreateFreeze(CreateExtractElement(part, lane));
+  return parts;
+}
+
 Value* Wave::guard(Value* source) { return shapes.of(source).guarded ? values_.at(source).guard : getTrue(); }
 
 Parts Wave::vectors(Value* source) {

@@ -51,6 +51,7 @@ class Wave : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
   Parts scalars(llvm::Value* uniform);
   Parts vectors(llvm::Value* source);
   llvm::Value* vector(llvm::Value* source) { return vectors(source).front(); }
+  Parts in_lane(llvm::Value* source, llvm::Value* lane);
   llvm::Value* base(llvm::Value* source, unsigned row);
   llvm::Value* guard(llvm::Value* source);
 
