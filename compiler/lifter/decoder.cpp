@@ -1,5 +1,6 @@
 #include "compiler/lifter/decoder.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCDisassembler/MCDisassembler.h>
@@ -18,6 +19,7 @@ namespace {
 using namespace llvm;
 
 constexpr uint16_t debug_trap = 3;
+constexpr size_t max_instruction_bytes = 20;
 
 // A branch too long for s_branch is s_getpc, an addition of a constant, and s_setpc. Tail calls are the same.
 class FarBranch {
@@ -70,7 +72,14 @@ Result<Decoded> Decoder::decode(uint64_t address) const {
   uint32_t word = support::endian::read32le(code.data());
   MCInst instruction;
   uint64_t size = 0;
-  ArrayRef bytes(reinterpret_cast<const uint8_t*>(code.data()), code.size());
+  SmallVector<uint8_t, max_instruction_bytes> bytes(
+      arrayRefFromStringRef(text_of(code)).take_front(max_instruction_bytes));
+  // Clang 15 sets the abs and neg bits of gfx10's row permutes, and LLVM now refuses them.
+  if (processor_->getCPU().starts_with("gfx10") && is_contained({0xd777U, 0xd778U}, word >> 16) &&
+      bytes.size() >= 8) {
+    bytes[1] &= ~0x07;
+    bytes[7] &= ~0xe0;
+  }
   if (disassembler_->getInstruction(instruction, size, bytes, address, nulls()) == MCDisassembler::Fail)
     return fail(Errc::invalid_code, "the word {:#010x} at {:#x} is no instruction", word, address);
 
