@@ -83,6 +83,23 @@ struct Sparse {
     rocsparse_destroy_handle(handle);
   }
 
+  // A row's wave spins until other waves have finished the rows that it needs.
+  Dense solve(const Compressed& matrix, const Dense& b) const {
+    const int size = int(b.size()), entries = int(matrix.values.size());
+    const DeviceArray<int> first(matrix.starts), index(matrix.columns);
+    const DeviceArray<double> value(matrix.values), x(b), y(size);
+    size_t bytes = 0;
+    REQUIRE_OK(rocsparse_dcsrsv_buffer_size(handle, plain, size, entries, kind, value.data(), first.data(),
+                                            index.data(), info, &bytes));
+    const DeviceArray<char> scratch(bytes);
+    REQUIRE_OK(rocsparse_dcsrsv_analysis(handle, plain, size, entries, kind, value.data(), first.data(),
+                                         index.data(), info, rocsparse_analysis_policy_force, policy,
+                                         scratch.data()));
+    REQUIRE_OK(rocsparse_dcsrsv_solve(handle, plain, size, entries, &alpha, kind, value.data(), first.data(),
+                                      index.data(), info, x.data(), y.data(), policy, scratch.data()));
+    return y.read();
+  }
+
   rocsparse_handle handle = nullptr;
   rocsparse_mat_descr kind = nullptr;
   rocsparse_mat_info info = nullptr;
@@ -129,23 +146,12 @@ TEST_CASE_METHOD(Sparse, "rocSPARSE multiplies by a matrix", "[rocsparse]") {
   check_same(y.read(), product(a, b, c));
 }
 
-// In this test and the next, a row's wave spins until other waves have finished the rows that it needs.
 TEST_CASE_METHOD(Sparse, "rocSPARSE solves triangular systems", "[rocsparse]") {
   const bool lower = GENERATE(true, false);
   CAPTURE(lower);
   REQUIRE_OK(
       rocsparse_set_mat_fill_mode(kind, lower ? rocsparse_fill_mode_lower : rocsparse_fill_mode_upper));
   const Dense b = random_columns(1);
-  const DeviceArray<double> x(b), y(n);
-  size_t bytes = 0;
-  REQUIRE_OK(rocsparse_dcsrsv_buffer_size(handle, plain, n, count, kind, values.data(), starts.data(),
-                                          columns.data(), info, &bytes));
-  const DeviceArray<char> scratch(bytes);
-  REQUIRE_OK(rocsparse_dcsrsv_analysis(handle, plain, n, count, kind, values.data(), starts.data(),
-                                       columns.data(), info, rocsparse_analysis_policy_force, policy,
-                                       scratch.data()));
-  REQUIRE_OK(rocsparse_dcsrsv_solve(handle, plain, n, count, &alpha, kind, values.data(), starts.data(),
-                                    columns.data(), info, x.data(), y.data(), policy, scratch.data()));
 
   Dense expected(n);
   for (int step = 0; step < n; ++step) {
@@ -154,7 +160,20 @@ TEST_CASE_METHOD(Sparse, "rocSPARSE solves triangular systems", "[rocsparse]") {
     for (int j = 0; j < n; ++j) rest -= at(a, i, j) * expected[j];
     expected[i] = rest / at(a, i, i);
   }
-  check_same(y.read(), expected, 1e-15);
+  check_same(solve(host, b), expected, 1e-15);
+}
+
+TEST_CASE_METHOD(Sparse, "rocSPARSE solves a system in which every group waits for the one before",
+                 "[rocsparse]") {
+  constexpr int size = 20000;
+  Compressed differences{.starts = {0, 1}, .rows = {}, .columns = {0}, .values = {1}};
+  for (int i = 1; i < size; ++i) {
+    differences.columns.insert(differences.columns.end(), {i - 1, i});
+    differences.values.insert(differences.values.end(), {-1, 1});
+    differences.starts.push_back((2 * i) + 1);
+  }
+  check_same(solve(differences, Dense(size, 1.0)),
+             tabulate(size, [](size_t i) { return alpha * double(i + 1); }));
 }
 
 TEST_CASE_METHOD(Sparse, "rocSPARSE factorises incompletely", "[rocsparse]") {
