@@ -36,16 +36,24 @@ Value* access_flat(Machine& machine, U64 address, Access access) {
       });
 }
 
-// The operands are the data, the lane's offset, the descriptor and the wave's offset.
-Value* access_buffer(Machine& machine, unsigned bytes, Access access) {
+// The operands are the data, the lane's offset, the descriptor and the wave's offset. The access starts
+// `skip` bytes further on.
+Value* access_buffer(Machine& machine, unsigned skip, unsigned bytes, Access access) {
   auto word = [&](unsigned index) { return U32(machine.read_word(machine.operand(2), index)); };
-  U32 offset =
-      (machine.modifier("offen") ? U32(machine.read(machine.operand(1))) : U32(0)) + machine.number("offset");
+  U32 offset = (machine.modifier("offen") ? U32(machine.read(machine.operand(1))) : U32(0)) +
+               (machine.number("offset") + skip);
   U32 wave_offset(machine.read(machine.operand(3)));
   auto raw = [&] {
     U64 address = U64(machine.pair(word(0).value, (word(1) & 0xffff).value)) + U64(wave_offset) + U64(offset);
     Value* value = nullptr;
-    Bool inside = U64(offset) + (bytes - 1) < U64(word(2));
+    Bool inside = offset < word(2);
+    if (machine.environment.generation > 9) {
+      // The descriptor chooses the check: against the stride, for any records at all, or against the size.
+      U32 check = word(3) >> 28 & 3;
+      U64 last = U64(offset) + (bytes - 1);
+      inside = choose(equal(check, 3), last + U64(wave_offset) < U64(word(2)),
+                      ~equal(word(2), 0) & (~equal(check, 0) | (last < U64(word(1) >> 16 & 0x3fff))));
+    }
     return machine.branch(
         inside.value, [&] { return value = access(pointer_to(machine, global_as, address.value)); },
         [&] { return value ? llvm::Constant::getNullValue(value->getType()) : nullptr; });
@@ -60,10 +68,11 @@ Value* access_buffer(Machine& machine, unsigned bytes, Access access) {
 }
 
 // Runs `access` in the active lanes. The address is operand `at`, and a scalar base is the last operand.
-Value* access_memory(Machine& machine, Family family, unsigned at, unsigned bytes, Access access) {
+Value* access_memory(Machine& machine, Family family, unsigned at, unsigned bytes, Access access,
+                     unsigned skip = 0) {
   for (const char* cache_policy : {"glc", "slc", "dlc", "sc0", "sc1", "nt"}) machine.modifier(cache_policy);
   return machine.branch(machine.active(), [&]() -> Value* {
-    if (family == Family::buffer) return access_buffer(machine, bytes, access);
+    if (family == Family::buffer) return access_buffer(machine, skip, bytes, access);
     const Operand &address = machine.operand(at), &base = machine.instruction->operands.back();
     int64_t offset = machine.number("offset");
     auto in = [&](unsigned space, auto number) {
@@ -142,7 +151,26 @@ void order_lanes(Machine& machine) {
   machine.CreateFence(llvm::AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread);
 }
 
+// A buffer checks the range of each word by itself.
+void transfer_buffer_words(Machine& machine, unsigned count, bool stores) {
+  const Operand& data = machine.operand(0);
+  for (unsigned i = 0; i < count; ++i) {
+    Value* word = stores ? machine.read_word(data, i) : nullptr;
+    auto access = [&](Value* pointer) -> Value* {
+      if (!stores)
+        return machine.CreateAlignedLoad(machine.getInt32Ty(), pointer, Align(4),
+                                         is_coherent(machine, pointer));
+      machine.CreateAlignedStore(word, pointer, Align(4));
+      return nullptr;
+    };
+    if (Value* loaded = access_memory(machine, Family::buffer, 1, 4, access, 4 * i))
+      machine.write_word(data, i, loaded);
+  }
+}
+
 void load(Machine& machine, Family family, const Transfer& transfer) {
+  if (family == Family::buffer && transfer.bytes > 4)
+    return transfer_buffer_words(machine, transfer.bytes / 4, false);
   Value* value = access_memory(machine, family, 1, transfer.bytes, [&](Value* pointer) {
     return machine.CreateAlignedLoad(transfer.type(machine), pointer, transfer.alignment(),
                                      is_coherent(machine, pointer));
@@ -157,6 +185,8 @@ void load(Machine& machine, Family family, const Transfer& transfer) {
 }
 
 void store(Machine& machine, Family family, const Transfer& transfer) {
+  if (family == Family::buffer && transfer.bytes > 4)
+    return transfer_buffer_words(machine, transfer.bytes / 4, true);
   Value* data = read_data(machine, machine.operand(family == Family::buffer ? 0 : 1), transfer);
   access_memory(machine, family, 0, transfer.bytes, [&](Value* pointer) {
     machine.CreateAlignedStore(data, pointer, transfer.alignment());
