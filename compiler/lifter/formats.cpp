@@ -22,11 +22,12 @@ Field sdwa_field(Machine& machine, StringRef name) {
 }
 
 // `direction` is 1 for inputs and 2 for outputs, as in the MODE register.
+bool keeps_denormals(Machine& machine, Value* value, unsigned direction) {
+  return machine.environment.float_mode >> (value->getType()->isFloatTy() ? 4 : 6) & direction;
+}
+
 Value* flush_denormals(Machine& machine, Value* value, unsigned direction) {
-  unsigned kept = machine.environment.float_mode >> (value->getType()->isFloatTy() ? 4 : 6);
-  if (kept & direction) return value;
-  Value* zero = machine.CreateCopySign(llvm::ConstantFP::getZero(value->getType()), value);
-  return machine.CreateSelect(machine.createIsFPClass(value, llvm::fcSubnormal), zero, value);
+  return keeps_denormals(machine, value, direction) ? value : without_denormal(value);
 }
 
 // Negation and magnitude work on the sign bit, whatever the instruction takes its operand for.
@@ -36,14 +37,16 @@ Value* to_input(Machine& machine, Value* word, Kind kind, bool abs, bool neg) {
   if (abs) value = machine.CreateUnaryIntrinsic(Intrinsic::fabs, value);
   if (neg) value = machine.CreateFNeg(value);
   value = machine.CreateBitCast(value, machine.type_of(kind));
-  return kind.is_float ? flush_denormals(machine, value, 1) : value;
+  bool is_number = kind.is_float && !StringRef(machine.instruction->name).contains("_class_");
+  return is_number ? flush_denormals(machine, value, 1) : value;
 }
 
 Value* to_output(Machine& machine, Value* value, Kind kind) {
   if (!kind.is_float) return value;
   auto real = [&](double number) { return llvm::ConstantFP::get(value->getType(), number); };
-  if (double scale = double(machine.number("mul", 0, 1)) / double(machine.number("div", 0, 1)); scale != 1)
-    value = machine.CreateFMul(value, real(scale));
+  // The hardware ignores a scale while it keeps denormal results.
+  if ((machine.modifier("mul") || machine.modifier("div")) && !keeps_denormals(machine, value, 2))
+    machine.refuse("the effect of its output scale depends on the IEEE mode");
   if (clamps()) value = machine.CreateMinNum(machine.CreateMaxNum(value, real(0)), real(1));
   return machine.CreateBitCast(flush_denormals(machine, value, 2), machine.getIntNTy(kind.bits));
 }
@@ -94,12 +97,12 @@ class Vector {
   }
 
  private:
-  // gfx9 clears it, except in the instructions that it added op_sel to.
+  // gfx9 clears it, except in the instructions that it added op_sel to and in the short multiply-adds.
   bool keeps_other_half() const {
     StringRef name = machine_.instruction->name;
     return machine_.environment.generation > 9 || high_result_ || name == "v_add_i16" ||
-           name == "v_sub_i16" ||
-           (!name.contains("legacy") && (name.starts_with("v_mad_") || name.starts_with("v_fma_") ||
+           name == "v_sub_i16" || name == "v_mac_f16" ||
+           (!name.contains("legacy") && (name.starts_with("v_mad") || name.starts_with("v_fma_") ||
                                          name.contains("3_") || name.starts_with("v_div_fixup")));
   }
 
@@ -200,8 +203,16 @@ Value* make_constant(Kind kind, double real) { return llvm::ConstantFP::get(ir()
 
 Value* convert(Value* value, Kind from, Kind to) {
   llvm::Type* type = ir().type_of(to);
+  // A plain cast of a constant that is out of range would fold to poison.
+  if (from.is_float && !to.is_float)
+    return ir().CreateIntrinsic(type, to.is_signed ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {value});
   return ir().CreateCast(llvm::CastInst::getCastOpcode(value, from.is_signed, type, to.is_signed), value,
                          type);
+}
+
+Value* without_denormal(Value* value) {
+  Value* zero = ir().CreateCopySign(llvm::ConstantFP::getZero(value->getType()), value);
+  return ir().CreateSelect(ir().createIsFPClass(value, llvm::fcSubnormal), zero, value);
 }
 
 Meaning::Meaning(Kind result, ArrayRef<Kind> inputs, std::function<Results(ArrayRef<Value*>)> compute,

@@ -22,6 +22,17 @@ Handler ternary(id::ID operation) {
                }});
 }
 
+template <class T>
+T flushed(T a) {
+  return T(without_denormal(a.value));
+}
+
+// The unfused multiply-add has no denormals in any mode.
+template <class T>
+T multiply_add(T a, T b, T c) {
+  return flushed(flushed(flushed(a) * flushed(b)) + flushed(c));
+}
+
 template <class To, class From>
 Handler conversion() {
   return lane([](From a) { return To(a); });
@@ -68,7 +79,7 @@ void add_rows_for(Table& table, const char* type) {
   Meaning sum = [](T a, T b) { return a + b; }, product = [](T a, T b) { return a * b; };
   Meaning least = [](T a, T b) { return min(a, b); }, most = [](T a, T b) { return max(a, b); };
   Meaning fused = [](T a, T b, T c) { return call<T>(id::fma, a, b, c); };
-  Meaning unfused = [](T a, T b, T c) { return a * b + c; };
+  Meaning unfused = [](T a, T b, T c) { return multiply_add(a, b, c); };
   add_comparisons<T>(table, type);
   table.add({
       {named("v_add_{0}"), lane(sum)},
@@ -134,7 +145,7 @@ void add_float_rows(Table& table) {
   add_rows_for<F64>(table, "f64");
 
   Meaning fused = [](F32 a, F32 b, F32 c) { return call<F32>(id::fma, a, b, c); };
-  Meaning unfused = [](F32 a, F32 b, F32 c) { return a * b + c; };
+  Meaning unfused = [](F32 a, F32 b, F32 c) { return multiply_add(a, b, c); };
   Meaning legacy = [](F32 a, F32 b, F32 c) { return call<F32>(id::amdgcn_fma_legacy, a, b, c); };
   Meaning dot_halves = [](U32 a, U32 b, F32 sum) {
     auto halves = [](U32 word) {
@@ -143,11 +154,18 @@ void add_float_rows(Table& table) {
     return call<F32>(id::amdgcn_fdot2, halves(a), halves(b), sum, Bool(false));
   };
   table.add({
+      // At this width alone, these have no denormals in any mode.
+      {"v_rcp_f32", lane([](F32 a) { return flushed(call<F32>(id::amdgcn_rcp, flushed(a))); })},
+      {"v_rsq_f32", lane([](F32 a) { return call<F32>(id::amdgcn_rsq, flushed(a)); })},
+      {"v_sqrt_f32", lane([](F32 a) { return call<F32>(id::sqrt, flushed(a)); })},
+      {"v_exp_f32", lane([](F32 a) { return flushed(call<F32>(id::amdgcn_exp2, a)); })},
+      {"v_log_f32", lane([](F32 a) { return call<F32>(id::amdgcn_log, flushed(a)); })},
+
       {"v_mul_legacy_f32 v_mul_dx9_zero_f32",
        lane([](F32 a, F32 b) { return call<F32>(id::amdgcn_fmul_legacy, a, b); })},
       {"v_fma_legacy_f32 v_fma_dx9_zero_f32", lane(legacy)},
       {"v_fmac_legacy_f32 v_fmac_dx9_zero_f32", accumulating(legacy)},
-      {"v_mad_legacy_f16", lane([](F16 a, F16 b, F16 c) { return a * b + c; })},
+      {"v_mad_legacy_f16", lane([](F16 a, F16 b, F16 c) { return multiply_add(a, b, c); })},
       {"v_fma_legacy_f16", ternary<F16>(id::fma)},
       {"v_div_fixup_legacy_f16", ternary<F16>(id::amdgcn_div_fixup)},
       {"v_trig_preop_f64", lane([](F64 a, U32 n) { return call<F64>(id::amdgcn_trig_preop, a, n); })},
@@ -165,6 +183,7 @@ void add_float_rows(Table& table) {
       {"v_dot2_f32_f16", dot(dot_halves)},
       {"v_dot2c_f32_f16 v_dot2acc_f32_f16", dot(dot_halves, true)},
       {"v_pk_fmac_f16", accumulating([](U32 a, U32 b, U32 c) {
+         if (ir().operand(1).kind == Operand::real) ir().refuse("its constant has no known upper half");
          auto part = [&](int i) {
            return U32(bits_as<U16>(call<F16>(id::fma, half_of(a, i), half_of(b, i), half_of(c, i))));
          };

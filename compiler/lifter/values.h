@@ -15,8 +15,12 @@ inline Machine& ir() { return *current_machine; }
 llvm::Value* make_constant(Kind kind, int64_t integer);
 llvm::Value* make_constant(Kind kind, double real);
 
-// As a C cast converts, except that the source's signedness decides how an integer is widened.
+// As a C cast converts, except that the source's signedness decides how an integer is widened, and that a
+// float saturates.
 llvm::Value* convert(llvm::Value* value, Kind from, Kind to);
+
+// The number, or the zero of its sign if it is denormal.
+llvm::Value* without_denormal(llvm::Value* value);
 
 template <Kind K>
 struct Typed {
@@ -91,16 +95,21 @@ T choose(Bool condition, T yes, std::type_identity_t<T> no) {
   return T(ir().CreateSelect(condition.value, yes.value, no.value));
 }
 
+// Of floats, -0 is less than +0.
 template <class T>
 T min(T a, std::type_identity_t<T> b) {
   using namespace llvm::Intrinsic;
-  return call<T>(T::kind.is_float ? minnum : T::kind.is_signed ? smin : umin, a, b);
+  if (!T::kind.is_float) return call<T>(T::kind.is_signed ? smin : umin, a, b);
+  using Bits = Typed<Kind{T::kind.bits}>;
+  return choose(equal(a, b), bits_as<T>(bits_as<Bits>(a) | bits_as<Bits>(b)), call<T>(minnum, a, b));
 }
 
 template <class T>
 T max(T a, std::type_identity_t<T> b) {
   using namespace llvm::Intrinsic;
-  return call<T>(T::kind.is_float ? maxnum : T::kind.is_signed ? smax : umax, a, b);
+  if (!T::kind.is_float) return call<T>(T::kind.is_signed ? smax : umax, a, b);
+  using Bits = Typed<Kind{T::kind.bits}>;
+  return choose(equal(a, b), bits_as<T>(bits_as<Bits>(a) & bits_as<Bits>(b)), call<T>(maxnum, a, b));
 }
 
 // The low `width` bits from `offset` up, extended as T is. A width of 0 gives 0.
