@@ -1,0 +1,16 @@
+lifter_instructions = executable('lifter-instructions', 'instruction_test.cpp',
+  cpp_args: [
+    '-D__HIP_PLATFORM_AMD__',
+    '-DASSEMBLER="@0@"'.format(clang.full_path()),
+    '-DOUTPUT_DIRECTORY="@0@"'.format(meson.current_build_dir()),
+    '-DTABLE_FILE="@0@"'.format(meson.current_source_dir() / 'instructions.txt'),
+  ],
+  dependencies: [catch, fmt],
+  link_with: libhip5,
+  kwargs: test_options,
+)
+
+foreach arch : ['gfx906', 'gfx90a', 'gfx1030', 'gfx1100']
+  test('instructions-' + arch, tercel, args: ['run', '--device', 'cpu', '--arch', arch, lifter_instructions],
+    suite: 'cpu', env: test_env, depends: libraries, timeout: 900)
+endforeach
