@@ -312,10 +312,10 @@ void add_atomics(Table& table, Family family, StringRef prefix) {
 }  // namespace
 
 void add_memory_rows(Table& table) {
-  for (auto [family, name] : {std::pair<Family, std::string>{Family::global, "global"},
-                              {Family::flat, "flat"},
-                              {Family::scratch, "scratch"},
-                              {Family::buffer, "buffer"}}) {
+  for (const auto& [family, name] : {std::pair<Family, std::string>{Family::global, "global"},
+                                     {Family::flat, "flat"},
+                                     {Family::scratch, "scratch"},
+                                     {Family::buffer, "buffer"}}) {
     add_transfers(table, family, name + "_load_", name + "_store_");
     add_atomics(table, family, name + "_atomic_");
   }
