@@ -49,6 +49,7 @@ class Machine : public llvm::IRBuilder<> {
   llvm::Value* lane = nullptr;
   const Instruction* instruction = nullptr;
   uint64_t next_address = 0;
+  bool has_many_flat_loads = false;
   unsigned indexed_operands =
       0;  // gfx9's GPR index mode: bit 0 is the first source, and bit 3 the destination
 

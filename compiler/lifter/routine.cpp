@@ -11,6 +11,8 @@ namespace {
 
 using llvm::BasicBlock, llvm::SmallVector, llvm::StringRef, llvm::Type, llvm::Value;
 
+constexpr int max_flat_loads_in_line = 48;
+
 // The calling convention. Every other register is either kept by the callee or dead after the call, so the
 // caller goes on with its own.
 constexpr unsigned return_address = 30;
@@ -165,6 +167,10 @@ void receive_arguments(Machine& machine, llvm::Function& function) {
 Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry) {
   llvm::Function& function = *machine.GetInsertBlock()->getParent();
   current_machine = &machine;
+  machine.has_many_flat_loads =
+      llvm::count_if(llvm::make_second_range(listing.instructions), [](const Decoded& it) {
+        return it.text.starts_with("flat_load_");
+      }) > max_flat_loads_in_line;
   TRY(Routine(machine, listing).lift(entry));
   machine.promote_variables();
   recover(function);

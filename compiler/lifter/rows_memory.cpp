@@ -1,6 +1,8 @@
 // Loads, stores and atomics. A family says where an access goes, and a transfer what it moves.
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "compiler/lifter/rows.h"
 #include "compiler/support.h"
@@ -168,13 +170,41 @@ void transfer_buffer_words(Machine& machine, unsigned count, bool stores) {
   }
 }
 
+// A flat load as a call. In line it is three loads and their branches, which is too much to compile where
+// there are hundreds, as in the device libraries' printf.
+Value* load_flat_out_of_line(Machine& machine, const Transfer& transfer) {
+  llvm::Module& module = *machine.GetInsertBlock()->getModule();
+  std::string name = fmt::format("flat_load.{}", transfer.bytes);
+  Type* type = transfer.type(machine);
+  U64 address = U64(machine.read(machine.operand(1), U64::kind)) + machine.number("offset");
+  if (!module.getFunction(name)) {
+    auto* signature = llvm::FunctionType::get(
+        type, {machine.getPtrTy(private_as), machine.getInt1Ty(), machine.getInt64Ty()}, false);
+    auto* function = llvm::Function::Create(signature, llvm::Function::InternalLinkage, name, module);
+    function->addFnAttr(llvm::Attribute::Cold);
+    Machine body(*function, machine.environment);
+    llvm::SaveAndRestore lifting(current_machine, &body);
+    body.scratch = function->getArg(0);
+    body.CreateRet(body.branch(function->getArg(1), [&] {
+      return access_flat(body, U64(function->getArg(2)), [&](Value* pointer) {
+        return body.CreateAlignedLoad(type, pointer, transfer.alignment());
+      });
+    }));
+  }
+  return machine.CreateCall(module.getFunction(name), {machine.scratch, machine.active(), address.value});
+}
+
 void load(Machine& machine, Family family, const Transfer& transfer) {
   if (family == Family::buffer && transfer.bytes > 4)
     return transfer_buffer_words(machine, transfer.bytes / 4, false);
-  Value* value = access_memory(machine, family, 1, transfer.bytes, [&](Value* pointer) {
-    return machine.CreateAlignedLoad(transfer.type(machine), pointer, transfer.alignment(),
-                                     is_coherent(machine, pointer));
-  });
+  bool out_of_line = family == Family::flat && machine.has_many_flat_loads && machine.scratch &&
+                     machine.instruction->modifiers.size() == (machine.modifier("offset") ? 1 : 0);
+  Value* value =
+      out_of_line ? load_flat_out_of_line(machine, transfer)
+                  : access_memory(machine, family, 1, transfer.bytes, [&](Value* pointer) {
+                      return machine.CreateAlignedLoad(transfer.type(machine), pointer, transfer.alignment(),
+                                                       is_coherent(machine, pointer));
+                    });
   const Operand& destination = machine.operand(0);
   if (transfer.bytes < 4) value = machine.CreateIntCast(value, machine.getInt32Ty(), transfer.is_signed);
   if (transfer.half >= 0) {
