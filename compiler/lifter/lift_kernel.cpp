@@ -1,5 +1,6 @@
 // Starts a wave as its descriptor says, and lifts the kernel and the functions that it calls.
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/TargetParser/TargetParser.h>
 
@@ -116,23 +117,50 @@ class Lifter {
     if (unresolved().empty()) return {};
     run_passes(caller, "adce,early-cse,instcombine<no-verify-fixpoint>,simplifycfg");
     for (CallInst* call : unresolved()) {
-      auto arguments = llvm::to_vector_of<Value*>(llvm::drop_begin(call->args()));
-      llvm::IRBuilder<> builder(call);
-      if (auto* known = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(0))) {
-        replace(*call, builder.CreateCall(routine_at(known->getZExtValue()), arguments));
-        continue;
+      auto arguments = llvm::to_vector_of<Value*>(call->args());
+      Function* callee = nullptr;
+      if (auto* known = llvm::dyn_cast<llvm::ConstantInt>(arguments.front())) {
+        callee = routine_at(known->getZExtValue());
+        arguments.erase(arguments.begin());
+      } else {
+        callee = dispatcher(*call);
       }
-      std::vector<std::pair<uint64_t, Function*>> targets;
-      for (uint64_t address : image_.functions) targets.emplace_back(address, routine_at(address));
-      call_one_of(*call, call->getArgOperand(0), targets, arguments);
+      replace(*call, llvm::IRBuilder<>(call).CreateCall(callee, arguments));
     }
     return {};
+  }
+
+  // One switch over all the functions, which every indirect call shares. It takes what such a call does.
+  Function* dispatcher(const CallInst& model) {
+    if (dispatcher_) return dispatcher_;
+    auto types = llvm::map_to_vector(model.args(), [](Value* argument) { return argument->getType(); });
+    dispatcher_ = Function::Create(llvm::FunctionType::get(model.getType(), types, false),
+                                   Function::InternalLinkage, "indirect_call", module_);
+    dispatcher_->setConvergent();
+    dispatcher_->addFnAttr(llvm::Attribute::Cold);
+    dispatcher_->addParamAttr(0, llvm::Attribute::InReg);
+
+    std::vector<std::pair<uint64_t, Function*>> targets;
+    for (uint64_t address : image_.functions) {
+      Function* target = targets.emplace_back(address, routine_at(address)).second;
+      target->addFnAttr(llvm::Attribute::Cold);
+      for (llvm::Argument& parameter : target->args())
+        if (parameter.hasInRegAttr())
+          dispatcher_->addParamAttr(parameter.getArgNo() + 1, llvm::Attribute::InReg);
+    }
+    llvm::IRBuilder<> builder(BasicBlock::Create(module_.getContext(), "", dispatcher_));
+    auto arguments = llvm::to_vector_of<Value*>(llvm::make_pointer_range(dispatcher_->args()));
+    CallInst* call = builder.CreateCall(model.getFunctionType(), model.getCalledOperand(), arguments);
+    builder.CreateRet(call);
+    call_one_of(*call, arguments.front(), targets, llvm::ArrayRef(arguments).drop_front());
+    return dispatcher_;
   }
 
   llvm::Module& module_;
   const Image& image_;
   const Environment& environment_;
   Decoder decoder_;
+  Function* dispatcher_ = nullptr;
   std::map<uint64_t, Function*> routines_;
   llvm::SmallVector<std::pair<uint64_t, Function*>> pending_;
 };

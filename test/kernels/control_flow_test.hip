@@ -91,7 +91,8 @@ TEST_CASE("a cycle with three ways in") {
   });
 }
 
-TEST_CASE("Duff's device") {
+// Clang 15's machine code copies a lane mask out of a loop without keeping the lanes that left earlier.
+TEST_CASE("Duff's device", "[bitcode]") {
   check_like_host([](unsigned i) {
     uint32_t x = i;
     unsigned rounds = i % 5;
@@ -162,7 +163,8 @@ TEST_CASE("a trap in one lane fails the launch, and the process goes on") {
   check_that_kernels_still_run();
 }
 
-TEST_CASE("a trap ends the waves that wait for the one that trapped") {
+// Clang 15's machine code has the trap after the loop, which therefore never ends.
+TEST_CASE("a trap ends the waves that wait for the one that trapped", "[bitcode]") {
   const Buffer<unsigned> flag(1);
   CHECK(try_launch({4, 256}, [flag = flag.data()] __device__(unsigned i) {
           if (i == 255) __builtin_trap();

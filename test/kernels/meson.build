@@ -5,6 +5,8 @@ suites += {'random-kernels': executable('random-kernels',
   kwargs: test_options,
 )}
 
+lifting_env = test_env + {'TERCEL_LIFT': 'always'}
+
 # Builds the files with stock hipcc, as a user would, and links them into one suite.
 hip_builds = {
   'kernels': {
@@ -40,8 +42,18 @@ foreach name, build : hip_builds
     test(name, tercel, args: ['run', '--device', 'cpu', '--arch', build['arch'], program], suite: 'cpu',
       env: test_env, depends: libraries, timeout: 900)
   endif
+  if build['optimization'] != '-O0'
+    test(name + '-lifted', tercel, args: ['run', '--device', 'cpu', '--arch', build['arch'], program, '~[bitcode]'],
+      suite: 'cpu', env: lifting_env, depends: libraries, timeout: 900, priority: 1)
+  endif
 endforeach
 
 # The code for processors with no gathers or masked accesses, which every x86-64 host can run.
 test('random-kernels-sse2', tercel, args: ['run', '--device', 'cpu', suites['random-kernels']], suite: 'cpu',
   env: test_env + {'TERCEL_CPU_MODEL': 'x86-64', 'TERCEL_TEST_SEEDS': '101-120'}, depends: libraries, timeout: 900)
+
+foreach arch, seeds : {'gfx900': '31-33', 'gfx906': '51-53', 'gfx908': '61-63', 'gfx90a': '2-4', 'gfx942': '2-4',
+    'gfx1030': '1-10', 'gfx1100': '11-20'}
+  test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', 'cpu', '--arch', arch, suites['random-kernels']],
+    suite: 'cpu', env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
+endforeach

@@ -158,7 +158,7 @@ class Inference {
     const Shape& index = operands_[which];
     unsigned width = bits(instruction_.getOperand(which));
     if (operands_.size() == 2 && operands_[1 - which].stride) return {varying};
-    if (!isIntN(32, index.stride)) return {varying};
+    if (!isIntN(56, index.stride)) return {varying};
     uint64_t span = std::abs(index.stride) * (layout_.row_lanes - 1);
     if (span >> (width - 1)) return {varying};
 
