@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/Utils/Local.h>
+#include <llvm/IR/AttributeMask.h>
 
 #include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/prepare.h"
@@ -116,7 +117,12 @@ void interleave_private_arrays(Function& function, unsigned lanes) {
     array->setAllocatedType(ArrayType::get(Type::getInt8Ty(context), alignTo(size, unit) * lanes));
     array->setOperand(0, ConstantInt::get(Type::getInt32Ty(context), 1));
     array->setMetadata(interleave_metadata, MDNode::get(context, {}));
-    for (Value* parameter : drop_begin(uses.starts)) cast<Argument>(parameter)->addAttr(Attribute::InReg);
+    for (Value* start : drop_begin(uses.starts)) {
+      // What its attributes said of one lane's array no longer holds.
+      auto* parameter = cast<Argument>(start);
+      parameter->removeAttrs(AttributeMask(parameter->getAttributes()));
+      parameter->addAttr(Attribute::InReg);
+    }
     for (Instruction* access : uses.accesses) move_access(*access, unit, lanes);
   }
 }
