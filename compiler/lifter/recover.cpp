@@ -136,13 +136,12 @@ class Pairs {
                        IRBuilder<> end(from->getTerminator());
                        return join(along(low, block, from), along(high, block, from), end);
                      });
-    Value* condition = nullptr;
     if (auto *a = dyn_cast<llvm::SelectInst>(low), *b = dyn_cast<llvm::SelectInst>(high);
-        a && b && (condition = a->getCondition()) == b->getCondition())
+        a && b && a->getCondition() == b->getCondition())
       return remembered(
           low, high,
           [&](IRBuilder<>& after) {
-            return after.CreateSelect(condition, join(a->getTrueValue(), b->getTrueValue(), after),
+            return after.CreateSelect(a->getCondition(), join(a->getTrueValue(), b->getTrueValue(), after),
                                       join(a->getFalseValue(), b->getFalseValue(), after));
           },
           at);
