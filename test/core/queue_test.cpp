@@ -25,9 +25,9 @@ TEST_CASE("batches run in order, whether submitted or run") {
   for (int i : expected) {
     Batch batch = batch_of(call([&order, i] { order.push_back(i); }));
     if (i % 3 == 2)
-      REQUIRE(queue->run(std::move(batch)));
+      REQUIRE(queue->run(batch));
     else
-      queue->submit(std::move(batch));
+      queue->submit(batch);
   }
   CHECK(order == expected);
 }
