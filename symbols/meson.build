@@ -40,14 +40,58 @@ subdir('vendors')
 
 # HIP
 
-libhip5 = shared_library('amdhip64', hip_sources, hip5_sources,
-  soversion: '5',
-  dependencies: core,
-  link_args: [library_link_args, version_script.format('hip5.map')],
-  link_depends: 'hip5.map',
-  kwargs: library_options,
-)
-libraries += libhip5
+stubs = find_program('stubs.sh')
+hip_archive = static_library('hip', hip_sources, dependencies: core, pic: true)
+
+# By generation: the version script, the name, and the version in the file's name.
+hip_fronts = {
+  '1': ['hip_hcc.map', 'hip_hcc'],
+  '5': ['hip.map', 'amdhip64', '2'],
+  '6': ['hip.map', 'amdhip64', '3'],
+  '7': ['hip.map', 'amdhip64', '1'],
+}
+libhip = {}
+hip_maps = {}
+links = {}
+foreach generation, front : hip_fronts
+  map = custom_target(input: front[0], output: 'hip@0@.map'.format(generation),
+    command: [cxx.cmd_array(), '-xc', '-E', '-P', '-undef', '-DGENERATION=' + generation, '@INPUT@', '-o', '@OUTPUT@'])
+  missing = custom_target(input: [map, hip_archive], output: 'hip@0@.s'.format(generation),
+    command: [stubs, '@INPUT@'], capture: true)
+  name = front[1]
+  suffix = 'so'
+  soname = 'lib@0@.so'.format(name)
+  if front.length() > 2
+    name += '.so.' + generation
+    suffix = front[2]
+    soname += '.' + generation
+    links += {soname: soname + '.' + suffix}
+  endif
+  library = shared_library(name, hip_generation_source, missing,
+    name_suffix: suffix,
+    cpp_args: '-DTERCEL_HIP_GENERATION=' + generation,
+    link_whole: hip_archive,
+    dependencies: core,
+    link_args: [library_link_args, '-Wl,-soname,' + soname, '-Wl,--version-script=' + map.full_path()],
+    link_depends: map,
+    kwargs: library_options,
+  )
+  libhip += {generation: library}
+  hip_maps += {generation: map}
+  libraries += library
+endforeach
+libhip5 = libhip['5']
+
+# A program that opens an unversioned name was most likely built with this machine's hipcc.
+hipconfig = find_program('hipconfig', required: false)
+installed = hipconfig.found() ? run_command(hipconfig, '--version', check: true).stdout().split('.')[0] : '5'
+links += {'libamdhip64.so': 'libamdhip64.so.' + (installed in ['6', '7'] ? installed : '5')}
+
+foreach name, target : links
+  libraries += custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], depends: libraries,
+    build_by_default: true)
+  install_symlink(name, pointing_to: target, install_dir: library_dir)
+endforeach
 
 # HSA
 

@@ -1,5 +1,6 @@
 // `tercel inspect`: what a binary holds, and what it needs that Tercel lacks.
 #include <dlfcn.h>
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -27,9 +28,14 @@ bool is_runtime(std::string_view library) {
   return std::ranges::count(runtimes, library.substr(0, library.find(".so"))) && !library.contains('/');
 }
 
-bool is_exported(const Binary::Import& import) {
+// An export that only answers "not supported" is weak.
+bool is_implemented(const Binary::Import& import) {
   void* library = dlopen((library_folder() / import.library).c_str(), RTLD_LAZY | RTLD_LOCAL);
-  return library && dlvsym(library, import.name.c_str(), import.version.c_str());
+  void* address = library ? dlvsym(library, import.name.c_str(), import.version.c_str()) : nullptr;
+  Dl_info place;
+  Elf64_Sym* symbol = nullptr;
+  return address && dladdr1(address, &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) &&
+         ELF64_ST_BIND(symbol->st_info) != STB_WEAK;
 }
 
 // Prints as it goes, since a large library takes minutes.
@@ -42,7 +48,7 @@ class Report {
     std::ranges::sort(imports, {}, &Binary::Import::name);
     fmt::print("Imports from ROCm's runtimes: {}\n", imports.size());
     for (const Binary::Import& import : imports)
-      if (!is_exported(import))
+      if (!is_implemented(import))
         add_problem("missing",
                     fmt::format("{}@{} in {}", demangled(import.name), import.version, import.library));
   }

@@ -114,20 +114,12 @@ hipError_t hipMemcpy(void* dst, const void* src, size_t size, CopyKind kind) {
   return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, {}); });
 }
 
-hipError_t hipMemcpy_spt(void* dst, const void* src, size_t size, CopyKind kind) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, {per_thread()}); });
-}
-
 hipError_t hipMemcpyWithStream(void* dst, const void* src, size_t size, CopyKind kind, hipStream_t stream) {
   return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, {stream}); });
 }
 
 hipError_t hipMemcpyAsync(void* dst, const void* src, size_t size, CopyKind kind, hipStream_t stream) {
   return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, async_on(stream)); });
-}
-
-hipError_t hipMemcpyAsync_spt(void* dst, const void* src, size_t size, CopyKind kind, hipStream_t stream) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, async_on(per_thread(stream))); });
 }
 
 hipError_t hipMemcpyHtoD(void* dst, const void* src, size_t size) {
@@ -172,13 +164,6 @@ hipError_t hipMemcpy2D(void* dst, size_t dst_pitch, const void* src, size_t src_
                [&] { return copy_rows({dst, dst_pitch}, {src, src_pitch}, {width, height}, kind, {}); });
 }
 
-hipError_t hipMemcpy2D_spt(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
-                           size_t height, CopyKind kind) {
-  return entry(__func__, [&] {
-    return copy_rows({dst, dst_pitch}, {src, src_pitch}, {width, height}, kind, {per_thread()});
-  });
-}
-
 hipError_t hipMemcpy2DAsync(void* dst, size_t dst_pitch, const void* src, size_t src_pitch, size_t width,
                             size_t height, CopyKind kind, hipStream_t stream) {
   return entry(__func__, [&] {
@@ -198,21 +183,12 @@ hipError_t hipMemcpy3D(const hipMemcpy3DParms* description) {
   return entry(__func__, [&] { return copy_described(description, {}); });
 }
 
-hipError_t hipMemcpy3D_spt(const hipMemcpy3DParms* description) {
-  return entry(__func__, [&] { return copy_described(description, {per_thread()}); });
-}
-
 hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms* description, hipStream_t stream) {
   return entry(__func__, [&] { return copy_described(description, async_on(stream)); });
 }
 
 hipError_t hipMemcpyToSymbol(const void* symbol, const void* src, size_t size, size_t offset, CopyKind kind) {
   return entry(__func__, [&] { return copy_to_symbol(symbol, src, size, offset, kind, {}); });
-}
-
-hipError_t hipMemcpyToSymbol_spt(const void* symbol, const void* src, size_t size, size_t offset,
-                                 CopyKind kind) {
-  return entry(__func__, [&] { return copy_to_symbol(symbol, src, size, offset, kind, {per_thread()}); });
 }
 
 hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* src, size_t size, size_t offset,
@@ -222,10 +198,6 @@ hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* src, size_t si
 
 hipError_t hipMemcpyFromSymbol(void* dst, const void* symbol, size_t size, size_t offset, CopyKind kind) {
   return entry(__func__, [&] { return copy_from_symbol(dst, symbol, size, offset, kind, {}); });
-}
-
-hipError_t hipMemcpyFromSymbol_spt(void* dst, const void* symbol, size_t size, size_t offset, CopyKind kind) {
-  return entry(__func__, [&] { return copy_from_symbol(dst, symbol, size, offset, kind, {per_thread()}); });
 }
 
 hipError_t hipMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t size, size_t offset, CopyKind kind,

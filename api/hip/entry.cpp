@@ -8,6 +8,7 @@ namespace tercel::hip {
 namespace {
 
 thread_local hipError_t last_error = hipSuccess;
+thread_local bool next_is_per_thread = false, is_per_thread = false;
 
 // The codes that correct programs get, from whichever call.
 bool is_normal_answer(hipError_t code) {
@@ -26,6 +27,7 @@ hipError_t report(const char* name, Call call, const Error& error) {
 
 hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* closure) {
   hipError_t code = hipSuccess;
+  bool outer_is_per_thread = std::exchange(is_per_thread, std::exchange(next_is_per_thread, false));
   try {
     Status status = call == Call::deviceless ? Status() : open_contexts();
     if (status) status = body(closure);
@@ -40,9 +42,12 @@ hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* c
     log_error(name, exception.what());
     code = hipErrorOperatingSystem;
   }
+  is_per_thread = outer_is_per_thread;
   if (code != hipSuccess || generation.success_clears_last_error) last_error = code;
   return code;
 }
+
+bool is_per_thread_call() { return is_per_thread; }
 
 hipError_t code_of(const Error& error) {
   switch (error.kind) {
@@ -86,6 +91,14 @@ Status check_flags(unsigned flags, unsigned known) {
 }
 
 extern "C" {
+
+// The stubs of symbols/stubs.sh call these two.
+void tercel_enter_per_thread() { next_is_per_thread = true; }
+
+hipError_t tercel_absent(const char* name) {
+  return entry(name, Call::deviceless,
+               []() -> Status { return fail(hipErrorNotSupported, "Tercel does not have this function"); });
+}
 
 hipError_t hipGetLastError() { return std::exchange(last_error, hipSuccess); }
 hipError_t hipPeekAtLastError() { return last_error; }

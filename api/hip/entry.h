@@ -28,6 +28,9 @@ hipError_t entry(const char* name, Body body) {
   return entry(name, Call::ordinary, body);
 }
 
+// Whether the program made the running call by its _spt name. The stubs give every function that name.
+bool is_per_thread_call();
+
 hipError_t code_of(const Error& error);
 const char* name_of(hipError_t code);
 

@@ -75,10 +75,6 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   return entry(__func__, [&] { return record(event, stream); });
 }
 
-hipError_t hipEventRecord_spt(hipEvent_t event, hipStream_t stream) {
-  return entry(__func__, [&] { return record(event, per_thread(stream)); });
-}
-
 hipError_t hipEventQuery(hipEvent_t event) {
   return entry(__func__, [&]() -> Status {
     Ref<Marker> marker = TRY(lookup(event));

@@ -31,10 +31,6 @@ hipError_t hipMemset(void* dst, int value, size_t size) {
   return entry(__func__, [&] { return fill<uint8_t>(dst, value, size, {}); });
 }
 
-hipError_t hipMemset_spt(void* dst, int value, size_t size) {
-  return entry(__func__, [&] { return fill<uint8_t>(dst, value, size, {per_thread()}); });
-}
-
 hipError_t hipMemsetAsync(void* dst, int value, size_t size, hipStream_t stream) {
   return entry(__func__, [&] { return fill<uint8_t>(dst, value, size, async_on(stream)); });
 }
@@ -68,12 +64,6 @@ hipError_t hipMemset2D(void* dst, size_t pitch, int value, size_t width, size_t 
                [&] { return fill_pitched({dst, pitch, width, height}, value, {width, height, 1}, {}); });
 }
 
-hipError_t hipMemset2D_spt(void* dst, size_t pitch, int value, size_t width, size_t height) {
-  return entry(__func__, [&] {
-    return fill_pitched({dst, pitch, width, height}, value, {width, height, 1}, {per_thread()});
-  });
-}
-
 hipError_t hipMemset2DAsync(void* dst, size_t pitch, int value, size_t width, size_t height,
                             hipStream_t stream) {
   return entry(__func__, [&] {
@@ -83,10 +73,6 @@ hipError_t hipMemset2DAsync(void* dst, size_t pitch, int value, size_t width, si
 
 hipError_t hipMemset3D(hipPitchedPtr dst, int value, hipExtent extent) {
   return entry(__func__, [&] { return fill_pitched(dst, value, extent, {}); });
-}
-
-hipError_t hipMemset3D_spt(hipPitchedPtr dst, int value, hipExtent extent) {
-  return entry(__func__, [&] { return fill_pitched(dst, value, extent, {per_thread()}); });
 }
 
 hipError_t hipMemset3DAsync(hipPitchedPtr dst, int value, hipExtent extent, hipStream_t stream) {

@@ -1,5 +1,4 @@
-// The rules in which HIP's generations differ. Each library links the shared implementation with one
-// generation's file, which defines these and the entry points whose types are its own.
+// The rules in which HIP's generations differ. The libraries share all code but the value of `generation`.
 #pragma once
 
 #include "include/tercel/hip.h"
@@ -7,6 +6,7 @@
 namespace tercel::hip {
 
 struct Generation {
+  int major;  // 1 for libhip_hcc, or 5 to 7
   int version;
   bool success_clears_last_error;
   hipError_t block_too_large;

@@ -162,14 +162,6 @@ hipError_t hipLaunchKernel(const void* function, dim3 grid, dim3 block, void** p
   });
 }
 
-hipError_t hipLaunchKernel_spt(const void* function, dim3 grid, dim3 block, void** parameters,
-                               size_t shared_bytes, hipStream_t stream) {
-  return entry(__func__, [&] {
-    return launch_registered(function,
-                             {in_blocks(grid, block), shared_bytes, per_thread(stream), parameters});
-  });
-}
-
 // The one flag permits reordering, and running in order satisfies it.
 hipError_t hipExtLaunchKernel(const void* function, dim3 grid, dim3 block, void** parameters,
                               size_t shared_bytes, hipStream_t stream, hipEvent_t start, hipEvent_t stop,
@@ -233,19 +225,14 @@ hipError_t hipLaunchByPtr(const void* function) {
   });
 }
 
-}  // extern "C"
-}  // namespace tercel::hip
-
-// These have C++ linkage, and count the grid in threads.
-
-using namespace tercel::hip;
+// These count the grid in threads.
 
 hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
                                     uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
                                     hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
                                     hipEvent_t stop, uint32_t /*flags*/) {
   return entry(__func__, [&] {
-    tercel::Geometry geometry = in_threads({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
+    Geometry geometry = in_threads({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
     return launch_function(function, {geometry, shared_bytes, stream, parameters, extra, start, stop});
   });
 }
@@ -257,3 +244,6 @@ hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uin
   return hipExtModuleLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
                                   stream, parameters, extra, start, stop, 0);
 }
+
+}  // extern "C"
+}  // namespace tercel::hip

@@ -1,4 +1,3 @@
-# Each library is these and one generation's file.
 hip_sources = files(
   'attribute.cpp',
   'context.cpp',
@@ -14,9 +13,11 @@ hip_sources = files(
   'memory.cpp',
   'module.cpp',
   'pointer.cpp',
+  'properties.cpp',
   'registry.cpp',
   'stream.cpp',
   'thread_state.cpp',
   'transfer.cpp',
 )
-hip5_sources = files('generation5.cpp')
+# Each library compiles this for itself.
+hip_generation_source = files('generation.cpp')

@@ -25,7 +25,7 @@ Status create(hipStream_t* out, unsigned flags, int priority) {
 }
 
 Status get_flags(hipStream_t handle, unsigned* flags) {
-  TRY(require(handle, "the stream"));
+  if (!is_per_thread_call()) TRY(require(handle, "the stream"));
   return put(flags, TRY(lookup(handle))->kind == Stream::Kind::non_blocking ? stream_flag::non_blocking : 0);
 }
 
@@ -66,7 +66,9 @@ void enqueue_callback(Stream& stream, std::function<void()> callback) {
 }  // namespace
 
 Result<Ref<Stream>> lookup(hipStream_t handle) {
-  if (!handle) return current_context().null_stream();
+  if (is_per_thread_call()) handle = per_thread(handle);
+  if (!handle || handle == reinterpret_cast<hipStream_t>(legacy_stream))
+    return current_context().null_stream();
   if (handle == per_thread()) {
     Context& context = current_context();
     Ref<Stream>& stream = thread_state().streams[context.ordinal];
@@ -120,16 +122,8 @@ hipError_t hipStreamGetFlags(hipStream_t handle, unsigned* flags) {
   return entry(__func__, [&] { return get_flags(handle, flags); });
 }
 
-hipError_t hipStreamGetFlags_spt(hipStream_t handle, unsigned* flags) {
-  return entry(__func__, [&] { return get_flags(per_thread(handle), flags); });
-}
-
 hipError_t hipStreamGetPriority(hipStream_t handle, int* priority) {
   return entry(__func__, [&] { return get_priority(handle, priority); });
-}
-
-hipError_t hipStreamGetPriority_spt(hipStream_t handle, int* priority) {
-  return entry(__func__, [&] { return get_priority(per_thread(handle), priority); });
 }
 
 int hipGetStreamDeviceId(hipStream_t handle) {
@@ -142,24 +136,12 @@ hipError_t hipStreamQuery(hipStream_t handle) {
   return entry(__func__, [&] { return query(handle); });
 }
 
-hipError_t hipStreamQuery_spt(hipStream_t handle) {
-  return entry(__func__, [&] { return query(per_thread(handle)); });
-}
-
 hipError_t hipStreamSynchronize(hipStream_t handle) {
   return entry(__func__, [&] { return synchronize(handle); });
 }
 
-hipError_t hipStreamSynchronize_spt(hipStream_t handle) {
-  return entry(__func__, [&] { return synchronize(per_thread(handle)); });
-}
-
 hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned flags) {
   return entry(__func__, [&] { return wait_event(handle, event, flags); });
-}
-
-hipError_t hipStreamWaitEvent_spt(hipStream_t handle, hipEvent_t event, unsigned flags) {
-  return entry(__func__, [&] { return wait_event(per_thread(handle), event, flags); });
 }
 
 hipError_t hipStreamAddCallback(hipStream_t handle, StreamCallback callback, void* data, unsigned flags) {

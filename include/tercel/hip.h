@@ -32,7 +32,7 @@ using HostFunction = void (*)(void* data);
 
 inline constexpr int host_device_id = -1;
 inline constexpr int no_device_id = -2;
-inline constexpr uintptr_t per_thread_stream = 2;
+inline constexpr uintptr_t legacy_stream = 1, per_thread_stream = 2;
 
 namespace device_flag {
 inline constexpr unsigned schedule_mask = 0x7, map_host = 0x8, keep_local_memory = 0x16;

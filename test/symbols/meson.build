@@ -2,11 +2,14 @@ exports = find_program('exports.sh')
 
 foreach name, checked : {
   'compiler': {'library': libcompiler},
-  'hip5': {'library': libhip5, 'prefix': 'hip', 'amd': 'libamdhip64.so.5'},
+  'hip1': {'library': libhip['1'], 'script': hip_maps['1']},
+  'hip5': {'library': libhip['5'], 'script': hip_maps['5'], 'prefix': '-', 'amd': 'libamdhip64.so.5'},
+  'hip6': {'library': libhip['6'], 'script': hip_maps['6']},
+  'hip7': {'library': libhip['7'], 'script': hip_maps['7']},
   'hsa': {'library': libhsa, 'prefix': 'hsa_', 'amd': 'libhsa-runtime64.so.1'},
   'opencl': {'library': libopencl},
 }
-  args = [files('../../symbols' / name + '.map'), checked['library']]
+  args = ['script' in checked ? checked['script'] : files('../../symbols' / name + '.map'), checked['library']]
   if 'amd' in checked
     amd = run_command(cxx.cmd_array(), '-print-file-name=' + checked['amd'], check: true).stdout().strip()
     args += [checked['prefix'], amd]

@@ -1,4 +1,4 @@
-// What is particular to libamdhip64.so.5.
+// The calls whose types differ between generations.
 #include <algorithm>
 
 #include "api/hip/attribute.h"
@@ -8,17 +8,6 @@
 #include "include/tercel/hip5.h"
 
 namespace tercel::hip {
-
-const Generation generation{
-    .version = v5::version,
-    .success_clears_last_error = true,
-    .block_too_large = hipErrorInvalidValue,
-    .host_memory = v5::host_memory,
-    .device_memory = v5::device_memory,
-    .managed_memory = v5::host_memory,
-    .array_memory = v5::array_memory,
-    .unified_memory = v5::unified_memory,
-};
 
 namespace v5 {
 namespace {
