@@ -13,4 +13,15 @@ Result<size_t> span_of(Extent extent, Pitch pitch) {
   return span;
 }
 
+bool WaitValue::passes(uint64_t seen) const {
+  uint64_t bits = word.size == sizeof(uint32_t) ? mask & UINT32_MAX : mask;
+  switch (test) {
+  case Test::at_least: return (seen & bits) >= value;
+  case Test::equal: return (seen & bits) == value;
+  case Test::any_bit_set: return (seen & value & bits) != 0;
+  case Test::any_bit_clear: return (~(seen | value) & bits) != 0;
+  }
+  return false;
+}
+
 }  // namespace tercel

@@ -24,6 +24,8 @@ struct Dispatch {
   Blob kernarg;                     // stands in for packet.kernarg unless it is empty
   Ref<PrintfBuffer> printf_buffer;  // if set, the device prints it when the kernel has ended
   HostcallBuffer* hostcall_buffer = nullptr;
+  bool cooperative = false;           // all groups must be resident at once; set by cooperate()
+  std::vector<Ref<Allocation>> held;  // memory that the packet or the hidden arguments point to
 };
 
 // Up to three dimensions of bytes: `slices` times `rows` runs of `width` bytes.
@@ -69,12 +71,30 @@ struct Wait {
   bool inherit_failure = false;  // if the event failed, fail too, with Errc::dependency_failed
 };
 
+// Holds the queue until `word & mask` compares so with `value`. The word has 4 or 8 aligned bytes in an
+// allocation, and the host, a kernel or another process may change it.
+struct WaitValue {
+  enum class Test { at_least, equal, any_bit_set, any_bit_clear };
+
+  Range word;
+  Test test;
+  uint64_t value, mask = UINT64_MAX;
+
+  bool passes(uint64_t seen) const;
+};
+
+// Stores such a word in one piece, after all earlier commands' writes.
+struct WriteValue {
+  Range word;
+  uint64_t value;
+};
+
 // Runs on a host thread with no lock held. Later commands wait for it.
 struct HostCall {
   std::function<Status()> function;
 };
 
-using Command = std::variant<Dispatch, Copy, Fill, Wait, HostCall>;
+using Command = std::variant<Dispatch, Copy, Fill, Wait, WaitValue, WriteValue, HostCall>;
 
 // Commands that run in order until one fails. It may be empty, to mark a point in the queue.
 using Batch = std::vector<Command>;

@@ -8,6 +8,8 @@
 
 namespace tercel {
 
+class Kernel;
+class Pager;
 class Queue;
 struct Geometry;
 
@@ -50,7 +52,16 @@ class Device : Pinned {
   virtual void release(MemoryKind kind, std::byte* base, size_t size) = 0;
   virtual uint64_t free_bytes() const = 0;
 
+  // Null if the device has no virtual memory and shares none with other processes.
+  virtual Pager* pager() { return nullptr; }
+
   virtual Result<Ref<Queue>> create_queue() = 0;
+
+  // What limits the groups that a compute unit holds, besides DeviceInfo. Frontends use resident_groups().
+  virtual Result<uint32_t> max_resident_groups(Kernel& /*kernel*/, uint32_t /*group_size*/,
+                                               uint32_t /*dynamic_group_bytes*/) const {
+    return UINT32_MAX;
+  }
 
   // Which specialization of a kernel runs this launch. Only the device's code generator reads the number.
   virtual uint32_t variant_for(const Geometry& geometry, uint32_t wave_size) const = 0;

@@ -1,9 +1,11 @@
 #include "core/fault_guard.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -43,7 +45,21 @@ void pass_on(int number, siginfo_t* info, void* context) {
     next.sa_handler(number);
 }
 
+std::atomic<uint64_t> pauses_begun = 0, pauses_ended = 0;
+
+// The pause that caused a fault may be over before the handler runs, so each thread retries once after each.
+bool waited_for_pause() {
+  [[gnu::tls_model("initial-exec")]] thread_local uint64_t seen = 0;
+  if (seen == pauses_begun) return false;
+  for (uint64_t ended = UINT64_MAX; ended != seen; sched_yield()) {
+    ended = pauses_ended;
+    seen = pauses_begun;
+  }
+  return true;
+}
+
 void on_signal(int number, siginfo_t* info, void* context) {
+  if (number == SIGSEGV && info->si_code == SEGV_ACCERR && waited_for_pause()) return;
   // SI_USER comes from kill(), not from the code that is running.
   if (!innermost || info->si_code == SI_USER) return pass_on(number, info, context);
   innermost->fault = {number, info->si_addr};
@@ -100,6 +116,13 @@ std::string Fault::describe() const {
   if (signal == SIGSEGV || signal == SIGBUS) return fmt::format("invalid memory access at {}", address);
   return fmt::format("signal SIG{}", sigabbrev_np(signal));
 }
+
+FaultPause::FaultPause() {
+  install_handlers();
+  ++pauses_begun;
+}
+
+FaultPause::~FaultPause() { ++pauses_ended; }
 
 std::optional<Fault> run_guarded(void (*work)(void*), void* argument) {
   thread_local SignalStack signal_stack;

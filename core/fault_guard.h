@@ -22,4 +22,12 @@ std::optional<Fault> guarded(Work work) {
   return run_guarded([](void* argument) { (*static_cast<Work*>(argument))(); }, &work);
 }
 
+// While one lives, a thread that touches protected memory waits for it to end, and then tries again. So
+// memory that is in use can be made read-only and replaced with a copy. Its own thread must not fault.
+struct FaultPause {
+  FaultPause();
+  FaultPause(const FaultPause&) = delete;
+  ~FaultPause();
+};
+
 }  // namespace tercel

@@ -4,12 +4,13 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/kernel_heap.h"
 #include "core/printf_format.h"
 
 namespace tercel {
 namespace {
 
-constexpr uint32_t printf_service = 2;
+constexpr uint32_t printf_service = 2, heap_service = 3;
 constexpr std::string_view service_names[] = {"reserved", "host function call", "printf", "device malloc",
                                               "address sanitizer"};
 
@@ -63,12 +64,13 @@ Result<uint64_t> serve_printf(const std::array<uint64_t, 8>& payload) {
 
 }  // namespace
 
-Status serve_host_call(uint32_t service, std::array<uint64_t, 8>& payload) {
-  if (service != printf_service) {
+Status serve_host_call(Device& device, uint32_t service, std::array<uint64_t, 8>& payload) {
+  if (service != printf_service && service != heap_service) {
     return fail(Errc::not_supported, "a kernel asked for host service {} ({}), which is not supported",
                 service, service < std::size(service_names) ? service_names[service] : "unknown");
   }
-  payload[0] = TRY(serve_printf(payload));
+  payload[0] = TRY(service == heap_service ? serve_heap_request(device, payload[0], payload[1])
+                                           : serve_printf(payload));
   payload[1] = 0;
   return {};
 }

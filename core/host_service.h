@@ -8,7 +8,9 @@
 
 namespace tercel {
 
+class Device;
+
 // Serves one work-item's request. The reply replaces the first two words of `payload`. Thread-safe.
-Status serve_host_call(uint32_t service, std::array<uint64_t, 8>& payload);
+Status serve_host_call(Device& device, uint32_t service, std::array<uint64_t, 8>& payload);
 
 }  // namespace tercel

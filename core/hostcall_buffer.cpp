@@ -22,11 +22,11 @@ size_t count_packets(const DeviceInfo& device) {
 }
 
 // The protocol cannot carry an error, so a lane whose request fails gets zeros.
-void serve(uint32_t service, uint64_t lanes, Payload& payload) {
+void serve(Device& device, uint32_t service, uint64_t lanes, Payload& payload) {
   Status outcome;
   for (; lanes; lanes &= lanes - 1) {
     Request& request = payload[std::countr_zero(lanes)];
-    if (Status served = serve_host_call(service, request); !served) {
+    if (Status served = serve_host_call(device, service, request); !served) {
       request = {};
       outcome = std::move(served);
     }
@@ -74,7 +74,7 @@ Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
     stacks->payloads = reinterpret_cast<Payload*>(stacks->headers + count);
     stacks->doorbell_handle = stacks->doorbell.handle();
     stacks->doorbell.set_mailbox(&stacks->mailbox);
-    buffer = new HostcallBuffer(*stacks);
+    buffer = new HostcallBuffer(device, *stacks);
     buffer->free_all_packets();
   }
   if (!has_listener) TRY(start_thread("tercel-hostcall", [self = buffer] { self->listen(); }));
@@ -106,7 +106,7 @@ void HostcallBuffer::serve_ready_packets() {
     uint64_t index = link & stacks_.index_mask;
     Header& header = stacks_.headers[index];
     link = header.next;
-    serve(header.service, header.lanes, stacks_.payloads[index]);
+    serve(device_, header.service, header.lanes, stacks_.payloads[index]);
     header.awaits_reply.store(0, std::memory_order_release);
   }
 }

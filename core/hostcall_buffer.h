@@ -26,12 +26,13 @@ class HostcallBuffer : Pinned {
   struct Header;
   struct Stacks;
 
-  explicit HostcallBuffer(Stacks& stacks) : stacks_(stacks) {}
+  HostcallBuffer(Device& device, Stacks& stacks) : device_(device), stacks_(stacks) {}
 
   void free_all_packets();
   void serve_ready_packets();
   [[noreturn]] void listen();
 
+  Device& device_;
   Stacks& stacks_;
   std::mutex mutex_;  // also held while packets are served
   size_t running_ = 0;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/hostcall_buffer.h"
+#include "core/kernel_heap.h"
 #include "core/printf.h"
 
 namespace tercel {
@@ -81,6 +82,8 @@ Result<uint64_t> hidden_value(std::string_view kind, const Geometry& geometry, D
     dispatch.printf_buffer = TRY(PrintfBuffer::create(dispatch.kernel->program().device()));
     return reinterpret_cast<uint64_t>(dispatch.printf_buffer->address());
   }
+  if (kind == "heap_v1")
+    return reinterpret_cast<uint64_t>(TRY(kernel_heap(dispatch.kernel->program().device())));
   // Code from bitcode calls the host directly.
   if (Program& program = dispatch.kernel->program(); kind == "hostcall_buffer" && program.info().lifted) {
     dispatch.hostcall_buffer = TRY(HostcallBuffer::get(program.device()));
@@ -124,6 +127,7 @@ Result<Dispatch> make_dispatch(const DispatchPacket& packet) {
   Dispatch dispatch = TRY(checked_dispatch(kernel, geometry, std::max(packet.group_bytes, fixed) - fixed));
   // Programs leave anything in the dimensions that they do not use.
   dispatch.packet = packet;
+  dispatch.packet.grid_barrier = nullptr;
   std::ranges::copy(geometry.group, dispatch.packet.group.begin());
   std::ranges::copy(geometry.grid, dispatch.packet.grid.begin());
   return dispatch;

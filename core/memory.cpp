@@ -9,10 +9,6 @@ namespace {
 
 const std::byte* as_bytes(const void* address) { return static_cast<const std::byte*>(address); }
 
-Result<Range> part_of(const Ref<Allocation>& allocation, const void* address, size_t size) {
-  return Range::whole(allocation).slice(as_bytes(address) - allocation->base, size);
-}
-
 Status check_host_range(const void* address, size_t size) {
   if (!address || size > UINTPTR_MAX - reinterpret_cast<uintptr_t>(address))
     return fail(Errc::invalid_pointer, "{} bytes at {} are no valid range", size, address);
@@ -21,7 +17,9 @@ Status check_host_range(const void* address, size_t size) {
 
 }  // namespace
 
-Allocation::~Allocation() { device.release(kind, base, size); }
+Allocation::~Allocation() {
+  if (!lender) device.release(kind, base, size);
+}
 
 Result<Range> Range::slice(size_t offset, size_t length) const {
   if (offset > size || length > size - offset)
@@ -50,15 +48,38 @@ Result<Ref<Allocation>> AddressSpace::register_host(Device& device, void* base, 
   TRY(check_host_range(base, size));
   auto* start = static_cast<std::byte*>(base);
   std::lock_guard lock(mutex_);
-  if (auto next = allocations_.lower_bound(start + size); next != allocations_.begin()) {
-    const Allocation& before = *std::prev(next)->second;
-    if (before.base + before.size > start)
-      return fail(Errc::invalid_pointer, "{} bytes at {} overlap the allocation at {}", size, base,
-                  static_cast<void*>(before.base));
-  }
+  TRY(check_vacant(start, size));
   TRY(device.pin(start, size));
   return allocations_[start] =
              std::make_shared<Allocation>(device, MemoryKind::registered, start, size, api_flags);
+}
+
+Status AddressSpace::enter(const Ref<Allocation>& allocation) {
+  std::lock_guard lock(mutex_);
+  TRY(check_vacant(allocation->base, allocation->size));
+  allocations_[allocation->base] = allocation;
+  return {};
+}
+
+Status AddressSpace::check_vacant(const std::byte* base, size_t size) const {
+  auto next = allocations_.lower_bound(base + size);
+  if (next == allocations_.begin()) return {};
+  const Allocation& before = *std::prev(next)->second;
+  if (before.base + before.size <= base) return {};
+  return fail(Errc::invalid_pointer, "{} bytes at {} overlap the allocation at {}", size,
+              static_cast<const void*>(base), static_cast<void*>(before.base));
+}
+
+Result<Range> AddressSpace::part_of(const Ref<Allocation>& allocation, const void* address,
+                                    size_t size) const {
+  Range whole = Range::whole(allocation);
+  size_t offset = as_bytes(address) - whole.data;
+  while (size > whole.size - offset && allocation->lender && allocation->lender->joins_loans()) {
+    Ref<Allocation> next = containing(whole.data + whole.size);
+    if (!next || !next->lender || !next->lender->joins_loans()) break;
+    whole.size += next->size;
+  }
+  return whole.slice(offset, size);
 }
 
 Status AddressSpace::remove(const Allocation& allocation) {

@@ -9,6 +9,7 @@
 
 namespace tercel {
 
+class Descriptor;
 class Device;
 
 enum class MemoryKind {
@@ -19,10 +20,19 @@ enum class MemoryKind {
   image,       // a loaded program's variables and kernel descriptors, in device memory
 };
 
+// Owns the memory of allocations that did not come straight from their device.
+struct Lender : Pinned {
+  virtual ~Lender() = default;
+
+  // Whether a range may run on from one of its allocations into the next.
+  virtual bool joins_loans() const { return false; }
+};
+
 // Immutable. The memory goes back to the device with the last reference, so commands in flight keep it alive.
 struct Allocation : Pinned {
-  Allocation(Device& device, MemoryKind kind, std::byte* base, size_t size, uint32_t api_flags)
-      : device(device), kind(kind), base(base), size(size), api_flags(api_flags) {}
+  Allocation(Device& device, MemoryKind kind, std::byte* base, size_t size, uint32_t api_flags,
+             Ref<Lender> lender = nullptr)
+      : device(device), kind(kind), base(base), size(size), api_flags(api_flags), lender(std::move(lender)) {}
   ~Allocation();
 
   Device& device;
@@ -30,6 +40,8 @@ struct Allocation : Pinned {
   std::byte* const base;
   const size_t size;
   const uint32_t api_flags;  // opaque to the core
+  const Ref<Lender> lender;
+  Ref<Descriptor> record;  // belongs to share_allocation()
 };
 
 // Bytes that a command reads or writes. `allocation` is null for the program's ordinary host memory.
@@ -58,6 +70,9 @@ class AddressSpace : Pinned {
   // Enters the program's own memory in the map. Fails if it overlaps an allocation.
   Result<Ref<Allocation>> register_host(Device& device, void* base, size_t size, uint32_t api_flags = 0);
 
+  // Enters an allocation that has a lender. Fails if it overlaps another.
+  Status enter(const Ref<Allocation>& allocation);
+
   // Takes an allocation out of the map. Fails if it has already gone, so one of two racing frees wins.
   Status remove(const Allocation& allocation);
 
@@ -67,7 +82,7 @@ class AddressSpace : Pinned {
   // The allocation that starts at `address`.
   Result<Ref<Allocation>> starting_at(const void* address) const;
 
-  // A range that must lie inside one allocation.
+  // A range that must lie inside one allocation, or in several that their lender joins.
   Result<Range> find(const void* address, size_t size) const;
 
   // The same, except that an address outside every allocation is taken as ordinary host memory.
@@ -76,6 +91,9 @@ class AddressSpace : Pinned {
   std::vector<Ref<Allocation>> allocations_of(const Device& device) const;
 
  private:
+  Status check_vacant(const std::byte* base, size_t size) const;
+  Result<Range> part_of(const Ref<Allocation>& allocation, const void* address, size_t size) const;
+
   mutable std::shared_mutex mutex_;
   std::map<const std::byte*, Ref<Allocation>> allocations_;
 };

@@ -5,12 +5,15 @@ core_sources = files(
   'command.cpp',
   'compiler.cpp',
   'container.cpp',
+  'cooperative.cpp',
+  'descriptor.cpp',
   'device.cpp',
   'environment.cpp',
   'event.cpp',
   'fault_guard.cpp',
   'host_service.cpp',
   'hostcall_buffer.cpp',
+  'kernel_heap.cpp',
   'launch.cpp',
   'log.cpp',
   'memory.cpp',
@@ -18,9 +21,11 @@ core_sources = files(
   'printf.cpp',
   'printf_format.cpp',
   'program.cpp',
+  'sharing.cpp',
   'signal.cpp',
   'target.cpp',
   'thread.cpp',
+  'virtual_memory.cpp',
 )
 
 # The files besides Tercel's own that affect compiled code. Cache keys cover them.

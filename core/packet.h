@@ -17,7 +17,9 @@ struct DispatchPacket {
   uint32_t group_bytes = 0;  // static and dynamic
   uint64_t kernel_descriptor = 0;
   const void* kernarg = nullptr;
-  uint64_t reserved2 = 0;
+  // Reserved in AQL. For a cooperative launch, a 32-bit word of zeros in device memory, on which kernels that
+  // are not on AMD's hardware build its barrier across groups. Otherwise null.
+  void* grid_barrier = nullptr;
   uint64_t completion_signal = 0;
 };
 static_assert(sizeof(DispatchPacket) == 64);

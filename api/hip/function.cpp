@@ -5,6 +5,7 @@
 #include "api/hip/module.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
+#include "core/cooperative.h"
 
 namespace tercel::hip {
 namespace {
@@ -55,19 +56,11 @@ Result<int> select(const hipFuncAttributes& all, FunctionAttribute attribute) {
   return fail(hipErrorInvalidValue, "functions have no attribute {}", std::to_underlying(attribute));
 }
 
-int blocks_per_multiprocessor(const Kernel& kernel, int block_size, size_t dynamic_bytes) {
-  const DeviceInfo& device = device_of(kernel);
-  if (block_size > max_block_size(kernel) || dynamic_bytes > device.group_memory_bytes) return 0;
-  size_t blocks = threads_per_multiprocessor(device) / align_up(block_size, kernel.info().wave_size);
-  size_t shared_bytes = kernel.info().group_bytes + dynamic_bytes;
-  return shared_bytes ? std::min(blocks, device.group_memory_bytes / shared_bytes) : blocks;
-}
-
 template <class Function>
 Status active_blocks(int* out, Function function, int block_size, size_t dynamic_bytes) {
   Ref<Kernel> kernel = TRY(lookup(function));
   if (block_size <= 0) return fail(hipErrorInvalidValue, "the block size is {}", block_size);
-  return put(out, blocks_per_multiprocessor(*kernel, block_size, dynamic_bytes));
+  return put(out, TRY(resident_groups(*kernel, block_size, dynamic_bytes)));
 }
 
 template <class Function>
@@ -76,7 +69,7 @@ Status best_block_size(int* grid_size, int* block_size, Function function, size_
   int best = limit > 0 ? std::min(limit, max_block_size(*kernel)) : max_block_size(*kernel);
   TRY(put(block_size, best));
   return put(grid_size,
-             device_of(*kernel).compute_units * blocks_per_multiprocessor(*kernel, best, dynamic_bytes));
+             device_of(*kernel).compute_units * TRY(resident_groups(*kernel, best, dynamic_bytes)));
 }
 
 }  // namespace

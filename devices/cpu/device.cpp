@@ -7,6 +7,7 @@
 #include "devices/cpu/code.h"
 #include "devices/cpu/heap.h"
 #include "devices/cpu/host.h"
+#include "devices/cpu/pager.h"
 #include "devices/cpu/queue.h"
 
 namespace tercel::cpu {
@@ -39,7 +40,14 @@ class CpuDevice final : public Device {
   }
   uint64_t free_bytes() const override { return std::min(heap_.free_bytes(), available_memory()); }
 
+  Pager* pager() override { return &pager_; }
+
   Result<Ref<Queue>> create_queue() override { return make_queue(); }
+
+  // Each resident group has its own stacks, and a process may have only so many mappings.
+  Result<uint32_t> max_resident_groups(Kernel&, uint32_t, uint32_t) const override {
+    return std::max(256 / info_.compute_units, 1U);
+  }
 
   uint32_t variant_for(const Geometry& geometry, uint32_t wave_size) const override {
     // A partial group's extent is a multiple of whatever divides both the grid and the group.
@@ -57,6 +65,7 @@ class CpuDevice final : public Device {
  private:
   const DeviceInfo info_;
   Heap heap_;
+  FilePager pager_{*this, heap_};
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ Grid::Share Grid::claim() {
 Status execute(const Dispatch& dispatch) {
   Grid grid(dispatch);
   if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
-  share_work(grid.total - 1, [&] { run_groups(grid); });
+  run_groups(grid);
   if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->end_dispatch(grid.error.failed());
   if (dispatch.printf_buffer) dispatch.printf_buffer->print(dispatch.kernel->program().info().printf_formats);
   Status outcome = grid.error.take();

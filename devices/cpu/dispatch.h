@@ -18,6 +18,7 @@ class Grid : Pinned {
 
   // The next groups to run. There are none after the last, or after a failure.
   Share claim();
+  bool has_unclaimed() const { return next_ < total && !error.failed(); }
 
   const Dispatch& dispatch;
   const Code& code;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/fault_guard.h"
 #include "devices/cpu/mapping.h"
 
 namespace tercel::cpu {
@@ -11,49 +12,88 @@ namespace {
 constexpr size_t min_block = 256;
 constexpr size_t max_pooled_block = size_t{256} << 10;
 constexpr size_t slab_bytes = size_t{1} << 20;
-// An odd number of pages, so that equal arrays start in different cache sets.
-constexpr size_t margin = 17 * page_bytes;
+// Bounds both the memory that exists twice and the time for which a writer is held.
+constexpr size_t move_bytes = size_t{8} << 20;
 
 size_t size_class(size_t size) { return std::bit_ceil(std::max(size, min_block)); }
 
-Result<std::byte*> map_block(size_t size) {
-  Mapping mapping = TRY(map_memory(size + 2 * margin));
-  madvise(mapping.get(), size + 2 * margin, MADV_HUGEPAGE);
-  return mapping.release() + margin;
+Status move_to_file(std::span<std::byte> pages, const Descriptor& file, size_t offset) {
+  FaultPause pause;
+  mprotect(pages.data(), pages.size(), PROT_READ);
+  Status moved = [&]() -> Status {
+    TRY(file.write(pages, offset));
+    TRY(file.map(pages.data(), pages.size(), offset, PROT_READ | PROT_WRITE));
+    return {};
+  }();
+  if (!moved) mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE);
+  return moved;
 }
 
 }  // namespace
 
-Result<std::byte*> Heap::allocate(size_t size) {
-  std::lock_guard lock(mutex_);
-  if (size > free_bytes())
-    return fail(Errc::out_of_memory, "cannot allocate {} bytes: {} are free", size, free_bytes());
+Status Heap::charge(size_t size) {
+  uint64_t used = used_;
+  do {
+    if (size > capacity_ - used)
+      return fail(Errc::out_of_memory, "cannot allocate {} bytes: {} are free", size, capacity_ - used);
+  } while (!used_.compare_exchange_weak(used, used + size));
+  return {};
+}
 
-  std::byte* block = nullptr;
+Result<std::byte*> Heap::allocate(size_t size) {
+  TRY(charge(size));
+  Result<std::byte*> block = take(size);
+  if (!block) refund(size);
+  return block;
+}
+
+Result<std::byte*> Heap::map_region(size_t inner_bytes) {
+  size_t size = align_up(inner_bytes, page_bytes) + 2 * margin;
+  std::byte* start = TRY(map_memory(size)).release();
+  regions_.emplace(start, Region{size, Descriptor()});
+  return start + margin;
+}
+
+Result<std::byte*> Heap::take(size_t size) {
+  std::lock_guard lock(mutex_);
   if (size > max_pooled_block) {
-    block = TRY(map_block(size));
-  } else {
-    std::vector<std::byte*>& blocks = free_blocks_[size_class(size)];
-    if (blocks.empty()) {
-      std::byte* slab = TRY(map_memory(slab_bytes + 2 * margin)).release() + margin;
-      for (size_t end = slab_bytes; end; end -= size_class(size))
-        blocks.push_back(slab + end - size_class(size));
-    }
-    block = blocks.back();
-    blocks.pop_back();
+    std::byte* block = TRY(map_region(size));
+    madvise(block - margin, size + 2 * margin, MADV_HUGEPAGE);
+    return block;
   }
-  used_ += size;
+  std::vector<std::byte*>& blocks = free_blocks_[size_class(size)];
+  if (blocks.empty()) {
+    std::byte* slab = TRY(map_region(slab_bytes));
+    for (size_t end = slab_bytes; end; end -= size_class(size))
+      blocks.push_back(slab + end - size_class(size));
+  }
+  std::byte* block = blocks.back();
+  blocks.pop_back();
   return block;
 }
 
 void Heap::release(std::byte* block, size_t size) {
+  std::unique_lock lock(mutex_);
   if (size > max_pooled_block) {
-    munmap(block - margin, size + 2 * margin);
+    auto region = regions_.extract(block - margin);
+    lock.unlock();
+    munmap(region.key(), region.mapped().size);
   } else {
-    std::lock_guard lock(mutex_);
     free_blocks_[size_class(size)].push_back(block);
   }
-  used_ -= size;
+  refund(size);
+}
+
+Result<Heap::Place> Heap::share(std::byte* block) {
+  std::lock_guard lock(mutex_);
+  auto& [start, region] = *std::prev(regions_.upper_bound(block));
+  if (region.shared_bytes == 0) region.file = TRY(Descriptor::create(region.size));
+  while (region.shared_bytes < region.size) {
+    size_t size = std::min(move_bytes, region.size - region.shared_bytes);
+    TRY(move_to_file({start + region.shared_bytes, size}, region.file, region.shared_bytes));
+    region.shared_bytes += size;
+  }
+  return Place{region.file.name(), static_cast<uint64_t>(block - start)};
 }
 
 }  // namespace tercel::cpu

@@ -5,8 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/error.h"
-#include "core/types.h"
+#include "core/descriptor.h"
 
 namespace tercel::cpu {
 
@@ -14,17 +13,44 @@ namespace tercel::cpu {
 // it keeps no records next to a block, and mapped memory surrounds each one. Thread-safe.
 class Heap : Pinned {
  public:
+  // An odd number of pages, so that equal arrays start in different cache sets.
+  static constexpr size_t margin = size_t{17} * 4096;
+
+  struct Place {
+    FileName file;
+    uint64_t offset = 0;
+  };
+
   explicit Heap(uint64_t capacity) : capacity_(capacity) {}
 
   Result<std::byte*> allocate(size_t size);
   void release(std::byte* block, size_t size);
   uint64_t free_bytes() const { return capacity_ - used_; }
 
+  // Counts memory that is the device's but lies elsewhere.
+  Status charge(size_t size);
+  void refund(size_t size) { used_ -= size; }
+
+  // Moves a block and its surroundings into a file that other processes can map, even while they are in use.
+  // Blocks start as private memory, which gets huge pages and is copied by fork().
+  Result<Place> share(std::byte* block);
+
  private:
+  // One large block, or a slab of small ones, between margins.
+  struct Region {
+    size_t size;
+    Descriptor file;
+    size_t shared_bytes = 0;
+  };
+
+  Result<std::byte*> take(size_t size);
+  Result<std::byte*> map_region(size_t inner_bytes);
+
   const uint64_t capacity_;
   std::atomic<uint64_t> used_ = 0;
   std::mutex mutex_;
   std::map<size_t, std::vector<std::byte*>> free_blocks_;  // by size class
+  std::map<std::byte*, Region> regions_;
 };
 
 }  // namespace tercel::cpu

@@ -5,6 +5,7 @@ device_sources += files(
   'fiber.cpp',
   'heap.cpp',
   'host.cpp',
+  'pager.cpp',
   'queue.cpp',
   'thread_pool.cpp',
   'transfer.cpp',

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/fault_guard.h"
+#include "core/signal.h"
 #include "devices/cpu/first_error.h"
 #include "devices/cpu/thread_pool.h"
 
@@ -44,6 +45,18 @@ Status for_each_run(Extent extent, size_t piece, const auto& transfer) {
   return error.take();
 }
 
+// Calls `use` with an atomic view of a word.
+Status with_word(const Range& word, const auto& use) {
+  auto fault = guarded([&] {
+    if (word.size == sizeof(uint32_t))
+      use(std::atomic_ref(*reinterpret_cast<uint32_t*>(word.data)));
+    else
+      use(std::atomic_ref(*reinterpret_cast<uint64_t*>(word.data)));
+  });
+  if (fault) return fail(Errc::invalid_pointer, "cannot use a word of memory: {}", fault->describe());
+  return {};
+}
+
 }  // namespace
 
 Status execute(const Copy& copy) {
@@ -67,6 +80,21 @@ Status execute(const Fill& fill) {
     for (; size >= tile.size(); size -= tile.size()) at = std::ranges::copy(tile, at).out;
     std::copy_n(tile.begin(), size, at);
   });
+}
+
+Status execute(const WaitValue& wait) {
+  return with_word(wait.word, [&](auto word) {
+    // Only a WriteValue wakes this thread, so it also looks by itself.
+    constexpr std::chrono::milliseconds interval{1};
+    while (!Signal::any_changed().wait([&] { return wait.passes(word.load()); }, Clock::now() + interval)) {
+    }
+  });
+}
+
+Status execute(const WriteValue& write) {
+  TRY(with_word(write.word, [&](auto word) { word.store(write.value); }));
+  Signal::any_changed().notify();
+  return {};
 }
 
 }  // namespace tercel::cpu

@@ -7,5 +7,7 @@ namespace tercel::cpu {
 
 Status execute(const Copy& copy);
 Status execute(const Fill& fill);
+Status execute(const WaitValue& wait);
+Status execute(const WriteValue& write);
 
 }  // namespace tercel::cpu

@@ -3,12 +3,14 @@
 #include <xmmintrin.h>
 
 #include <algorithm>
+#include <list>
 
 #include "core/fault_guard.h"
 #include "core/host_service.h"
 #include "core/program.h"
 #include "core/signal.h"
 #include "devices/cpu/fiber.h"
+#include "devices/cpu/thread_pool.h"
 
 namespace tercel::cpu {
 namespace {
@@ -17,7 +19,7 @@ constexpr unsigned default_float_modes = 0x1f80;  // round to nearest, keep deno
 // The GPU forgives accesses that stray outside group memory, and real kernels make them.
 constexpr size_t group_margin = group_memory_bytes;
 
-// One thread's memory and scheduler. Every stack that kernel code runs on lies in the private window.
+// One resident group's memory and scheduler. Every stack that kernel code runs on lies in the private window.
 class Worker : GroupContext {
  public:
   static Result<std::unique_ptr<Worker>> create() {
@@ -42,20 +44,25 @@ class Worker : GroupContext {
     };
   }
 
-  void run(Grid& grid) {
+  void begin(Grid& grid) {
     grid_ = &grid;
     const Dispatch& dispatch = grid.dispatch;
     packet = &dispatch.packet;
     kernarg = dispatch.kernarg.empty() ? packet->kernarg : dispatch.kernarg.data();
     image = dispatch.kernel->program().image();
+    paused_ = start<&Worker::run_shares>(stack_count - 1);
+  }
 
+  // Runs groups until the grid has none left, or until a cooperative group waits. Any thread may then go on.
+  void run() {
     unsigned float_modes = _mm_getcsr();
     _mm_setcsr(default_float_modes);
-    void* scheduler = start<&Worker::run_shares>(stack_count - 1);
-    auto fault = guarded([&] { tercel_switch_fiber(&thread_, scheduler); });
+    auto fault = guarded([&] { tercel_switch_fiber(&thread_, std::exchange(paused_, nullptr)); });
     _mm_setcsr(float_modes);
     if (fault) record(Errc::kernel_fault, is_guard(fault->address) ? "stack overflow" : fault->describe());
   }
+
+  bool is_paused() const { return paused_ != nullptr; }
 
  private:
   struct Wave {
@@ -159,11 +166,13 @@ class Worker : GroupContext {
     // The group that this one waits for may have failed, or its thread may need this core.
     if (grid_->error.failed()) leave();
     if (++yields_ % 1024 == 0) std::this_thread::yield();
+    if (grid_->dispatch.cooperative) tercel_switch_fiber(&paused_, thread_);
     if (unfinished_ > 1) run_next_wave();
   }
 
   void call_host(uint32_t service, std::array<uint64_t, 8>& payload) {
-    if (Status served = serve_host_call(service, payload); !served)
+    if (Status served = serve_host_call(grid_->dispatch.kernel->program().device(), service, payload);
+        !served)
       record(served.error().kind, served.error().message);
     else
       return;
@@ -184,7 +193,7 @@ class Worker : GroupContext {
 
   Mapping memory_;
   Grid* grid_ = nullptr;
-  void *thread_ = nullptr, *scheduler_ = nullptr;
+  void *thread_ = nullptr, *scheduler_ = nullptr, *paused_ = nullptr;
   Dim3<uint32_t> extent_{};  // of the group that item_id describes
   uint32_t items_ = 0;
   std::array<Wave, stack_count - 1> waves_{};
@@ -211,14 +220,50 @@ struct IdleWorkers {
   }
 };
 
+// The workers of one grid. A paused one waits its turn until every group has started.
+class Crew {
+ public:
+  explicit Crew(Grid& grid) : grid_(grid) {}
+
+  void work() {
+    while (std::unique_ptr<Worker> worker = next()) {
+      worker->run();
+      if (worker->is_paused()) {
+        std::lock_guard lock(mutex_);
+        paused_.push_back(std::move(worker));
+      } else {
+        immortal<IdleWorkers>().give_back(std::move(worker));
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<Worker> next() {
+    if (grid_.has_unclaimed()) {
+      Result<std::unique_ptr<Worker>> fresh = immortal<IdleWorkers>().take();
+      if (fresh) {
+        (*fresh)->begin(grid_);
+        return std::move(*fresh);
+      }
+      grid_.error.record(Failure(fresh.error()));
+    }
+    std::lock_guard lock(mutex_);
+    if (paused_.empty()) return nullptr;
+    std::unique_ptr<Worker> worker = std::move(paused_.front());
+    paused_.pop_front();
+    return worker;
+  }
+
+  Grid& grid_;
+  std::mutex mutex_;
+  std::list<std::unique_ptr<Worker>> paused_;
+};
+
 }  // namespace
 
 void run_groups(Grid& grid) {
-  auto& idle = immortal<IdleWorkers>();
-  Result<std::unique_ptr<Worker>> worker = idle.take();
-  if (!worker) return grid.error.record(Failure(worker.error()));
-  (*worker)->run(grid);
-  idle.give_back(std::move(*worker));
+  Crew crew(grid);
+  share_work(grid.total - 1, [&] { crew.work(); });
 }
 
 }  // namespace tercel::cpu

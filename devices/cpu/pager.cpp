@@ -1,0 +1,126 @@
+#include "devices/cpu/pager.h"
+
+#include <fcntl.h>
+
+#include <cstring>
+
+#include "devices/cpu/mapping.h"
+
+namespace tercel::cpu {
+namespace {
+
+constexpr size_t common_file_bytes = size_t{1} << 62;
+constexpr int reservation_flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+struct FilePages final : Pages {
+  using Pages::Pages;
+
+  ~FilePages() override {
+    if (!exportable) fallocate(file->number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, size);
+    if (charged) charged->refund(size);
+  }
+
+  Result<Descriptor> export_descriptor() const override {
+    if (!exportable) return fail(Errc::invalid_argument, "the pages were not created for export");
+    return Descriptor::duplicate(file->number());
+  }
+
+  Ref<Descriptor> file;
+  size_t start = 0;
+  bool exportable = true;
+  Heap* charged = nullptr;
+};
+
+// The pages of an attached block, with the margins that it has in its own process.
+std::span<std::byte> surroundings(std::byte* base, size_t size) {
+  size_t lead = reinterpret_cast<uintptr_t>(base) % page_bytes + Heap::margin;
+  return {base - lead, lead + size + Heap::margin};
+}
+
+}  // namespace
+
+size_t FilePager::granularity() const { return page_bytes; }
+
+Result<std::byte*> FilePager::reserve(size_t size, size_t alignment, std::byte* hint) {
+  if (hint && mmap(hint, size, PROT_NONE, reservation_flags | MAP_FIXED_NOREPLACE, -1, 0) == hint)
+    return hint;
+  size_t padded = 0;
+  void* start = __builtin_add_overflow(size, alignment, &padded)
+                    ? MAP_FAILED
+                    : mmap(nullptr, padded, PROT_NONE, reservation_flags, -1, 0);
+  if (start == MAP_FAILED) return fail(Errc::out_of_memory, "cannot reserve {} bytes of addresses", size);
+  size_t lead = -reinterpret_cast<uintptr_t>(start) % alignment;
+  std::byte* base = static_cast<std::byte*>(start) + lead;
+  munmap(start, lead);
+  munmap(base + size, alignment - lead);
+  return base;
+}
+
+void FilePager::unreserve(std::byte* base, size_t size) { munmap(base, size); }
+
+Result<Ref<Pages>> FilePager::create(MemoryKind kind, size_t size, bool exportable) {
+  auto pages = std::make_shared<FilePages>(device_, kind, size);
+  TRY(heap_.charge(size));
+  pages->charged = &heap_;
+  if (exportable) {
+    pages->file = std::make_shared<Descriptor>(TRY(Descriptor::create(size)));
+    return pages;
+  }
+  std::lock_guard lock(mutex_);
+  if (!common_file_) common_file_ = std::make_shared<Descriptor>(TRY(Descriptor::create(common_file_bytes)));
+  pages->file = common_file_;
+  pages->start = std::exchange(common_end_, common_end_ + size);
+  pages->exportable = false;
+  return pages;
+}
+
+Result<Ref<Pages>> FilePager::import(int descriptor) {
+  auto file = std::make_shared<Descriptor>(TRY(Descriptor::duplicate(descriptor)));
+  if (!file->is_shared_memory() || file->size() == 0)
+    return fail(Errc::invalid_argument, "descriptor {} is not one of exported memory", descriptor);
+  auto pages = std::make_shared<FilePages>(device_, MemoryKind::device, file->size());
+  pages->file = std::move(file);
+  return pages;
+}
+
+Status FilePager::map(std::byte* base, size_t size, const Pages& pages, size_t offset) {
+  const auto& own = static_cast<const FilePages&>(pages);
+  TRY(own.file->map(base, size, own.start + offset, PROT_NONE));
+  return {};
+}
+
+Status FilePager::permit(std::byte* base, size_t size, const Permissions& permissions) {
+  int protection = PROT_NONE;
+  for (auto [device, access] : permissions)
+    protection |= (access != Access::none ? PROT_READ : 0) | (access == Access::read_write ? PROT_WRITE : 0);
+  if (mprotect(base, size, protection))
+    return fail(Errc::out_of_memory, "cannot change the access to {} bytes: {}", size,
+                std::generic_category().message(errno));
+  return {};
+}
+
+void FilePager::unmap(std::byte* base, size_t size) {
+  std::ignore = mmap(base, size, PROT_NONE, reservation_flags | MAP_FIXED, -1, 0);
+}
+
+Result<Blob> FilePager::share(const Allocation& allocation) {
+  Heap::Place place = TRY(heap_.share(allocation.base));
+  return to_blob(std::as_bytes(std::span(&place, 1)));
+}
+
+Result<std::byte*> FilePager::attach(Bytes token, size_t size) {
+  Heap::Place place;
+  if (token.size() != sizeof place) return fail(Errc::invalid_argument, "the handle is of another version");
+  std::memcpy(&place, token.data(), sizeof place);
+  size_t lead = place.offset % page_bytes + Heap::margin;
+  return TRY(TRY(Descriptor::open(place.file))
+                 .map(nullptr, lead + size + Heap::margin, place.offset - lead, PROT_READ | PROT_WRITE)) +
+         lead;
+}
+
+void FilePager::detach(std::byte* base, size_t size) {
+  std::span pages = surroundings(base, size);
+  munmap(pages.data(), pages.size());
+}
+
+}  // namespace tercel::cpu
