@@ -43,27 +43,28 @@ subdir('vendors')
 stubs = find_program('stubs.sh')
 hip_archive = static_library('hip', hip_sources, dependencies: core, pic: true)
 
-# By generation: the version script, the name, and the version in the file's name.
+# The version script, the name, the generation, and the minor version in the file's name.
 hip_fronts = {
-  '1': ['hip_hcc.map', 'hip_hcc'],
-  '5': ['hip.map', 'amdhip64', '2'],
-  '6': ['hip.map', 'amdhip64', '3'],
-  '7': ['hip.map', 'amdhip64', '1'],
+  'hip-hcc': ['hip_hcc.map', 'hip_hcc', '5'],
+  'hip5': ['hip.map', 'amdhip64', '5', '2'],
+  'hip6': ['hip.map', 'amdhip64', '6', '3'],
+  'hip7': ['hip.map', 'amdhip64', '7', '1'],
 }
 libhip = {}
 hip_maps = {}
 links = {}
-foreach generation, front : hip_fronts
-  map = custom_target(input: front[0], output: 'hip@0@.map'.format(generation),
+foreach key, front : hip_fronts
+  generation = front[2]
+  map = custom_target(input: front[0], output: key + '.map',
     command: [cxx.cmd_array(), '-xc', '-E', '-P', '-undef', '-DGENERATION=' + generation, '@INPUT@', '-o', '@OUTPUT@'])
-  missing = custom_target(input: [map, hip_archive], output: 'hip@0@.s'.format(generation),
+  missing = custom_target(input: [map, hip_archive], output: key + '.s',
     command: [stubs, '@INPUT@'], capture: true)
   name = front[1]
   suffix = 'so'
   soname = 'lib@0@.so'.format(name)
-  if front.length() > 2
+  if front.length() > 3
     name += '.so.' + generation
-    suffix = front[2]
+    suffix = front[3]
     soname += '.' + generation
     links += {soname: soname + '.' + suffix}
   endif
@@ -76,11 +77,11 @@ foreach generation, front : hip_fronts
     link_depends: map,
     kwargs: library_options,
   )
-  libhip += {generation: library}
-  hip_maps += {generation: map}
+  libhip += {key: library}
+  hip_maps += {key: map}
   libraries += library
 endforeach
-libhip5 = libhip['5']
+libhip5 = libhip['hip5']
 
 # A program that opens an unversioned name was most likely built with this machine's hipcc.
 hipconfig = find_program('hipconfig', required: false)
@@ -88,8 +89,7 @@ installed = hipconfig.found() ? run_command(hipconfig, '--version', check: true)
 links += {'libamdhip64.so': 'libamdhip64.so.' + (installed in ['6', '7'] ? installed : '5')}
 
 foreach name, target : links
-  libraries += custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], depends: libraries,
-    build_by_default: true)
+  libraries += custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], build_by_default: true)
   install_symlink(name, pointing_to: target, install_dir: library_dir)
 endforeach
 

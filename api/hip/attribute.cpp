@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "api/hip/generation.h"
 #include "api/hip/memory.h"
 #include "core/target.h"
 
@@ -32,6 +33,8 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case GcnArch: return target.major * 100 + target.minor * 10 + target.stepping;
   case ClockRate:
   case ClockInstructionRate: return info.clock_mhz * 1000;
+  case WallClockRate: return 100'000;
+  case MaxAvailableVgprsPerThread: return 256;
   case MultiprocessorCount:
   case PhysicalMultiProcessorCount: return info.compute_units;
   case WarpSize: return info.wave_size;
@@ -52,10 +55,12 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case MaxSharedMemoryPerMultiprocessor: return info.group_memory_bytes;
   case L2CacheSize: return saturated(info.cache_bytes);
   case MaxPitch:
+  case TotalGlobalMem:
   case TotalConstantMemory: return saturated(info.memory_bytes);
+  case SurfaceAlignment:
   case TextureAlignment:
   case TexturePitchAlignment: return pitch_alignment;
-  case PciBusId: return context.ordinal;  // programs tell devices apart by it
+  case PciBusId: return context.place;  // programs tell devices apart by it
 
   case DirectManagedMemAccessFromHost:
   case ConcurrentManagedAccess:
@@ -68,13 +73,20 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case CanUseHostPointerForRegisteredMem:
   case ConcurrentKernels:
   case DeviceOverlap:
+  case GlobalL1CacheSupported:
+  case HostRegisterSupported:
+  case LocalL1CacheSupported:
   case ManagedMemory:
+  case NumberOfXccs:
+  case StreamPrioritiesSupported:
   case UnifiedAddressing: return 1;
 
   // Absent or unknown.
+  case AccessPolicyMaxWindowSize:
   case AsicRevision:
   case CanUseStreamWaitValue:
   case ComputeMode:
+  case ComputePreemptionSupported:
   case CooperativeLaunch:
   case CooperativeMultiDeviceLaunch:
   case CooperativeMultiDeviceUnmatchedBlockDim:
@@ -88,23 +100,53 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case Integrated:
   case IsMultiGpuBoard:
   case KernelExecTimeout:
+  case MaxSurface1D:
+  case MaxSurface1DLayered:
+  case MaxSurface2D:
+  case MaxSurface2DLayered:
+  case MaxSurface3D:
+  case MaxSurfaceCubemap:
+  case MaxSurfaceCubemapLayered:
+  case MaxTexture1DLayered:
   case MaxTexture1DLinear:
+  case MaxTexture1DMipmap:
   case MaxTexture1DWidth:
+  case MaxTexture2DGather:
   case MaxTexture2DHeight:
+  case MaxTexture2DLayered:
+  case MaxTexture2DLinear:
+  case MaxTexture2DMipmap:
   case MaxTexture2DWidth:
+  case MaxTexture3DAlt:
   case MaxTexture3DDepth:
   case MaxTexture3DHeight:
   case MaxTexture3DWidth:
+  case MaxTextureCubemap:
+  case MaxTextureCubemapLayered:
   case MemoryBusWidth:
   case MemoryClockRate:
+  case MemoryPoolSupportedHandleTypes:
   case MemoryPoolsSupported:
+  case MultiGpuBoardGroupID:
   case PageableMemoryAccess:
   case PageableMemoryAccessUsesHostPageTables:
+  case PciChipId:
   case PciDeviceId:
   case PciDomainID:
-  case TccDriver: return 0;
+  case PersistingL2CacheMaxSize:
+  case ReservedSharedMemPerBlock:
+  case SingleToDoublePrecisionPerfRatio:
+  case TccDriver:
+  case VirtualMemoryManagementSupported: return 0;
   }
   return fail(hipErrorInvalidValue, "devices have no attribute {}", std::to_underlying(attribute));
+}
+
+Uuid uuid_of(const Context& context) {
+  Uuid uuid{};
+  fmt::format_to_n(uuid.bytes, sizeof uuid.bytes, "{:02x}{:016x}", context.place,
+                   std::hash<std::string>()(context.device.info().name));
+  return uuid;
 }
 
 extern "C" {
@@ -140,19 +182,17 @@ hipError_t hipDeviceComputeCapability(int* major, int* minor, int device) {
 }
 
 hipError_t hipDeviceGetUuid(Uuid* out, int device) {
-  return entry(__func__, [&]() -> Status {
-    const DeviceInfo& info = TRY(find_context(device))->device.info();
-    Uuid uuid{};
-    fmt::format_to_n(uuid.bytes, sizeof uuid.bytes, "{:02x}{:016x}", device,
-                     std::hash<std::string>()(info.name));
-    return put(out, uuid);
-  });
+  return entry(__func__, [&]() -> Status { return put(out, uuid_of(*TRY(find_context(device)))); });
 }
 
 hipError_t hipDeviceGetPCIBusId(char* out, int capacity, int device) {
   return entry(__func__, [&]() -> Status {
     int bus = TRY(attribute_of(*TRY(find_context(device)), DeviceAttribute::PciBusId));
-    return put_text(out, capacity, fmt::format("0000:{:02x}:00.0", bus));
+    std::string id = fmt::format("0000:{:02x}:00.0", bus);
+    TRY(put_text(out, capacity, id));
+    if (generation.major >= 6 && std::cmp_less_equal(capacity, id.size()))
+      return fail(hipErrorInvalidValue, "the id needs {} bytes, not {}", id.size() + 1, capacity);
+    return {};
   });
 }
 
@@ -161,10 +201,10 @@ hipError_t hipDeviceGetByPCIBusId(int* out, const char* id) {
     TRY(require(id, "the bus id"));
     unsigned domain = 0, bus = 0, slot = 0;
     // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths rule out overflow.
-    if (std::sscanf(id, "%4x:%2x:%2x", &domain, &bus, &slot) != 3 || domain || slot ||
-        bus >= contexts().size())
-      return fail(hipErrorInvalidValue, "no device has the bus id '{}'", id);
-    return put(out, bus);
+    if (std::sscanf(id, "%4x:%2x:%2x", &domain, &bus, &slot) == 3 && !domain && !slot)
+      for (const Context* context : contexts())
+        if (std::cmp_equal(context->place, bus)) return put(out, context->ordinal);
+    return fail(hipErrorInvalidValue, "no device has the bus id '{}'", id);
   });
 }
 

@@ -9,5 +9,6 @@ namespace tercel::hip {
 inline int threads_per_multiprocessor(const DeviceInfo& info) { return 2 * info.max_group_size; }
 
 Result<int> attribute_of(const Context& context, DeviceAttribute attribute);
+Uuid uuid_of(const Context& context);
 
 }  // namespace tercel::hip

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <future>
+#include <sstream>
 
 #include "api/hip/thread_state.h"
+#include "core/environment.h"
 #include "core/log.h"
 
 namespace tercel::hip {
@@ -32,15 +34,37 @@ void finish_at_exit() {
   }
 }
 
-Result<std::vector<Context*>> create_contexts() {
-  std::vector<Context*> created;
-  for (Device* device : TRY(devices())) created.push_back(new Context(*device, created.size()));
-  std::atexit(finish_at_exit);
-  return created;
+// As with AMD's runtime, HIP_VISIBLE_DEVICES ends at the first entry that names no further device.
+std::vector<int> visible_places(int count) {
+  std::vector<int> places;
+  std::istringstream list(setting("HIP_VISIBLE_DEVICES"));
+  if (list.view().empty())
+    for (int place = 0; place < count; ++place) places.push_back(place);
+  for (int place = 0; list >> place && place >= 0 && place < count && !std::ranges::count(places, place);
+       list.ignore())
+    places.push_back(place);
+  return places;
 }
 
 struct Contexts {
-  Result<std::vector<Context*>> list = create_contexts();
+  Status open() {
+    std::span<Device* const> opened = TRY(devices());
+    std::vector<int> places = visible_places(opened.size());
+    visible = places.size();
+    if (!visible)
+      return fail(Errc::no_device, "HIP_VISIBLE_DEVICES names none of the devices 0 to {}",
+                  opened.size() - 1);
+    // Another API may have allocated on a hidden device.
+    for (int place = 0; std::cmp_less(place, opened.size()); ++place)
+      if (!std::ranges::count(places, place)) places.push_back(place);
+    for (int place : places) all.push_back(new Context(*opened[place], all.size(), place));
+    std::atexit(finish_at_exit);
+    return {};
+  }
+
+  std::vector<Context*> all;
+  size_t visible = 0;
+  Status status = failing_as(hipErrorNoDevice, open());
 };
 
 Status check_may_wait(const Events& events) {
@@ -159,18 +183,17 @@ Status wait_for(const Events& events) {
   return {};
 }
 
-Status open_contexts() {
-  const auto& list = immortal<Contexts>().list;
-  if (!list) return failing_as(hipErrorNoDevice, Status(Failure(list.error())));
-  return {};
-}
+Status open_contexts() { return immortal<Contexts>().status; }
 
-std::span<Context* const> contexts() { return *immortal<Contexts>().list; }
+std::span<Context* const> contexts() {
+  return {immortal<Contexts>().all.data(), immortal<Contexts>().visible};
+}
 
 Context& current_context() { return *contexts()[thread_state().device]; }
 
 Context& context_of(const Device& device) {
-  return **std::ranges::find(contexts(), &device, [](Context* context) { return &context->device; });
+  return **std::ranges::find(immortal<Contexts>().all, &device,
+                             [](Context* context) { return &context->device; });
 }
 
 Result<Context*> find_context(int ordinal) {

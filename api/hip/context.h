@@ -37,12 +37,19 @@ class Stream : public std::enable_shared_from_this<Stream>, Pinned {
   Context& context;
   const Kind kind;
   const int priority;
+  const uint64_t id = ++last_id_;
+
+  // Hints, which are only read back. The mask is set before the stream is given out, and empty means all.
+  std::vector<uint32_t> unit_mask;
+  std::atomic<int> sync_policy = 1;
 
  private:
   friend class Context;
 
   bool follows(const Stream& other) const;
   void add_waits(Batch& batch) const;
+
+  static inline std::atomic<uint64_t> last_id_ = 0;
 
   const Ref<Queue> queue_;
   std::deque<Ref<Event>> in_flight_;  // guarded by the context's mutex
@@ -51,7 +58,7 @@ class Stream : public std::enable_shared_from_this<Stream>, Pinned {
 // Thread-safe, and lives as long as the process.
 class Context : Pinned {
  public:
-  Context(Device& device, int ordinal) : device(device), ordinal(ordinal) {}
+  Context(Device& device, int ordinal, int place) : device(device), ordinal(ordinal), place(place) {}
 
   Result<Ref<Stream>> null_stream();
 
@@ -66,10 +73,12 @@ class Context : Pinned {
   Status synchronize(const Events& events);
 
   Device& device;
-  const int ordinal;
+  const int ordinal;  // past the last if HIP_VISIBLE_DEVICES hides the device
+  const int place;    // among all of the core's devices
   std::atomic<unsigned> flags = 0;
   std::atomic<uint64_t> peers = 0;  // a bit for each device that this one has enabled access to
   std::atomic<CacheConfig> cache_config = CacheConfig::none;
+  std::atomic<size_t> stack_bytes = 1024, heap_bytes = 0;  // the limits; a heap of 0 is all the memory
 
  private:
   friend class Stream;

@@ -3,6 +3,8 @@
 #include "api/hip/generation.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
+#include "include/tercel/hip5.h"
+#include "include/tercel/hip6.h"
 
 namespace tercel::hip {
 namespace {
@@ -57,14 +59,18 @@ Status copy_described(const hip_Memcpy2D* description, Order order) {
               order);
 }
 
-Status copy_described(const hipMemcpy3DParms* description, Order order) {
+// The layout of HIP_MEMCPY3D is the generation's.
+Status copy_3d(const void* description, Order order) {
   TRY(require(description, "the description"));
-  const auto& [src, dst, extent, kind] = *description;
-  if (src.array || dst.array) return no_arrays();
-  auto corner = [](const hipMemcpy3DParms::Side& side) {
-    return Corner{side.pointer.ptr, side.pointer.pitch, side.pointer.ysize, side.position};
+  auto copy_as = [&](const auto* layout) {
+    const auto& [src, dst, width, height, depth] = *layout;
+    auto typed = [](const auto& side) {
+      return TypedSide{side.type, side.host, side.device, side.pitch, side.height, {side.x, side.y, side.z}};
+    };
+    return copy(typed(dst), typed(src), {width, height, depth}, order);
   };
-  return copy_rows(corner(dst), corner(src), {extent.width, extent.height, extent.depth}, kind, order);
+  return generation.major < 6 ? copy_as(static_cast<const v5::HIP_MEMCPY3D*>(description))
+                              : copy_as(static_cast<const v6::HIP_MEMCPY3D*>(description));
 }
 
 Result<Corner> corner_of(const TypedSide& side, Extent extent) {
@@ -106,6 +112,16 @@ Status copy(const TypedSide& dst, const TypedSide& src, Extent extent, Order ord
   if (is_empty(extent)) return {};
   Corner to = TRY(corner_of(dst, extent));
   return copy(to, TRY(corner_of(src, extent)), extent, CopyKind::inferred, order);
+}
+
+Status copy_described(const hipMemcpy3DParms* description, Order order) {
+  TRY(require(description, "the description"));
+  const auto& [src, dst, extent, kind] = *description;
+  if (src.array || dst.array) return no_arrays();
+  auto corner = [](const hipMemcpy3DParms::Side& side) {
+    return Corner{side.pointer.ptr, side.pointer.pitch, side.pointer.ysize, side.position};
+  };
+  return copy_rows(corner(dst), corner(src), {extent.width, extent.height, extent.depth}, kind, order);
 }
 
 extern "C" {
@@ -177,6 +193,16 @@ hipError_t hipMemcpyParam2D(const hip_Memcpy2D* description) {
 
 hipError_t hipMemcpyParam2DAsync(const hip_Memcpy2D* description, hipStream_t stream) {
   return entry(__func__, [&] { return copy_described(description, async_on(stream)); });
+}
+
+hipError_t hipDrvMemcpy2DUnaligned(const hip_Memcpy2D* description) { return hipMemcpyParam2D(description); }
+
+hipError_t hipDrvMemcpy3D(const void* description) {
+  return entry(__func__, [&] { return copy_3d(description, {}); });
+}
+
+hipError_t hipDrvMemcpy3DAsync(const void* description, hipStream_t stream) {
+  return entry(__func__, [&] { return copy_3d(description, async_on(stream)); });
 }
 
 hipError_t hipMemcpy3D(const hipMemcpy3DParms* description) {

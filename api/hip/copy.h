@@ -16,5 +16,6 @@ struct TypedSide {
 };
 
 Status copy(const TypedSide& dst, const TypedSide& src, Extent extent, Order order);
+Status copy_described(const hipMemcpy3DParms* description, Order order);
 
 }  // namespace tercel::hip

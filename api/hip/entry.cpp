@@ -7,7 +7,7 @@
 namespace tercel::hip {
 namespace {
 
-thread_local hipError_t last_error = hipSuccess;
+thread_local hipError_t last_error = hipSuccess, last_result = hipSuccess;
 thread_local bool next_is_per_thread = false, is_per_thread = false;
 
 // The codes that correct programs get, from whichever call.
@@ -18,7 +18,8 @@ bool is_normal_answer(hipError_t code) {
 
 hipError_t report(const char* name, Call call, const Error& error) {
   hipError_t code = code_of(error);
-  bool quiet = is_normal_answer(code) || (call == Call::probe && code != hipErrorNoDevice);
+  bool quiet = is_normal_answer(code) || call == Call::deviceless_probe ||
+               (call == Call::probe && code != hipErrorNoDevice);
   (quiet ? log_trace : log_error)(name, fmt::format("{} ({})", error.message, name_of(code)));
   return code;
 }
@@ -29,7 +30,7 @@ hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* c
   hipError_t code = hipSuccess;
   bool outer_is_per_thread = std::exchange(is_per_thread, std::exchange(next_is_per_thread, false));
   try {
-    Status status = call == Call::deviceless ? Status() : open_contexts();
+    Status status = call >= Call::deviceless ? Status() : open_contexts();
     if (status) status = body(closure);
     if (status)
       log_trace(name, "hipSuccess");
@@ -43,7 +44,9 @@ hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* c
     code = hipErrorOperatingSystem;
   }
   is_per_thread = outer_is_per_thread;
-  if (code != hipSuccess || generation.success_clears_last_error) last_error = code;
+  last_result = code;
+  if (generation.success_clears_last_error || (code != hipSuccess && code != hipErrorNotReady))
+    last_error = code;
   return code;
 }
 
@@ -71,20 +74,12 @@ hipError_t code_of(const Error& error) {
   return hipErrorUnknown;
 }
 
-const char* name_of(hipError_t code) {
-#define NAME_CASE(name, value) \
-  case name: return #name;
-  switch (code) { TERCEL_HIP_ERRORS(NAME_CASE) }
-#undef NAME_CASE
-  return "hipErrorUnknown";
-}
-
 Status require(const void* argument, const char* what) {
   if (!argument) return fail(hipErrorInvalidValue, "{} is null", what);
   return {};
 }
 
-Status check_flags(unsigned flags, unsigned known) {
+Status check_flags(uint64_t flags, uint64_t known) {
   if (flags & ~known)
     return fail(hipErrorInvalidValue, "the flags {:#x} have bits outside {:#x}", flags, known);
   return {};
@@ -100,9 +95,17 @@ hipError_t tercel_absent(const char* name) {
                []() -> Status { return fail(hipErrorNotSupported, "Tercel does not have this function"); });
 }
 
-hipError_t hipGetLastError() { return std::exchange(last_error, hipSuccess); }
+hipError_t hipGetLastError() {
+  last_result = hipSuccess;
+  return std::exchange(last_error, hipSuccess);
+}
+
 hipError_t hipPeekAtLastError() { return last_error; }
-const char* hipGetErrorName(hipError_t code) { return name_of(code); }
+
+hipError_t hipExtGetLastError() {
+  last_error = hipSuccess;
+  return std::exchange(last_result, hipSuccess);
+}
 
 }  // extern "C"
 }  // namespace tercel::hip

@@ -12,6 +12,7 @@ enum class Call {
   ordinary,
   probe,       // failure is a normal answer, so it is only traced
   deviceless,  // works even if no device opens
+  deviceless_probe,
 };
 
 hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* closure);
@@ -49,7 +50,7 @@ Result<T> failing_as(hipError_t code, Result<T> result) {
 }
 
 Status require(const void* argument, const char* what);
-Status check_flags(unsigned flags, unsigned known);
+Status check_flags(uint64_t flags, uint64_t known);
 
 // For an unsigned enumeration whose values run from 0 to `last`.
 template <class Enum>

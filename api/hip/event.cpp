@@ -1,5 +1,7 @@
 #include "api/hip/event.h"
 
+#include <bit>
+
 #include "api/common/handle_table.h"
 #include "api/hip/stream.h"
 
@@ -12,10 +14,10 @@ Failure not_an_event(hipEvent_t handle) {
 
 Status create(hipEvent_t* out, unsigned flags) {
   using namespace event_flag;
-  constexpr unsigned release = release_to_device | release_to_system;
+  constexpr unsigned release = release_to_device | release_to_system | no_system_fence;
   TRY(require(out, "the result pointer"));
   TRY(check_flags(flags, blocking_sync | no_timing | interprocess | release));
-  if ((flags & release) == release) return fail(hipErrorInvalidValue, "an event has one release scope");
+  if (std::popcount(flags & release) > 1) return fail(hipErrorInvalidValue, "an event has one release scope");
   auto marker = std::make_shared<Marker>(current_context(), flags);
   return put(out, reinterpret_cast<hipEvent_t>(handles<Marker>().insert(std::move(marker))));
 }

@@ -1,29 +1,24 @@
 #include "api/hip/generation.h"
 
+#include "include/tercel/hip5.h"
+#include "include/tercel/hip6.h"
+
 namespace tercel::hip {
-namespace {
 
 constexpr int major = TERCEL_HIP_GENERATION;
 
-constexpr MemoryType numbered(int before_6, int since_6) {
-  return MemoryType{major < 6 ? before_6 : since_6};
-}
-
-}  // namespace
-
 const Generation generation{
     .major = major,
-    .version = major == 1   ? 3137
-               : major == 5 ? 5'02'21153
-               : major == 6 ? 6'03'42134
-                            : 7'01'25424,
+    .version = major == 5   ? v5::version
+               : major == 6 ? v6::version
+                            : v7::version,
     .success_clears_last_error = major < 7,
     .block_too_large = major < 7 ? hipErrorInvalidValue : hipErrorInvalidConfiguration,
-    .host_memory = numbered(0, 1),
-    .device_memory = numbered(1, 2),
-    .managed_memory = numbered(0, 3),
-    .array_memory = numbered(2, 10),
-    .unified_memory = numbered(3, 11),
+    .host_memory = major < 6 ? v5::host_memory : v6::host_memory,
+    .device_memory = major < 6 ? v5::device_memory : v6::device_memory,
+    .managed_memory = major < 6 ? v5::host_memory : v6::managed_memory,
+    .array_memory = major < 6 ? v5::array_memory : v6::array_memory,
+    .unified_memory = major < 6 ? v5::unified_memory : v6::unified_memory,
 };
 
 }  // namespace tercel::hip

@@ -6,7 +6,7 @@
 namespace tercel::hip {
 
 struct Generation {
-  int major;  // 1 for libhip_hcc, or 5 to 7
+  int major;  // 5 to 7; libhip_hcc is of generation 5
   int version;
   bool success_clears_last_error;
   hipError_t block_too_large;

@@ -52,6 +52,28 @@ Result<std::function<void(Hint&)>> edit_for(Advice advice, int location) {
   return fail(hipErrorInvalidValue, "{} is no advice", std::to_underlying(advice));
 }
 
+Result<int> id_of(hipMemLocation location) {
+  using enum hipMemLocation::Type;
+  if (location.type < device || location.type > nearest_numa_node)
+    return fail(hipErrorInvalidValue, "{} is no type of location", std::to_underlying(location.type));
+  return location.type == device ? location.id : host_device_id;
+}
+
+Status advise(const void* pointer, size_t size, Advice advice, int location) {
+  TRY(failing_as(hipErrorInvalidValue, check_location(location)));
+  Hinted hinted = TRY(find_hinted(pointer, size));
+  hinted.buffer->hints.change(hinted.range, TRY(edit_for(advice, location)));
+  return {};
+}
+
+Status prefetch(const void* pointer, size_t size, int location, hipStream_t stream) {
+  Hinted hinted = TRY(find_hinted(pointer, size));
+  TRY(lookup(stream));
+  TRY(check_location(location));
+  hinted.buffer->hints.change(hinted.range, [&](Hint& hint) { hint.last_prefetch = location; });
+  return {};
+}
+
 // The value that all the hints have, or `mixed`.
 template <class T>
 int shared_value(std::span<const Hint> hints, T Hint::* field, int mixed) {
@@ -121,21 +143,22 @@ std::vector<Hint> Hints::over(const Range& range) {
 extern "C" {
 
 hipError_t hipMemAdvise(const void* pointer, size_t size, Advice advice, int location) {
-  return entry(__func__, [&]() -> Status {
-    TRY(failing_as(hipErrorInvalidValue, check_location(location)));
-    Hinted hinted = TRY(find_hinted(pointer, size));
-    hinted.buffer->hints.change(hinted.range, TRY(edit_for(advice, location)));
-    return {};
-  });
+  return entry(__func__, [&] { return advise(pointer, size, advice, location); });
+}
+
+hipError_t hipMemAdvise_v2(const void* pointer, size_t size, Advice advice, hipMemLocation location) {
+  return entry(__func__, [&]() -> Status { return advise(pointer, size, advice, TRY(id_of(location))); });
 }
 
 hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int location, hipStream_t stream) {
+  return entry(__func__, [&] { return prefetch(pointer, size, location, stream); });
+}
+
+hipError_t hipMemPrefetchAsync_v2(const void* pointer, size_t size, hipMemLocation location, unsigned flags,
+                                  hipStream_t stream) {
   return entry(__func__, [&]() -> Status {
-    Hinted hinted = TRY(find_hinted(pointer, size));
-    TRY(lookup(stream));
-    TRY(check_location(location));
-    hinted.buffer->hints.change(hinted.range, [&](Hint& hint) { hint.last_prefetch = location; });
-    return {};
+    TRY(check_flags(flags, 0));
+    return prefetch(pointer, size, TRY(id_of(location)), stream);
   });
 }
 

@@ -172,6 +172,27 @@ hipError_t hipExtLaunchKernel(const void* function, dim3 grid, dim3 block, void*
   });
 }
 
+// Each launch is on a device of its own. The flags are for cooperative launches.
+hipError_t hipExtLaunchMultiKernelMultiDevice(const hipLaunchParams* launches, int count, unsigned flags) {
+  return entry(__func__, [&]() -> Status {
+    TRY(require(launches, "the list"));
+    TRY(check_flags(flags, 3));
+    if (count < 0 || std::cmp_greater(count, contexts().size()))
+      return fail(hipErrorInvalidValue, "there are {} launches for {} devices", count, contexts().size());
+    for (const auto& [function, grid, block, parameters, shared_bytes, stream] : std::span(launches, count))
+      TRY(launch_registered(function, {in_blocks(grid, block), shared_bytes, stream, parameters}));
+    return {};
+  });
+}
+
+// What hipLaunchKernelGGL once expanded to.
+void hipLaunchKernelGGLImpl(const void* function, const dim3& grid, const dim3& block, uint32_t shared_bytes,
+                            hipStream_t stream, void** extra) {
+  entry(__func__, [&] {
+    return launch_registered(function, {in_blocks(grid, block), shared_bytes, stream, nullptr, extra});
+  });
+}
+
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                  hipStream_t stream, void** parameters, void** extra) {
@@ -238,6 +259,14 @@ hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uin
 }
 
 hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
+                                    uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
+                                    hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
+                                    hipEvent_t stop) {
+  return hipExtModuleLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                                  stream, parameters, extra, start, stop, 0);
+}
+
+hipError_t hipModuleLaunchKernelExt(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
                                     uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
                                     hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
                                     hipEvent_t stop) {

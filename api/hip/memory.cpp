@@ -128,7 +128,8 @@ hipError_t hipMalloc(void** out, size_t size) {
 
 hipError_t hipExtMallocWithFlags(void** out, size_t size, unsigned flags) {
   return entry(__func__, [&]() -> Status {
-    if (flags > malloc_flag::signal) return fail(hipErrorInvalidValue, "{:#x} is no kind of memory", flags);
+    if (flags > malloc_flag::contiguous)
+      return fail(hipErrorInvalidValue, "{:#x} is no kind of memory", flags);
     if (flags != malloc_flag::signal) return allocate(out, current_context(), MemoryKind::device, size);
     if (size != sizeof(uint64_t)) return fail(hipErrorInvalidValue, "a signal has 8 bytes, not {}", size);
     return allocate_host(out, size, 0);
@@ -205,7 +206,7 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
 hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags) {
   return entry(__func__, [&]() -> Status {
     using namespace register_flag;
-    TRY(check_flags(flags, portable | mapped | io_memory | coarse_grained));
+    TRY(check_flags(flags, portable | mapped | io_memory | coarse_grained | uncached));
     if (Ref<Allocation> known = address_space().containing(pointer);
         known && known->kind == MemoryKind::registered)
       return fail(hipErrorHostMemoryAlreadyRegistered, "{} is already registered", pointer);

@@ -16,6 +16,7 @@ struct Buffer : Pinned {
   const std::weak_ptr<Allocation> allocation;  // weak, as another API may free it
   const uint32_t id;                           // 0 for a managed variable, which the program cannot free
   Hints hints;
+  std::atomic<bool> sync_memops = true;  // only read back: a blocking copy always finishes before it returns
 };
 
 // Null if HIP did not make the allocation.

@@ -109,5 +109,27 @@ hipError_t hipModuleGetGlobal(void** address, size_t* size, hipModule_t handle, 
   });
 }
 
+hipError_t hipModuleGetFunctionCount(unsigned* out, hipModule_t handle) {
+  return entry(__func__,
+               [&]() -> Status { return put(out, TRY(lookup(handle))->program->info().kernels.size()); });
+}
+
+hipError_t hipModuleLoadFatBinary(hipModule_t* out, const void* image) {
+  return hipModuleLoadData(out, image);
+}
+
+// A library is a module of the current device, and its kernels are functions. Its options are ignored too.
+hipError_t hipLibraryLoadData(hipModule_t* out, const void* image) { return hipModuleLoadData(out, image); }
+hipError_t hipLibraryLoadFromFile(hipModule_t* out, const char* path) { return hipModuleLoad(out, path); }
+hipError_t hipLibraryUnload(hipModule_t handle) { return hipModuleUnload(handle); }
+
+hipError_t hipLibraryGetKernel(hipFunction_t* out, hipModule_t handle, const char* name) {
+  return hipModuleGetFunction(out, handle, name);
+}
+
+hipError_t hipLibraryGetKernelCount(unsigned* out, hipModule_t handle) {
+  return hipModuleGetFunctionCount(out, handle);
+}
+
 }  // extern "C"
 }  // namespace tercel::hip

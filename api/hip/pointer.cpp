@@ -1,9 +1,9 @@
-#include "api/hip/pointer.h"
-
+// Questions about a pointer.
 #include <algorithm>
 
 #include "api/hip/generation.h"
 #include "api/hip/memory.h"
+#include "include/tercel/hip6.h"
 
 namespace tercel::hip {
 namespace {
@@ -21,6 +21,19 @@ MemoryType type_of(const Allocation& allocation) {
   return is_on_device(allocation) ? generation.device_memory : generation.host_memory;
 }
 
+Result<hipPointerAttribute_t> describe_pointer(const void* pointer) {
+  Ref<Allocation> allocation = TRY(allocation_at(pointer));
+  auto* address = const_cast<void*>(pointer);
+  return hipPointerAttribute_t{
+      .memoryType = type_of(*allocation),
+      .device = context_of(allocation->device).ordinal,
+      .devicePointer = address,
+      .hostPointer = is_on_device(*allocation) ? nullptr : address,
+      .isManaged = allocation->kind == MemoryKind::managed,
+      .allocationFlags = buffer_of(allocation) ? allocation->api_flags : 0,
+  };
+}
+
 template <class T>
 Status put_as(void* out, const std::type_identity_t<T>& value) {
   return put(static_cast<T*>(out), value);
@@ -30,18 +43,16 @@ Status put_as(void* out, const std::type_identity_t<T>& value) {
 Status read_attribute(void* out, PointerAttribute attribute, const void* pointer) {
   Ref<Allocation> allocation = TRY(allocation_at(pointer));
   hipPointerAttribute_t facts = TRY(describe_pointer(pointer));
+  Ref<Buffer> buffer = buffer_of(allocation);
   switch (attribute) {
   case PointerAttribute::memory_type: return put_as<MemoryType>(out, facts.memoryType);
   case PointerAttribute::device_pointer: return put_as<void*>(out, facts.devicePointer);
   case PointerAttribute::host_pointer:
     TRY(put_as<void*>(out, facts.hostPointer));
     return require(facts.hostPointer, "the host pointer of device memory");
-  case PointerAttribute::sync_memops:
+  case PointerAttribute::sync_memops: return put_as<bool>(out, !buffer || buffer->sync_memops);
   case PointerAttribute::mapped: return put_as<bool>(out, true);
-  case PointerAttribute::buffer_id: {
-    Ref<Buffer> buffer = buffer_of(allocation);
-    return put_as<uint32_t>(out, buffer ? buffer->id : 0);
-  }
+  case PointerAttribute::buffer_id: return put_as<uint32_t>(out, buffer ? buffer->id : 0);
   case PointerAttribute::is_managed: return put_as<bool>(out, facts.isManaged);
   case PointerAttribute::device_ordinal: return put_as<int>(out, facts.device);
   case PointerAttribute::range_start: return put_as<void*>(out, allocation->base);
@@ -57,20 +68,29 @@ Status read_attribute(void* out, PointerAttribute attribute, const void* pointer
 
 }  // namespace
 
-Result<hipPointerAttribute_t> describe_pointer(const void* pointer) {
-  Ref<Allocation> allocation = TRY(allocation_at(pointer));
-  auto* address = const_cast<void*>(pointer);
-  return hipPointerAttribute_t{
-      .memoryType = type_of(*allocation),
-      .device = context_of(allocation->device).ordinal,
-      .devicePointer = address,
-      .hostPointer = is_on_device(*allocation) ? nullptr : address,
-      .isManaged = allocation->kind == MemoryKind::managed,
-      .allocationFlags = buffer_of(allocation) ? allocation->api_flags : 0,
-  };
+extern "C" {
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* out, const void* pointer) {
+  return entry(__func__, Call::probe, [&]() -> Status {
+    TRY(put(out, {}));
+    Result<hipPointerAttribute_t> facts = describe_pointer(pointer);
+    if (!facts && generation.major >= (pointer ? 6 : 7))
+      return put(out, {v6::unregistered_memory, no_device_id});
+    return put(out, TRY(facts));
+  });
 }
 
-extern "C" {
+hipError_t hipPointerSetAttribute(const void* value, PointerAttribute attribute, void* pointer) {
+  return entry(__func__, [&]() -> Status {
+    TRY(require(value, "the value"));
+    TRY(require(pointer, "the pointer"));
+    if (attribute != PointerAttribute::sync_memops)
+      return fail(hipErrorInvalidValue, "attribute {} cannot be set", std::to_underlying(attribute));
+    Ref<Buffer> buffer = buffer_of(TRY(failing_as(hipErrorInvalidDevicePointer, allocation_at(pointer))));
+    if (buffer) buffer->sync_memops = *static_cast<const uint8_t*>(value) != 0;
+    return {};
+  });
+}
 
 hipError_t hipPointerGetAttribute(void* out, PointerAttribute attribute, void* pointer) {
   return entry(__func__, Call::probe, [&] { return read_attribute(out, attribute, pointer); });
@@ -87,7 +107,8 @@ hipError_t hipDrvPointerGetAttributes(unsigned count, PointerAttribute* attribut
 
 hipError_t hipMemGetAddressRange(void** base, size_t* size, void* pointer) {
   return entry(__func__, Call::probe, [&]() -> Status {
-    Ref<Allocation> allocation = TRY(failing_as(hipErrorInvalidDevicePointer, allocation_at(pointer)));
+    Ref<Allocation> allocation = TRY(failing_as(
+        generation.major < 6 ? hipErrorInvalidDevicePointer : hipErrorNotFound, allocation_at(pointer)));
     if (base) *base = allocation->base;
     if (size) *size = allocation->size;
     return {};
@@ -105,8 +126,11 @@ hipError_t hipHostGetDevicePointer(void** out, void* pointer, unsigned /*flags*/
 }
 
 hipError_t hipHostGetFlags(unsigned* flags, void* pointer) {
-  return entry(__func__, Call::probe,
-               [&]() -> Status { return put(flags, TRY(describe_pointer(pointer)).allocationFlags); });
+  return entry(__func__, Call::probe, [&]() -> Status {
+    hipPointerAttribute_t facts = TRY(describe_pointer(pointer));
+    TRY(require(facts.hostPointer, "the host pointer of device memory"));
+    return put(flags, facts.allocationFlags);
+  });
 }
 
 }  // extern "C"

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "api/common/handle_table.h"
 #include "api/hip/memory.h"
 #include "core/container.h"
 
@@ -87,7 +88,11 @@ Ref<const Symbol> find(const Symbols& symbols, const void* address) {
 
 Result<Ref<Kernel>> find_kernel(const void* host_function, Context& context) {
   Ref<const Symbol> symbol = find(registry().kernels, host_function);
-  if (!symbol) return fail(hipErrorInvalidDeviceFunction, "{} is not a registered kernel", host_function);
+  if (!symbol) {
+    Ref<Kernel> kernel = handles<Kernel>().find(host_function);
+    if (kernel && &kernel->program().device() == &context.device) return kernel;
+    return fail(hipErrorInvalidDeviceFunction, "{} is not a registered kernel", host_function);
+  }
   return failing_as(hipErrorInvalidDeviceFunction,
                     TRY(symbol->binary->program(context))->kernel(symbol->name));
 }
@@ -154,6 +159,13 @@ hipError_t hipGetSymbolAddress(void** out, const void* symbol) {
 hipError_t hipGetSymbolSize(size_t* out, const void* symbol) {
   return entry(__func__,
                [&]() -> Status { return put(out, TRY(find_variable(symbol, current_context())).size); });
+}
+
+hipError_t hipGetFuncBySymbol(hipFunction_t* out, const void* function) {
+  return entry(__func__, [&]() -> Status {
+    Ref<Kernel> kernel = TRY(find_kernel(function, current_context()));
+    return put(out, reinterpret_cast<hipFunction_t>(handles<Kernel>().insert(std::move(kernel))));
+  });
 }
 
 }  // extern "C"

@@ -6,7 +6,7 @@
 
 namespace tercel::hip {
 
-// The first use of a binary on a device loads it there.
+// The first use of a binary on a device loads it there. A hipFunction_t of that device is found too.
 Result<Ref<Kernel>> find_kernel(const void* host_function, Context& context);
 Result<Range> find_variable(const void* host_variable, Context& context);
 

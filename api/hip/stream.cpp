@@ -15,22 +15,14 @@ Failure not_a_stream(hipStream_t handle) {
   return fail(hipErrorContextIsDestroyed, "{} is not a live stream", static_cast<void*>(handle));
 }
 
-Status create(hipStream_t* out, unsigned flags, int priority) {
+Status create(hipStream_t* out, unsigned flags, int priority, std::span<const uint32_t> unit_mask = {}) {
   TRY(require(out, "the result pointer"));
   TRY(check_flags(flags, stream_flag::non_blocking));
   auto kind = flags ? Stream::Kind::non_blocking : Stream::Kind::blocking;
   priority = std::clamp(priority, highest_priority, lowest_priority);
   Ref<Stream> stream = TRY(Stream::create(current_context(), kind, priority));
+  stream->unit_mask.assign(unit_mask.begin(), unit_mask.end());
   return put(out, reinterpret_cast<hipStream_t>(handles<Stream>().insert(std::move(stream))));
-}
-
-Status get_flags(hipStream_t handle, unsigned* flags) {
-  if (!is_per_thread_call()) TRY(require(handle, "the stream"));
-  return put(flags, TRY(lookup(handle))->kind == Stream::Kind::non_blocking ? stream_flag::non_blocking : 0);
-}
-
-Status get_priority(hipStream_t handle, int* priority) {
-  return put(priority, TRY(lookup(handle))->priority);
 }
 
 Status query(hipStream_t handle) {
@@ -98,10 +90,18 @@ hipError_t hipStreamCreateWithPriority(hipStream_t* out, unsigned flags, int pri
   return entry(__func__, [&] { return create(out, flags, priority); });
 }
 
+hipError_t hipExtStreamCreateWithCUMask(hipStream_t* out, uint32_t words, const uint32_t* mask) {
+  return entry(__func__, [&]() -> Status {
+    if (!mask || !words) return fail(hipErrorInvalidValue, "the mask is null or empty");
+    TRY(failing_as(hipErrorInvalidHandle, require(out, "the result pointer")));
+    return create(out, 0, 0, {mask, words});
+  });
+}
+
 // Waits for the stream's work as AMD's runtime does, so programs read their results straight after it.
 hipError_t hipStreamDestroy(hipStream_t handle) {
   return entry(__func__, [&]() -> Status {
-    if (!handle || handle == per_thread())
+    if (reinterpret_cast<uintptr_t>(handle) <= per_thread_stream)
       return fail(hipErrorInvalidHandle, "a default stream cannot be destroyed");
     Ref<Stream> stream = handles<Stream>().remove(handle);
     if (!stream) return not_a_stream(handle);
@@ -116,20 +116,6 @@ hipError_t hipDeviceGetStreamPriorityRange(int* lowest, int* highest) {
     if (highest) *highest = highest_priority;
     return Status();
   });
-}
-
-hipError_t hipStreamGetFlags(hipStream_t handle, unsigned* flags) {
-  return entry(__func__, [&] { return get_flags(handle, flags); });
-}
-
-hipError_t hipStreamGetPriority(hipStream_t handle, int* priority) {
-  return entry(__func__, [&] { return get_priority(handle, priority); });
-}
-
-int hipGetStreamDeviceId(hipStream_t handle) {
-  int ordinal = -1;
-  entry(__func__, [&]() -> Status { return put(&ordinal, TRY(lookup(handle))->context.ordinal); });
-  return ordinal;
 }
 
 hipError_t hipStreamQuery(hipStream_t handle) {

@@ -20,6 +20,8 @@ struct Configuration {
 
 struct ThreadState {
   int device = 0;
+  bool has_chosen = false;           // with hipSetDevice
+  std::vector<int> earlier_devices;  // what each hipCtxPopCurrent goes back to
   bool in_callback = false;
   std::vector<Configuration> configurations;  // a stack: a launch's arguments may launch too
   std::map<int, Ref<Stream>> streams;         // hipStreamPerThread, by device

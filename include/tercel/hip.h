@@ -7,13 +7,12 @@
 
 #include "include/tercel/hip_codes.h"
 
-// These are global, because the entry points with C++ linkage have them in their mangled names.
+namespace tercel::hip {
+
 struct ihipEvent_t;
 struct ihipModule_t;
 struct ihipModuleSymbol_t;
 struct ihipStream_t;
-
-namespace tercel::hip {
 
 using hipEvent_t = ihipEvent_t*;
 using hipFunction_t = ihipModuleSymbol_t*;
@@ -21,8 +20,13 @@ using hipModule_t = ihipModule_t*;
 using hipStream_t = ihipStream_t*;
 
 #define TERCEL_HIP_ENUMERATOR(name, value) name = (value),
-enum hipError_t : int { TERCEL_HIP_ERRORS(TERCEL_HIP_ENUMERATOR) };
-enum class DeviceAttribute { TERCEL_HIP_DEVICE_ATTRIBUTES(TERCEL_HIP_ENUMERATOR) };
+enum hipError_t : int {
+  TERCEL_HIP_ERRORS(TERCEL_HIP_ENUMERATOR) TERCEL_HIP_LATER_ERRORS(TERCEL_HIP_ENUMERATOR)
+};
+enum class DeviceAttribute {
+  TERCEL_HIP_DEVICE_ATTRIBUTES(TERCEL_HIP_ENUMERATOR)
+      TERCEL_HIP_LATER_DEVICE_ATTRIBUTES(TERCEL_HIP_ENUMERATOR)
+};
 #undef TERCEL_HIP_ENUMERATOR
 
 using StreamCallback = void (*)(hipStream_t stream, hipError_t status, void* data);
@@ -41,11 +45,12 @@ namespace stream_flag {
 inline constexpr unsigned non_blocking = 0x1;
 }
 namespace event_flag {
-inline constexpr unsigned blocking_sync = 0x1, no_timing = 0x2, interprocess = 0x4;
+inline constexpr unsigned blocking_sync = 0x1, no_timing = 0x2, interprocess = 0x4,
+                          no_system_fence = 0x20000000;
 inline constexpr unsigned release_to_device = 0x40000000, release_to_system = 0x80000000;
 }  // namespace event_flag
 
-enum class Limit { printf_bytes = 1, heap_bytes = 2 };
+enum class Limit : unsigned { stack_bytes, printf_bytes, heap_bytes };
 enum class PeerAttribute { performance_rank, access, native_atomics, array_access };
 enum class CacheConfig : unsigned { none, shared, l1, equal };
 enum class BankSize : unsigned { standard, four_bytes, eight_bytes };
@@ -61,9 +66,10 @@ inline constexpr unsigned coherent = 0x40000000, non_coherent = 0x80000000;
 }
 namespace register_flag {
 inline constexpr unsigned portable = 0x1, mapped = 0x2, io_memory = 0x4, coarse_grained = 0x8;
-}
+inline constexpr unsigned uncached = 0x80000000;
+}  // namespace register_flag
 namespace malloc_flag {
-inline constexpr unsigned fine_grained = 0x1, signal = 0x2;
+inline constexpr unsigned fine_grained = 0x1, signal = 0x2, uncached = 0x3, contiguous = 0x4;
 }
 namespace attach_flag {
 inline constexpr unsigned global = 0x1, host = 0x2, single = 0x4;
@@ -104,6 +110,11 @@ enum class PointerAttribute {
   mapped = 13,
   access_flags = 16,
   last = 17,
+};
+
+struct hipMemLocation {
+  enum class Type { device = 1, host, numa_node, nearest_numa_node } type;
+  int id;
 };
 
 struct hipPitchedPtr {
@@ -154,6 +165,14 @@ struct hipPointerAttribute_t {
 
 struct dim3 {
   uint32_t x, y, z;
+};
+
+struct hipLaunchParams {
+  const void* function;
+  dim3 grid, block;
+  void** parameters;
+  size_t shared_bytes;
+  hipStream_t stream;
 };
 
 // The keys of a launch's `extra` list.

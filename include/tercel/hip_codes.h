@@ -76,25 +76,34 @@
   X(hipErrorRuntimeMemory, 1052)              \
   X(hipErrorRuntimeOther, 1053)
 
+// Those that HIP 5.2 lacks.
+#define TERCEL_HIP_LATER_ERRORS(X)         \
+  X(hipErrorInvalidChannelDescriptor, 911) \
+  X(hipErrorInvalidTexture, 912)
+
 // The device attributes that Tercel answers. HIP's names start with hipDeviceAttribute.
 #define TERCEL_HIP_DEVICE_ATTRIBUTES(X)              \
   X(EccEnabled, 0)                                   \
+  X(AccessPolicyMaxWindowSize, 1)                    \
   X(AsyncEngineCount, 2)                             \
   X(CanMapHostMemory, 3)                             \
   X(CanUseHostPointerForRegisteredMem, 4)            \
   X(ClockRate, 5)                                    \
   X(ComputeMode, 6)                                  \
+  X(ComputePreemptionSupported, 7)                   \
   X(ConcurrentKernels, 8)                            \
   X(ConcurrentManagedAccess, 9)                      \
   X(CooperativeLaunch, 10)                           \
   X(CooperativeMultiDeviceLaunch, 11)                \
   X(DeviceOverlap, 12)                               \
   X(DirectManagedMemAccessFromHost, 13)              \
+  X(GlobalL1CacheSupported, 14)                      \
   X(HostNativeAtomicSupported, 15)                   \
   X(Integrated, 16)                                  \
   X(IsMultiGpuBoard, 17)                             \
   X(KernelExecTimeout, 18)                           \
   X(L2CacheSize, 19)                                 \
+  X(LocalL1CacheSupported, 20)                       \
   X(ComputeCapabilityMajor, 23)                      \
   X(ManagedMemory, 24)                               \
   X(MaxBlocksPerMultiProcessor, 25)                  \
@@ -104,34 +113,57 @@
   X(MaxGridDimX, 29)                                 \
   X(MaxGridDimY, 30)                                 \
   X(MaxGridDimZ, 31)                                 \
+  X(MaxSurface1D, 32)                                \
+  X(MaxSurface1DLayered, 33)                         \
+  X(MaxSurface2D, 34)                                \
+  X(MaxSurface2DLayered, 35)                         \
+  X(MaxSurface3D, 36)                                \
+  X(MaxSurfaceCubemap, 37)                           \
+  X(MaxSurfaceCubemapLayered, 38)                    \
   X(MaxTexture1DWidth, 39)                           \
+  X(MaxTexture1DLayered, 40)                         \
   X(MaxTexture1DLinear, 41)                          \
+  X(MaxTexture1DMipmap, 42)                          \
   X(MaxTexture2DWidth, 43)                           \
   X(MaxTexture2DHeight, 44)                          \
+  X(MaxTexture2DGather, 45)                          \
+  X(MaxTexture2DLayered, 46)                         \
+  X(MaxTexture2DLinear, 47)                          \
+  X(MaxTexture2DMipmap, 48)                          \
   X(MaxTexture3DWidth, 49)                           \
   X(MaxTexture3DHeight, 50)                          \
   X(MaxTexture3DDepth, 51)                           \
+  X(MaxTexture3DAlt, 52)                             \
+  X(MaxTextureCubemap, 53)                           \
+  X(MaxTextureCubemapLayered, 54)                    \
   X(MaxThreadsPerBlock, 56)                          \
   X(MaxThreadsPerMultiProcessor, 57)                 \
   X(MaxPitch, 58)                                    \
   X(MemoryBusWidth, 59)                              \
   X(MemoryClockRate, 60)                             \
   X(ComputeCapabilityMinor, 61)                      \
+  X(MultiGpuBoardGroupID, 62)                        \
   X(MultiprocessorCount, 63)                         \
   X(PageableMemoryAccess, 65)                        \
   X(PageableMemoryAccessUsesHostPageTables, 66)      \
   X(PciBusId, 67)                                    \
   X(PciDeviceId, 68)                                 \
   X(PciDomainID, 69)                                 \
+  X(PersistingL2CacheMaxSize, 70)                    \
   X(MaxRegistersPerBlock, 71)                        \
   X(MaxRegistersPerMultiprocessor, 72)               \
+  X(ReservedSharedMemPerBlock, 73)                   \
   X(MaxSharedMemoryPerBlock, 74)                     \
   X(SharedMemPerBlockOptin, 75)                      \
   X(SharedMemPerMultiprocessor, 76)                  \
+  X(SingleToDoublePrecisionPerfRatio, 77)            \
+  X(StreamPrioritiesSupported, 78)                   \
+  X(SurfaceAlignment, 79)                            \
   X(TccDriver, 80)                                   \
   X(TextureAlignment, 81)                            \
   X(TexturePitchAlignment, 82)                       \
   X(TotalConstantMemory, 83)                         \
+  X(TotalGlobalMem, 84)                              \
   X(UnifiedAddressing, 85)                           \
   X(WarpSize, 87)                                    \
   X(MemoryPoolsSupported, 88)                        \
@@ -150,3 +182,13 @@
   X(ImageSupport, 10014)                             \
   X(PhysicalMultiProcessorCount, 10015)              \
   X(FineGrainSupport, 10016)
+
+// Those that HIP 5.2 lacks.
+#define TERCEL_HIP_LATER_DEVICE_ATTRIBUTES(X) \
+  X(VirtualMemoryManagementSupported, 89)     \
+  X(HostRegisterSupported, 90)                \
+  X(MemoryPoolSupportedHandleTypes, 91)       \
+  X(WallClockRate, 10017)                     \
+  X(NumberOfXccs, 10018)                      \
+  X(MaxAvailableVgprsPerThread, 10019)        \
+  X(PciChipId, 10020)

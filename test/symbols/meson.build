@@ -2,10 +2,10 @@ exports = find_program('exports.sh')
 
 foreach name, checked : {
   'compiler': {'library': libcompiler},
-  'hip1': {'library': libhip['1'], 'script': hip_maps['1']},
-  'hip5': {'library': libhip['5'], 'script': hip_maps['5'], 'prefix': '-', 'amd': 'libamdhip64.so.5'},
-  'hip6': {'library': libhip['6'], 'script': hip_maps['6']},
-  'hip7': {'library': libhip['7'], 'script': hip_maps['7']},
+  'hip-hcc': {'library': libhip['hip-hcc'], 'script': hip_maps['hip-hcc']},
+  'hip5': {'library': libhip['hip5'], 'script': hip_maps['hip5'], 'prefix': '-', 'amd': 'libamdhip64.so.5'},
+  'hip6': {'library': libhip['hip6'], 'script': hip_maps['hip6']},
+  'hip7': {'library': libhip['hip7'], 'script': hip_maps['hip7']},
   'hsa': {'library': libhsa, 'prefix': 'hsa_', 'amd': 'libhsa-runtime64.so.1'},
   'opencl': {'library': libopencl},
 }

@@ -1,0 +1,68 @@
+// The names and descriptions of error codes.
+#include <map>
+
+#include "api/hip/entry.h"
+#include "api/hip/generation.h"
+#include "core/types.h"
+
+namespace tercel::hip {
+namespace {
+
+// "hipErrorOutOfMemory" is "out of memory".
+std::string words_of(std::string_view name) {
+  if (!name.starts_with("hipError")) return "no error";
+  name.remove_prefix(std::string_view("hipError").size());
+  auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+  std::string words;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (i > 0 && is_upper(name[i]) && !is_upper(name[i + 1])) words += ' ';
+    words += is_upper(name[i]) ? name[i] - 'A' + 'a' : name[i];
+  }
+  return words;
+}
+
+struct Text {
+  const char* name;
+  std::string description = name == std::string_view("hipErrorUnknown") ? "unknown error" : words_of(name);
+};
+
+struct Texts {
+#define TEXT_ROW(name, value) {name, {#name}},
+  const std::map<hipError_t, Text> by_code{TERCEL_HIP_ERRORS(TEXT_ROW) TERCEL_HIP_LATER_ERRORS(TEXT_ROW)};
+#undef TEXT_ROW
+};
+
+const Text& text_for(hipError_t code) {
+  const auto& texts = immortal<Texts>().by_code;
+  return texts.at(texts.contains(code) ? code : hipErrorUnknown);
+}
+
+// These calls leave the last error alone.
+hipError_t put_known(const char** out, hipError_t code, const char* text) {
+  if (!out) return hipErrorInvalidValue;
+  *out = text;
+  return immortal<Texts>().by_code.contains(code) ? hipSuccess : hipErrorInvalidValue;
+}
+
+}  // namespace
+
+const char* name_of(hipError_t code) { return text_for(code).name; }
+
+extern "C" {
+
+const char* hipGetErrorName(hipError_t code) { return name_of(code); }
+
+const char* hipGetErrorString(hipError_t code) {
+  return generation.major < 6 ? name_of(code) : text_for(code).description.c_str();
+}
+
+hipError_t hipDrvGetErrorName(hipError_t code, const char** out) {
+  return put_known(out, code, name_of(code));
+}
+
+hipError_t hipDrvGetErrorString(hipError_t code, const char** out) {
+  return put_known(out, code, hipGetErrorString(code));
+}
+
+}  // extern "C"
+}  // namespace tercel::hip
