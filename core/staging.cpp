@@ -1,0 +1,42 @@
+#include "core/staging.h"
+
+#include <algorithm>
+
+#include "core/device.h"
+
+namespace tercel {
+namespace {
+
+bool is_on_device(const Allocation& allocation) {
+  return allocation.kind == MemoryKind::device || allocation.kind == MemoryKind::image;
+}
+
+bool is_idle(const Ref<Allocation>& block) { return block.use_count() == 1; }
+
+}  // namespace
+
+bool host_reaches(const Range& range) {
+  const Allocation* allocation = range.allocation.get();
+  return !allocation || !is_on_device(*allocation) || allocation->device.info().shares_host_memory;
+}
+
+bool device_reaches(const Device& device, const Range& range) {
+  if (device.info().shares_host_memory) return host_reaches(range);
+  const Allocation* allocation = range.allocation.get();
+  // What a device that shares the host's memory allocates is ordinary host memory.
+  if (!allocation || allocation->device.info().shares_host_memory) return false;
+  return &allocation->device == &device || !is_on_device(*allocation);
+}
+
+Result<Range> StagingPool::take(size_t size) {
+  std::lock_guard lock(mutex_);
+  for (const Ref<Allocation>& block : blocks_)
+    if (block->size >= size && is_idle(block)) return Range::whole(block).slice(0, size);
+  std::erase_if(blocks_, is_idle);
+  Ref<Allocation> block = TRY(address_space().allocate(device_, MemoryKind::host, size));
+  TRY(address_space().remove(*block));
+  blocks_.insert(std::ranges::lower_bound(blocks_, size, {}, &Allocation::size), block);
+  return Range::whole(block);
+}
+
+}  // namespace tercel
