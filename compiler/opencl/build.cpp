@@ -10,6 +10,7 @@
 #include "compiler/builtins/printf.h"
 #include "compiler/container/bundle.h"
 #include "compiler/container/code_object.h"
+#include "compiler/opencl/assembler.h"
 #include "compiler/opencl/device_libraries.h"
 #include "compiler/opencl/executable.h"
 #include "compiler/opencl/front_end.h"
@@ -77,6 +78,10 @@ Status set_group_limit(Function& function) {
 
 Result<Blob> make_executable(Context& context, Module& program, const Target& target) {
   internalise(program);
+  // The runtime counts the program's global variables, the static ones too.
+  for (GlobalVariable& variable : program.globals())
+    if (variable.getAddressSpace() == global_as && variable.hasLocalLinkage())
+      variable.setLinkage(GlobalValue::ExternalLinkage);
   TRY(lower_printf(program));
   if (Function* printf = program.getFunction("printf"); printf && printf->use_empty() && printf->empty())
     printf->eraseFromParent();
@@ -116,6 +121,8 @@ Result<BuildResult> build(const BuildRequest& request) {
   auto line_for = [](const tercel::Error& error) { return fmt::format("error: {}\n", error.message); };
   Result<Options> options = parse_options(request);
   if (!options) return BuildResult{.outcome = bad_options, .log = line_for(options.error())};
+
+  if (options->is_assembly) return assemble(request, *options);
 
   BuildResult result{.outcome = failed};
   Context context;

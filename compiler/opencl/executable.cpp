@@ -133,6 +133,8 @@ void optimise(TargetMachine& machine, Module& module) {
   builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(module, modules);
 }
 
+}  // namespace
+
 // A child process, because lld as a library resets LLVM's global options.
 Result<Blob> link_object(Bytes object) {
   constexpr std::string_view no_space = "cannot write the linker's temporary files";
@@ -156,8 +158,6 @@ Result<Blob> link_object(Bytes object) {
   if (Result<Blob> linked = read_file(output.c_str()); linked && !linked->empty()) return linked;
   return fail(Errc::system, "{} failed: {}{}", TERCEL_LINKER, error, text_of(TRY(read_file(log.c_str()))));
 }
-
-}  // namespace
 
 Blob write_bitcode(const Module& module) {
   SmallString<0> bitcode;

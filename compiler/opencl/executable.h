@@ -12,6 +12,9 @@ Blob write_bitcode(const llvm::Module& module);
 // A relocatable code object with true metadata and empty kernels, which costs little to make.
 Result<Blob> make_outline(Context& context, const llvm::Module& program, std::string_view arch);
 
+// A relocatable code object as a linked one.
+Result<Blob> link_object(Bytes object);
+
 // The linked code object, with optimised machine code, that an outline stands for.
 Result<Blob> fill_outline(Bytes outline);
 

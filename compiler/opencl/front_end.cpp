@@ -15,6 +15,40 @@ namespace {
 // The source and its headers lie in this folder, which exists only in memory.
 constexpr std::string_view folder = "/<program>/";
 constexpr const char* source_path = "/<program>/<source>";
+constexpr const char* media_path = "/<program>/<media>";
+
+// Clang's table of built-ins lacks those of AMD's two media extensions.
+constexpr std::string_view media_header = R"(#pragma clang system_header
+#define __F __attribute__((overloadable, const))
+#define __WIDTHS(D, ...) D(, __VA_ARGS__) D(2, __VA_ARGS__) D(3, __VA_ARGS__) D(4, __VA_ARGS__) \
+  D(8, __VA_ARGS__) D(16, __VA_ARGS__)
+#define __OF1(N, name) float##N __F name(uint##N);
+#define __OF2(N, name) uint##N __F name(uint##N, uint##N);
+#define __OF3(N, name, R, B, C) R##N __F name(R##N, B##N, C##N);
+#define __UINTS(name) __WIDTHS(__OF3, name, uint, uint, uint)
+#define __TYPES(name) __UINTS(name) __WIDTHS(__OF3, name, int, int, int) \
+  __WIDTHS(__OF3, name, float, float, float)
+#ifdef cl_amd_media_ops
+uint __F amd_pack(float4);
+uint __F amd_sad4(uint4, uint4, uint);
+__WIDTHS(__OF1, amd_unpack0) __WIDTHS(__OF1, amd_unpack1)
+__WIDTHS(__OF1, amd_unpack2) __WIDTHS(__OF1, amd_unpack3)
+__UINTS(amd_bitalign) __UINTS(amd_bytealign) __UINTS(amd_lerp) __UINTS(amd_sad) __UINTS(amd_sadhi)
+#endif
+#ifdef cl_amd_media_ops2
+__WIDTHS(__OF2, amd_bfm) __WIDTHS(__OF3, amd_bfe, int, uint, uint)
+__WIDTHS(__OF3, amd_qsad, ulong, uint, ulong) __WIDTHS(__OF3, amd_mqsad, ulong, uint, ulong)
+__UINTS(amd_bfe) __UINTS(amd_msad) __UINTS(amd_sadd) __UINTS(amd_sadw)
+__TYPES(amd_max3) __TYPES(amd_median3) __TYPES(amd_min3)
+#endif
+#undef __F
+#undef __WIDTHS
+#undef __OF1
+#undef __OF2
+#undef __OF3
+#undef __UINTS
+#undef __TYPES
+)";
 
 // Without these, -cl-std=CL2.0 would lack built-ins that are not optional in that version.
 constexpr std::string_view features_of_2_0 =
@@ -29,7 +63,7 @@ std::vector<std::string> clang_arguments(const BuildRequest& request, const Opti
       "-O2", "-discard-value-names", "-fvisibility=hidden", "-fapply-global-visibility-to-externs",
       "-fgnuc-version=4.2.1", "-dwarf-version=5", "-fdebug-compilation-dir=.",
       "-cl-std=" + options.standard, "-cl-kernel-arg-info", "-D__OPENCL_VERSION__=300",
-      "-fdeclare-opencl-builtins", "-include", TERCEL_OPENCL_HEADER,
+      "-fdeclare-opencl-builtins", "-include", TERCEL_OPENCL_HEADER, "-include", media_path,
       "-nostdsysteminc", "-nobuiltininc", "-I", std::string(folder),
       "-ferror-limit", "20", "-disable-pragma-debug-crash",
       // Older compilers only warned of these, and real kernels rely on that.
@@ -37,10 +71,9 @@ std::vector<std::string> clang_arguments(const BuildRequest& request, const Opti
   };
   // clang-format on
 
-  // Portable sources choose gfx assembly when they see the processor's macros.
-  if (!llvm::is_contained(request.extensions, "cl_amd_assembly_program"))
-    arguments.insert(arguments.end(), {"-U__AMD__", "-U__AMDGCN__", "-U__AMDGPU__", "-U__GFX9__",
-                                       "-U__GFX10__", "-U__GFX11__", "-U__" + request.arch + "__"});
+  // Portable sources choose inline gfx assembly when they see the processor's macros.
+  arguments.insert(arguments.end(), {"-U__AMD__", "-U__AMDGCN__", "-U__AMDGPU__", "-U__GFX9__", "-U__GFX10__",
+                                     "-U__GFX11__", "-U__" + request.arch + "__"});
 
   const clang::OpenCLOptions known;
   std::string extensions = "-cl-ext=-all";
@@ -93,6 +126,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(const BuildRequest& 
       llvm::makeIntrusiveRefCnt<WatchedDisk>(repeatable));
   files->pushOverlay(memory);
   memory->addFile(source_path, 0, llvm::MemoryBuffer::getMemBuffer(request.source));
+  memory->addFile(media_path, 0, llvm::MemoryBuffer::getMemBuffer(media_header));
   for (const auto& [name, text] : request.headers)
     memory->addFile(llvm::Twine(name.starts_with('/') ? "" : folder) + name, 0,
                     llvm::MemoryBuffer::getMemBuffer(text));

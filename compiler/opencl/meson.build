@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'assembler.cpp',
   'build.cpp',
   'device_libraries.cpp',
   'executable.cpp',

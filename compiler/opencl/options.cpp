@@ -25,6 +25,7 @@ constexpr std::string_view passed_on[] = {
 };
 
 constexpr std::pair<std::string_view, std::string_view> renamed[] = {
+    {"-cl-denorms-are-zero", "-fdenormal-fp-math=preserve-sign"},
     {"-cl-no-signed-zeroes", "-cl-no-signed-zeros"},  // as OpenCL 1.2 spells the link option
     {"-fno-strict-aliasing", "-relaxed-aliasing"},
     {"-g", "-debug-info-kind=limited"},
@@ -32,7 +33,6 @@ constexpr std::pair<std::string_view, std::string_view> renamed[] = {
 
 // Permissions that Tercel does not use, and requests for what it always does.
 constexpr std::string_view without_effect[] = {
-    "-cl-denorms-are-zero",
     "-cl-kernel-arg-info",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
@@ -57,7 +57,7 @@ bool takes_value(std::string_view word) {
 }  // namespace
 
 Result<Options> parse_options(const BuildRequest& request) {
-  constexpr std::string_view standard_flag = "-cl-std=";
+  constexpr std::string_view standard_flag = "-cl-std=", symbol_flag = "-Wa,-defsym,";
   Options options;
   for (auto next = request.options.begin(); next != request.options.end();) {
     const std::string& word = *next++;
@@ -72,6 +72,12 @@ Result<Options> parse_options(const BuildRequest& request) {
       if (options.standard.starts_with("cl")) options.standard.replace(0, 2, "CL");
       if (!listed(standards, options.standard))
         return fail(Errc::invalid_argument, "{} names none of {}", word, fmt::join(standards, ", "));
+    } else if (word == "-x" && next != request.options.end() && *next == "assembler" &&
+               request.output == BinaryKind::executable && request.objects.empty()) {
+      options.is_assembly = true;
+      ++next;
+    } else if (options.is_assembly && word.starts_with(symbol_flag)) {
+      options.symbols.push_back(word.substr(symbol_flag.size()));
     } else if (word == "-create-library" || word == "-enable-link-options") {
       if (request.output != BinaryKind::library)
         return fail(Errc::invalid_argument, "the option {} is only for linking a library", word);

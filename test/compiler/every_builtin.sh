@@ -3,13 +3,13 @@
 # queues. Usage: every_builtin.sh CLANG STANDARD
 set -euo pipefail
 
-features=-all,+cl_khr_fp16,+cl_khr_fp64,+__opencl_c_fp64
+features=-all,+cl_khr_fp16,+cl_khr_fp64,+__opencl_c_fp64,+cl_khr_subgroups,+cl_amd_media_ops,+cl_amd_media_ops2
 for atomics in {global,local}_int32_{base,extended} int64_{base,extended}; do
   features+=,+cl_khr_${atomics}_atomics
 done
-if [[ $2 == CL2.0 ]]; then
+if [[ $2 != CL1.2 ]]; then
   for feature in atomic_order_{acq_rel,seq_cst} atomic_scope_{device,all_devices} generic_address_space \
-    work_group_collective_functions; do
+    subgroups work_group_collective_functions; do
     features+=,+__opencl_c_$feature
   done
 fi

@@ -167,7 +167,14 @@ TEST_CASE("every built-in function links") {
   std::string standard = GENERATE("CL1.2", "CL2.0", "CL3.0");
   std::string source(text_of(sample((standard + ".cl").c_str())));
   CHECK_THAT(source, Contains("call10000();"));
-  built(request_for(source, {"-w", "-cl-std=" + standard}));
+  BuildRequest request = request_for(source, {"-w", "-cl-std=" + standard});
+  request.extensions.insert(
+      request.extensions.end(),
+      {"cl_khr_subgroups", "cl_amd_media_ops", "cl_amd_media_ops2", "__opencl_c_atomic_order_acq_rel",
+       "__opencl_c_atomic_order_seq_cst", "__opencl_c_atomic_scope_device",
+       "__opencl_c_atomic_scope_all_devices", "__opencl_c_generic_address_space", "__opencl_c_subgroups",
+       "__opencl_c_work_group_collective_functions"});
+  built(request);
 }
 
 TEST_CASE("built-ins work on generic pointers, and atomics on named address spaces") {

@@ -1,6 +1,7 @@
 #include "devices/cpu/codegen/generate.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/FileSystem.h>
 
@@ -69,6 +70,15 @@ void for_each_function(Module& module, function_ref<void(Function&)> pass) {
     if (!function.isDeclaration()) pass(function);
 }
 
+// The worker restores the thread's modes when the dispatch ends.
+void flush_denormals(Function& entry) {
+  constexpr uint32_t flushing_modes = 0x9fc0;  // the default, with flush-to-zero and denormals-are-zero
+  IRBuilder<> builder(&entry.front().front());
+  Value* modes = builder.CreateAlloca(builder.getInt32Ty());
+  builder.CreateStore(builder.getInt32(flushing_modes), modes);
+  builder.CreateIntrinsic(Intrinsic::x86_sse_ldmxcsr, {modes});
+}
+
 // For people who work on the compiler: TERCEL_DUMP_DIR gets each kernel's stages.
 void dump(const KernelInfo& kernel, std::string_view stage, function_ref<void(raw_ostream&)> print) {
   const char* folder = std::getenv("TERCEL_DUMP_DIR");
@@ -92,6 +102,8 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   Module& module = *kernel.module;
   Machine machine = TRY(Machine::create(request.code_target));
   Variant variant = Variant::decode(request.variant);
+  // The processor has one mode for both widths, so it is set only if doubles may be flushed too.
+  bool flushes = kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero();
 
   call_host_directly(module);
   drop_hardware_hints(module);
@@ -119,6 +131,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   TRY(check(kernel, "lane"));
 
   TRY(vectorize(kernel, layout, *machine.target));
+  if (flushes) flush_denormals(*module.getFunction(entry_name));
   machine.adopt(module);
   TRY(check(kernel, "wave"));
   run_passes(
