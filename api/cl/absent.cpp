@@ -1,6 +1,6 @@
 #include "api/cl/absent.h"
 
-#include "api/cl/kernel.h"
+#include "api/cl/program.h"
 #include "api/cl/queue.h"
 
 namespace tercel::cl {
@@ -16,12 +16,10 @@ constexpr Feature image_objects{"images", CL_INVALID_MEM_OBJECT};
 constexpr Feature sampler_objects{"samplers", CL_INVALID_SAMPLER};
 constexpr Feature pipes{"pipes"};
 constexpr Feature pipe_objects{"pipes", CL_INVALID_MEM_OBJECT};
-constexpr Feature svm{"shared virtual memory pointers"};
 constexpr Feature intermediate_languages{"intermediate languages"};
 constexpr Feature program_destructors{"program release callbacks"};
 constexpr Feature built_in_kernels{"built-in kernels", CL_INVALID_VALUE};
 constexpr Feature native_kernels{"native kernels"};
-constexpr Feature sub_groups{"sub-groups"};
 constexpr Feature device_queues{"on-device queues"};
 constexpr Feature sub_devices{"sub-devices", CL_INVALID_VALUE};
 constexpr Feature graphics{"objects of graphics APIs"};
@@ -30,7 +28,6 @@ Status check_handle(cl_device_id handle) { return Device::check(handle); }
 Status check_handle(cl_context handle) { return Context::check(handle); }
 Status check_handle(cl_command_queue handle) { return CommandQueue::check(handle); }
 Status check_handle(cl_program handle) { return Program::check(handle); }
-Status check_handle(cl_kernel handle) { return Kernel::check(handle); }
 Status check_handle(const void*) { return {}; }
 
 // Takes its signature from the slot that it fills. A call that returns a pointer has its code's place last.
@@ -83,23 +80,11 @@ void add_absent_features(cl_icd_dispatch& table) {
   table.clGetSamplerInfo = absent<sampler_objects>;
   table.clCreatePipe = absent<pipes>;
   table.clGetPipeInfo = absent<pipe_objects>;
-  table.clSVMAlloc = absent<svm>;
-  table.clSVMFree = absent<svm>;
-  table.clEnqueueSVMFree = absent<svm>;
-  table.clEnqueueSVMMemcpy = absent<svm>;
-  table.clEnqueueSVMMemFill = absent<svm>;
-  table.clEnqueueSVMMap = absent<svm>;
-  table.clEnqueueSVMUnmap = absent<svm>;
-  table.clEnqueueSVMMigrateMem = absent<svm>;
-  table.clSetKernelArgSVMPointer = absent<svm>;
-  table.clSetKernelExecInfo = absent<svm>;
   table.clCreateProgramWithIL = absent<intermediate_languages>;
   table.clSetProgramSpecializationConstant = absent<intermediate_languages>;
   table.clSetProgramReleaseCallback = absent<program_destructors>;
   table.clCreateProgramWithBuiltInKernels = absent<built_in_kernels>;
   table.clEnqueueNativeKernel = absent<native_kernels>;
-  table.clGetKernelSubGroupInfo = absent<sub_groups>;
-  table.clGetKernelSubGroupInfoKHR = absent<sub_groups>;
   table.clSetDefaultDeviceCommandQueue = absent<device_queues>;
   table.clCreateSubDevices = absent<sub_devices>;
   table.clCreateSubDevicesEXT = absent<sub_devices>;

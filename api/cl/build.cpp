@@ -51,6 +51,10 @@ Status compile(const Job& job, const Device& device, const Program& program, Bin
   // To the compiler, no text means no source.
   request.source = program.source.empty() ? "\n" : program.source;
   request.headers = headers;
+  // A program that gives no options at all has them on other runtimes, and some rely on that.
+  build.describes_arguments = !job.options || std::ranges::count(request.options, "-cl-kernel-arg-info");
+  if (program.origin == Program::Origin::assembly)
+    request.options.insert(request.options.begin(), {"-x", "assembler"});
   return run_compiler(job, request, build);
 }
 
@@ -63,9 +67,7 @@ Status link(const Job& job, const Device& device, const std::vector<Ref<Binary>>
 
 Status run_step(const Step& step, const Device& device, Build& build) {
   TRY(step(device, build));
-  if (build.binary->kind == BinaryKind::executable && !build.executable)
-    build.executable = TRY(tercel::Program::load(device.core, build.binary->bytes));
-  return {};
+  return load_executable(device, build);
 }
 
 // Builds for every device, even after one has failed. Any failure leaves its cause in the log.
@@ -158,7 +160,7 @@ cl_int clCompileProgram(cl_program handle, cl_uint device_count, const cl_device
     std::vector<SourceFile> headers = TRY(read_headers(header_count, header_programs, header_names));
     TRY(check_callback(callback, user_data));
     if (program->origin != Program::Origin::source)
-      return refuse(CL_INVALID_OPERATION, "the program has no source");
+      return refuse(CL_INVALID_OPERATION, "the program has no OpenCL C source");
     Job job{options, callback, user_data, CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE};
     return run(job, *program, devices, [&](const Device& device, Build& build) {
       return compile(job, device, *program, BinaryKind::object, headers, build);

@@ -10,7 +10,8 @@ using Properties = std::vector<cl_context_properties>;
 
 Result<Properties> read_context_properties(const cl_context_properties* list) {
   Properties properties = TRY(read_properties<cl_context_properties>(
-      list, {CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC}, CL_INVALID_PROPERTY));
+      list, {CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC, CL_CONTEXT_OFFLINE_DEVICES_AMD},
+      CL_INVALID_PROPERTY));
   if (auto named = find_property(properties, CL_CONTEXT_PLATFORM))
     TRY(check_platform(reinterpret_cast<cl_platform_id>(*named)));
   if (auto sync = find_property(properties, CL_CONTEXT_INTEROP_USER_SYNC); sync && *sync & ~CL_TRUE)
@@ -19,15 +20,27 @@ Result<Properties> read_context_properties(const cl_context_properties* list) {
 }
 
 Result<cl_context> create(DeviceList devices, Properties properties, Context::ErrorCallback on_error) {
-  Ref<Queue> uploads = TRY(devices[0]->core.create_queue());
-  return Context::publish(
-      std::make_shared<Context>(std::move(devices), std::move(properties), on_error, std::move(uploads)));
+  // The first device with memory of its own, or else the first.
+  auto shares = [](const Ref<Device>& device) { return device->info.shares_host_memory; };
+  tercel::Device& home = std::ranges::min(devices, {}, shares)->core;
+  Ref<Queue> copies = TRY(home.create_queue());
+  return Context::publish(std::make_shared<Context>(std::move(devices), std::move(properties), on_error, home,
+                                                    std::move(copies)));
 }
 
 }  // namespace
 
 bool Context::shares_host_memory() const {
   return std::ranges::all_of(devices, [](const auto& device) { return device->info.shares_host_memory; });
+}
+
+bool Context::reaches(const Range& range) const {
+  return std::ranges::all_of(devices,
+                             [&](const auto& device) { return device_reaches(device->core, range); });
+}
+
+uint64_t Context::max_buffer_bytes() const {
+  return std::ranges::max(devices, {}, &Device::max_buffer_bytes)->max_buffer_bytes();
 }
 
 extern "C" {
@@ -42,6 +55,8 @@ cl_context clCreateContext(const cl_context_properties* list, cl_uint count, con
     DeviceList devices;
     for (cl_device_id handle : std::span(handles, count)) {
       Ref<Device> device = TRY(Device::from(handle));
+      if (!device->available && !find_property(properties, CL_CONTEXT_OFFLINE_DEVICES_AMD).value_or(0))
+        return refuse(CL_DEVICE_NOT_AVAILABLE, "{} is an offline device", device->info.name);
       if (std::ranges::count(devices, device) == 0) devices.push_back(device);
     }
     return create(std::move(devices), std::move(properties), {callback, user_data});
@@ -54,7 +69,8 @@ cl_context clCreateContextFromType(const cl_context_properties* list, cl_device_
   return entry(__func__, error, [&]() -> Result<cl_context> {
     Properties properties = TRY(read_context_properties(list));
     TRY(check_callback(callback, user_data));
-    DeviceList devices = TRY(devices_of_type(type));
+    bool with_offline = find_property(properties, CL_CONTEXT_OFFLINE_DEVICES_AMD).value_or(0);
+    DeviceList devices = TRY(devices_of_type(type, with_offline));
     return create(std::move(devices), std::move(properties), {callback, user_data});
   });
 }

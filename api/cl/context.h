@@ -5,7 +5,9 @@
 #include <optional>
 
 #include "api/cl/device.h"
+#include "api/cl/svm.h"
 #include "core/queue.h"
+#include "core/staging.h"
 
 namespace tercel::cl {
 
@@ -24,14 +26,21 @@ class Context : public Object<Context, cl_context, CL_INVALID_CONTEXT> {
   };
 
   Context(DeviceList devices, std::vector<cl_context_properties> properties, ErrorCallback on_error,
-          Ref<Queue> uploads)
+          tercel::Device& home, Ref<Queue> copies)
       : devices(std::move(devices)),
         properties(std::move(properties)),
         on_error(on_error),
-        uploads(std::move(uploads)) {}
+        home(home),
+        copies(std::move(copies)),
+        staging(home) {}
   ~Context() { on_destroy.run(handle()); }
 
+  // Whether these hold for all the devices.
   bool shares_host_memory() const;
+  bool reaches(const Range& range) const;
+
+  // The most that any of the devices allows.
+  uint64_t max_buffer_bytes() const;
 
   // Fails unless `object` belongs to this context.
   template <class T>
@@ -43,7 +52,10 @@ class Context : public Object<Context, cl_context, CL_INVALID_CONTEXT> {
   const DeviceList devices;
   const std::vector<cl_context_properties> properties;
   const ErrorCallback on_error;
-  const Ref<Queue> uploads;  // gives new buffers their contents
+  tercel::Device& home;     // allocates the context's memory, since the others can reach what it allocates
+  const Ref<Queue> copies;  // on `home`, for those that belong to no command queue
+  StagingPool staging;
+  SvmBlocks svm;
   DestructorCallbacks<cl_context> on_destroy;
 };
 

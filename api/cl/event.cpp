@@ -5,12 +5,12 @@
 
 namespace tercel::cl {
 
-void Progress::watch(Ref<Context> context, std::vector<Ref<Buffer>> buffers) {
+void Progress::watch(Ref<Context> context, std::vector<Ref<void>> kept) {
   context_ = std::move(context);
-  buffers_ = std::move(buffers);
+  kept_ = std::move(kept);
   when(State::finished, [this] {
     if (status() < 0 && has_own_fault()) context_->on_error(outcome().error().message);
-    buffers_.clear();
+    kept_.clear();
     context_.reset();
   });
 }
@@ -36,7 +36,7 @@ Event::Event(Ref<CommandQueue> queue, cl_command_type type, Ref<Progress> progre
       queue(std::move(queue)),
       type(type),
       progress(std::move(progress)),
-      profiled(this->queue->flags & CL_QUEUE_PROFILING_ENABLE),
+      profiled(this->queue->flags() & CL_QUEUE_PROFILING_ENABLE),
       queued_ns(profiled ? now_ns() : 0) {}
 
 Event::Event(Ref<Context> context)

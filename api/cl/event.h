@@ -5,13 +5,11 @@
 
 namespace tercel::cl {
 
-class Buffer;
-
 // The core's event for a command, with what the command must keep alive.
 class Progress : public tercel::Event {
  public:
-  // Holds the buffers until the command has finished, and then tells the context if it failed.
-  void watch(Ref<Context> context, std::vector<Ref<Buffer>> buffers);
+  // Holds `kept` until the command has finished, and then tells the context if it failed.
+  void watch(Ref<Context> context, std::vector<Ref<void>> kept);
 
   // An execution status, or an error code. Whoever sees a failure can count on its message being out.
   cl_int status();
@@ -24,7 +22,7 @@ class Progress : public tercel::Event {
   bool has_own_fault() const;
 
   Ref<Context> context_;
-  std::vector<Ref<Buffer>> buffers_;
+  std::vector<Ref<void>> kept_;
   std::once_flag logged_;
 };
 

@@ -84,8 +84,29 @@ Kernel::Kernel(Ref<Program> program, std::vector<Ref<tercel::Kernel>> versions)
 
 const Ref<tercel::Kernel>* Kernel::version_for(const Device& device) const {
   for (const Ref<tercel::Kernel>& version : versions)
-    if (&version->program().device() == &device.core) return &version;
+    if (device.available && &version->program().device() == &device.core) return &version;
   return nullptr;
+}
+
+Result<Ref<tercel::Kernel>> Kernel::version_on(cl_device_id handle) const {
+  if (!handle && program->devices.size() == 1) handle = program->devices[0]->handle();
+  if (const auto* version = version_for(*TRY(device_among(program->devices, handle, noun)))) return *version;
+  return refuse(CL_INVALID_DEVICE, "the program is not built for the device");
+}
+
+void Kernel::store_address(cl_uint index, const void* address, const Ref<void>& object) {
+  std::memcpy(&kernarg[info().arguments[index].offset], &address, sizeof address);
+  arguments[index].object = object ? std::optional<std::weak_ptr<void>>(object) : std::nullopt;
+  arguments[index].is_set = true;
+}
+
+Status Kernel::set_pointer(cl_uint index, const Range& target) {
+  TRY(check_index(*this, index));
+  if (arguments[index].kind != Kind::buffer)
+    return refuse(CL_INVALID_ARG_VALUE, "argument {} of '{}' is no global or constant pointer", index,
+                  info().name);
+  store_address(index, target.data, target.allocation);
+  return {};
 }
 
 Status Kernel::set_argument(cl_uint index, size_t size, const void* value) {
@@ -107,10 +128,7 @@ Status Kernel::set_argument(cl_uint index, size_t size, const void* value) {
     if (value) std::memcpy(&handle, value, size);
     Ref<Buffer> buffer = handle ? TRY(Buffer::from(handle)) : nullptr;
     if (buffer) TRY(context->check_owns(*buffer, CL_INVALID_MEM_OBJECT));
-    std::byte* address = buffer ? buffer->storage.data : nullptr;
-    std::memcpy(&kernarg[declared.offset], &address, size);
-    argument.buffer.reset();
-    if (buffer) argument.buffer = buffer;
+    store_address(index, buffer ? buffer->storage.data : nullptr, buffer);
     break;
   }
   case Kind::local:
@@ -216,7 +234,10 @@ cl_int clGetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info qu
     Ref<Kernel> kernel = TRY(Kernel::from(handle));
     TRY(check_index(*kernel, index));
     const ArgumentInfo& argument = kernel->info().arguments[index];
-    if (argument.name.empty())
+    auto is_described = [&](const Ref<Device>& device) {
+      return kernel->version_for(*device) && kernel->program->build_for(*device).describes_arguments;
+    };
+    if (argument.name.empty() || std::ranges::none_of(kernel->program->devices, is_described))
       return decline(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
     Answer out{capacity, value, size};
     switch (query) {
@@ -238,16 +259,12 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device_handle, cl
                                 size_t capacity, void* value, size_t* size) {
   return entry(__func__, [&]() -> Status {
     Ref<Kernel> kernel = TRY(Kernel::from(handle));
-    const DeviceList& devices = kernel->program->devices;
-    if (!device_handle && devices.size() == 1) device_handle = devices[0]->handle();
-    Ref<Device> device = TRY(device_among(devices, device_handle, Kernel::noun));
-    const Ref<tercel::Kernel>* version = kernel->version_for(*device);
-    if (!version) return refuse(CL_INVALID_DEVICE, "the program is not built for the device");
-    const KernelInfo& info = (*version)->info();
+    Ref<tercel::Kernel> version = TRY(kernel->version_on(device_handle));
+    const KernelInfo& info = version->info();
     auto [x, y, z] = info.required_group;
     Answer out{capacity, value, size};
     switch (query) {
-    case CL_KERNEL_WORK_GROUP_SIZE: return out.put<size_t>(max_group_size(**version));
+    case CL_KERNEL_WORK_GROUP_SIZE: return out.put<size_t>(max_group_size(*version));
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return out.put<Dim3<size_t>>({x, y, z});
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return out.put<size_t>(info.wave_size);
     case CL_KERNEL_LOCAL_MEM_SIZE: return out.put<cl_ulong>(kernel->place_local_arguments(info));

@@ -16,8 +16,8 @@ class Kernel : public Object<Kernel, cl_kernel, CL_INVALID_KERNEL> {
 
     Kind kind;
     bool is_set = false;
-    // A kernel does not keep its buffers alive; only a launch does. Absent for a null pointer.
-    std::optional<std::weak_ptr<Buffer>> buffer;
+    // The object that it names, if any. A kernel does not keep that alive; only a launch does.
+    std::optional<std::weak_ptr<void>> object;
     size_t local_bytes = 0;
   };
 
@@ -30,7 +30,11 @@ class Kernel : public Object<Kernel, cl_kernel, CL_INVALID_KERNEL> {
   // Null if the program is not built for the device.
   const Ref<tercel::Kernel>* version_for(const Device& device) const;
 
+  // The version for a device that a query names. Null means the program's only device.
+  Result<Ref<tercel::Kernel>> version_on(cl_device_id handle) const;
+
   Status set_argument(cl_uint index, size_t size, const void* value);
+  Status set_pointer(cl_uint index, const Range& target);
 
   // Places the local arguments after the version's own local memory, and returns the size of it all, which
   // saturates. Their addresses are written into `segment`, unless it is empty.
@@ -41,6 +45,9 @@ class Kernel : public Object<Kernel, cl_kernel, CL_INVALID_KERNEL> {
   const std::vector<Ref<tercel::Kernel>> versions;
   std::vector<Argument> arguments;
   Blob kernarg;  // the explicit arguments, but for the addresses of local ones
+
+ private:
+  void store_address(cl_uint index, const void* address, const Ref<void>& object);
 };
 
 // The largest work-group that the kernel can have.

@@ -14,7 +14,6 @@ namespace {
 
 // The largest that a dispatch packet holds.
 constexpr uint64_t max_global_size = UINT32_MAX;
-constexpr uint64_t preferred_group_size = 256;
 
 struct NDRange {
   cl_uint dimensions;
@@ -28,13 +27,20 @@ uint32_t largest_divisor(uint32_t number, uint32_t limit, uint32_t step) {
   return divisor;
 }
 
+// OpenCL C 2.0 and later allow a partial last group. A code object before version 5 does not say.
+bool allows_partial_groups(const tercel::Kernel& kernel) {
+  return !kernel.info().uniform_groups && kernel.program().info().code_object_version >= 5;
+}
+
 // Large groups, yet enough of them for all compute units. A row is a multiple of a wave, or of as large a
 // part of one as divides the grid, so that neighbouring lanes touch neighbouring addresses.
 Dim3<uint64_t> choose_group(const Dim3<uint64_t>& grid, const tercel::Kernel& kernel) {
   uint64_t wave = kernel.info().wave_size, units = kernel.program().device().info().compute_units;
   uint64_t items = std::min(grid[0] * grid[1], max_global_size) * grid[2];
-  uint64_t room = std::min(std::clamp(items / units, wave, preferred_group_size), max_group_size(kernel));
+  uint64_t room =
+      std::min(std::clamp(items / units, wave, Device::preferred_group_size), max_group_size(kernel));
   uint64_t x = largest_divisor(grid[0], room, std::gcd(grid[0], std::min(wave, std::bit_floor(room))));
+  if (x < wave && grid[0] > room && allows_partial_groups(kernel)) x = std::bit_floor(room);
   uint64_t y = largest_divisor(grid[1], room / x, 1);
   return {x, y, largest_divisor(grid[2], room / (x * y), 1)};
 }
@@ -47,7 +53,7 @@ Status check_group(const Geometry& geometry, const tercel::Kernel& kernel) {
                   text(info.required_group), text(geometry.group));
   uint64_t size = 1, limit = max_group_size(kernel);
   for (size_t i = 0; i < 3; ++i) {
-    if (geometry.group[i] == 0 || geometry.grid[i] % geometry.group[i])
+    if (geometry.group[i] == 0 || (geometry.grid[i] % geometry.group[i] && !allows_partial_groups(kernel)))
       return refuse(CL_INVALID_WORK_GROUP_SIZE, "work-groups of {} do not divide the global size {}",
                     text(geometry.group), text(geometry.grid));
     size *= std::min(geometry.group[i], limit + 1);
@@ -90,12 +96,11 @@ Status keep_arguments(const Kernel& kernel, Submission& submission) {
     const Kernel::Argument& argument = kernel.arguments[i];
     if (!argument.is_set)
       return refuse(CL_INVALID_KERNEL_ARGS, "argument {} of '{}' has not been set", i, kernel.info().name);
-    if (!argument.buffer) continue;
-    Ref<Buffer> buffer = argument.buffer->lock();
-    if (!buffer)
-      return refuse(CL_INVALID_KERNEL_ARGS, "argument {} of '{}' is a buffer that has been released", i,
-                    kernel.info().name);
-    submission.keep(std::move(buffer));
+    if (!argument.object) continue;
+    Ref<void> object = argument.object->lock();
+    if (!object)
+      return refuse(CL_INVALID_KERNEL_ARGS, "argument {} of '{}' has been released", i, kernel.info().name);
+    submission.keep(std::move(object));
   }
   return {};
 }

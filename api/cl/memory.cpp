@@ -33,8 +33,13 @@ Result<cl_mem_flags> inherit_flags(cl_mem_flags flags, cl_mem_flags parent) {
 
 MemoryKind kind_for(const Context& context, cl_mem_flags flags) {
   if (flags & CL_MEM_ALLOC_HOST_PTR) return MemoryKind::host;
-  return context.devices.size() == 1 || context.shares_host_memory() ? MemoryKind::device
-                                                                     : MemoryKind::managed;
+  auto is_other = [&](const Ref<Device>& device) {
+    return device->available && &device->core != &context.home;
+  };
+  // Managed memory moves to whichever device uses it.
+  return context.shares_host_memory() || std::ranges::none_of(context.devices, is_other)
+             ? MemoryKind::device
+             : MemoryKind::managed;
 }
 
 Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_flags flags, size_t size,
@@ -42,9 +47,7 @@ Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_f
   Ref<Context> context = TRY(Context::from(handle));
   auto properties = TRY(read_properties<cl_mem_properties>(list, {}, CL_INVALID_PROPERTY));
   TRY(check_memory_flags(flags, kernel_access | host_access | placement));
-  uint64_t limit = 0;
-  for (const Ref<Device>& device : context->devices) limit = std::max(limit, device->max_buffer_bytes());
-  if (size == 0 || size > limit)
+  if (uint64_t limit = context->max_buffer_bytes(); size == 0 || size > limit)
     return refuse(CL_INVALID_BUFFER_SIZE, "a buffer holds from 1 to {} bytes, not {}", limit, size);
   if (bool wanted = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR); wanted != (pointer != nullptr))
     return refuse(CL_INVALID_HOST_PTR, "the flags {:#x} {} host pointer", flags,
@@ -53,14 +56,16 @@ Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_f
   Range host = pointer ? TRY(address_space().find_or_host(pointer, size)) : Range();
   bool uses_pointer = flags & CL_MEM_USE_HOST_PTR;
   // Nothing is registered, so ranges may overlap each other and what other APIs have registered.
-  if (uses_pointer && (host.allocation || context->shares_host_memory()))
+  if (uses_pointer && context->reaches(host))
     return Buffer::publish(std::make_shared<Buffer>(context, flags, properties, host, false, pointer));
+  if (!host_reaches(host) && (uses_pointer || !context->reaches(host)))
+    return refuse(CL_INVALID_HOST_PTR, "{} is memory of {} alone", pointer,
+                  host.allocation->device.info().name);
 
-  Range storage =
-      Range::whole(TRY(address_space().allocate(context->devices[0]->core, kind_for(*context, flags), size)));
+  Range storage = Range::whole(TRY(address_space().allocate(context->home, kind_for(*context, flags), size)));
   auto buffer =
       std::make_shared<Buffer>(context, flags, properties, storage, true, uses_pointer ? pointer : nullptr);
-  if (pointer) TRY(context->uploads->run(batch_of(Copy::linear(storage, host))));
+  if (pointer) TRY(context->copies->run(batch_of(Copy::linear(storage, host))));
   return Buffer::publish(buffer);
 }
 
@@ -180,7 +185,7 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info query, size_t capacity, voi
     case CL_MEM_ASSOCIATED_MEMOBJECT:
       return out.put<cl_mem>(buffer->parent ? buffer->parent->handle() : nullptr);
     case CL_MEM_OFFSET: return out.put<size_t>(buffer->offset());
-    case CL_MEM_USES_SVM_POINTER: return out.put<cl_bool>(CL_FALSE);
+    case CL_MEM_USES_SVM_POINTER: return out.put<cl_bool>(buffer->context->svm.holds(buffer->storage));
     case CL_MEM_PROPERTIES: return out.put_list<cl_mem_properties>(buffer->properties);
     default: return unknown_query(query);
     }

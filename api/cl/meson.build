@@ -1,10 +1,12 @@
 cl_sources = files(
   'absent.cpp',
+  'amd.cpp',
   'build.cpp',
   'context.cpp',
   'device.cpp',
   'entry.cpp',
   'event.cpp',
+  'file.cpp',
   'icd.cpp',
   'kernel.cpp',
   'launch.cpp',
@@ -14,9 +16,14 @@ cl_sources = files(
   'platform.cpp',
   'program.cpp',
   'queue.cpp',
+  'scheduler.cpp',
+  'sub_group.cpp',
   'submission.cpp',
+  'svm.cpp',
   'transfer.cpp',
 )
+
+install_headers('../../include/tercel/cl_amd.h', subdir: 'tercel')
 
 # Khronos' headers, with every call of every version declared.
 cl_header_args = ['-DCL_TARGET_OPENCL_VERSION=300']

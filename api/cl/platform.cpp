@@ -1,7 +1,6 @@
 #include "api/cl/platform.h"
 
-#include "api/cl/answer.h"
-#include "api/cl/object.h"
+#include "api/cl/amd.h"
 
 namespace tercel::cl {
 namespace {
@@ -17,8 +16,20 @@ Status list_platforms(cl_uint capacity, cl_platform_id* platforms, cl_uint* coun
 
 Result<void*> extension_function(const char* name) {
   if (!name) return refuse(CL_INVALID_VALUE, "the name is null");
-  if (name == std::string_view("clIcdGetPlatformIDsKHR"))
-    return reinterpret_cast<void*>(clIcdGetPlatformIDsKHR);
+  const std::pair<std::string_view, void*> functions[] = {
+      {"clIcdGetPlatformIDsKHR", reinterpret_cast<void*>(clIcdGetPlatformIDsKHR)},
+      {"clGetKernelSubGroupInfoKHR", reinterpret_cast<void*>(clGetKernelSubGroupInfo)},
+      {"clCreateSsgFileObjectAMD", reinterpret_cast<void*>(clCreateSsgFileObjectAMD)},
+      {"clGetSsgFileObjectInfoAMD", reinterpret_cast<void*>(clGetSsgFileObjectInfoAMD)},
+      {"clRetainSsgFileObjectAMD", reinterpret_cast<void*>(clRetainSsgFileObjectAMD)},
+      {"clReleaseSsgFileObjectAMD", reinterpret_cast<void*>(clReleaseSsgFileObjectAMD)},
+      {"clEnqueueReadSsgFileAMD", reinterpret_cast<void*>(clEnqueueReadSsgFileAMD)},
+      {"clEnqueueWriteSsgFileAMD", reinterpret_cast<void*>(clEnqueueWriteSsgFileAMD)},
+      {"clEnqueueCopyBufferP2PAMD", reinterpret_cast<void*>(clEnqueueCopyBufferP2PAMD)},
+      {"clCreateProgramWithAssemblyAMD", reinterpret_cast<void*>(clCreateProgramWithAssemblyAMD)},
+  };
+  for (auto [known, address] : functions)
+    if (known == name) return address;
   return decline(CL_INVALID_VALUE, "there is no extension function '{}'", name);
 }
 
@@ -46,6 +57,14 @@ std::span<const cl_name_version> extensions() {
       {first_version, "cl_khr_local_int32_extended_atomics"},
       {first_version, "cl_khr_int64_base_atomics"},
       {first_version, "cl_khr_int64_extended_atomics"},
+      {first_version, "cl_khr_subgroups"},
+      {first_version, "cl_amd_assembly_program"},
+      {first_version, "cl_amd_copy_buffer_p2p"},
+      {first_version, "cl_amd_device_attribute_query"},
+      {first_version, "cl_amd_liquid_flash"},
+      {first_version, "cl_amd_media_ops"},
+      {first_version, "cl_amd_media_ops2"},
+      {first_version, "cl_amd_offline_devices"},
   };
   return list;
 }
@@ -54,6 +73,14 @@ std::span<const cl_name_version> language_features() {
   static constexpr cl_name_version list[] = {
       {opencl_version, "__opencl_c_fp64"},
       {opencl_version, "__opencl_c_int64"},
+      {opencl_version, "__opencl_c_atomic_order_acq_rel"},
+      {opencl_version, "__opencl_c_atomic_order_seq_cst"},
+      {opencl_version, "__opencl_c_atomic_scope_device"},
+      {opencl_version, "__opencl_c_atomic_scope_all_devices"},
+      {opencl_version, "__opencl_c_generic_address_space"},
+      {opencl_version, "__opencl_c_program_scope_global_variables"},
+      {opencl_version, "__opencl_c_subgroups"},
+      {opencl_version, "__opencl_c_work_group_collective_functions"},
   };
   return list;
 }

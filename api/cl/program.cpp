@@ -1,6 +1,6 @@
 #include "api/cl/program.h"
 
-#include "api/cl/answer.h"
+#include "api/cl/amd.h"
 #include "api/cl/options.h"
 
 namespace tercel::cl {
@@ -12,6 +12,18 @@ std::string_view source_text(const char* string, size_t length) {
   return without_byte_order_mark(text.substr(0, text.find_last_not_of('\0') + 1));
 }
 
+Result<cl_program> create_from_text(cl_context handle, Program::Origin origin, cl_uint count,
+                                    const char** strings, const size_t* lengths) {
+  Ref<Context> context = TRY(Context::from(handle));
+  if (!count || !strings) return refuse(CL_INVALID_VALUE, "the list of strings is empty");
+  std::string source;
+  for (cl_uint i = 0; i < count; ++i) {
+    if (!strings[i]) return refuse(CL_INVALID_VALUE, "string {} is null", i);
+    source += source_text(strings[i], lengths ? lengths[i] : 0);
+  }
+  return Program::publish(std::make_shared<Program>(context, context->devices, origin, std::move(source)));
+}
+
 // An executable is loaded at once: a program that keeps a cache of binaries must learn now that one is for
 // another target, and some programs make kernels without building.
 Result<Build> read_binary(const Device& device, const unsigned char* data, size_t size) {
@@ -19,7 +31,7 @@ Result<Build> read_binary(const Device& device, const unsigned char* data, size_
   Bytes bytes = std::as_bytes(std::span(data, size));
   BinaryKind kind = TRY(compiler().classify(bytes));
   Build build{.binary = std::make_shared<Binary>(kind, to_blob(bytes))};
-  if (kind == BinaryKind::executable) build.executable = TRY(tercel::Program::load(device.core, bytes));
+  TRY(load_executable(device, build));
   return build;
 }
 
@@ -57,7 +69,24 @@ std::string kernel_names(const tercel::Program& executable) {
   return names;
 }
 
+size_t global_variable_bytes(const Build& build) {
+  size_t total = 0;
+  if (build.executable)
+    for (const VariableInfo& variable : build.executable->info().variables)
+      total += variable.is_constant ? 0 : variable.size;
+  return total;
+}
+
 }  // namespace
+
+Status load_executable(const Device& device, Build& build) {
+  if (build.binary->kind != BinaryKind::executable || build.executable) return {};
+  if (device.available)
+    build.executable = TRY(tercel::Program::load(device.core, build.binary->bytes));
+  else
+    TRY(compiler().describe({build.binary->bytes, device.info.arch}));
+  return {};
+}
 
 Result<Bytes> Binary::exported() {
   std::lock_guard lock(mutex_);
@@ -110,17 +139,14 @@ extern "C" {
 
 cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const char** strings,
                                      const size_t* lengths, cl_int* error) {
-  return entry(__func__, error, [&]() -> Result<cl_program> {
-    Ref<Context> context = TRY(Context::from(handle));
-    if (!count || !strings) return refuse(CL_INVALID_VALUE, "the list of strings is empty");
-    std::string source;
-    for (cl_uint i = 0; i < count; ++i) {
-      if (!strings[i]) return refuse(CL_INVALID_VALUE, "string {} is null", i);
-      source += source_text(strings[i], lengths ? lengths[i] : 0);
-    }
-    return Program::publish(
-        std::make_shared<Program>(context, context->devices, Program::Origin::source, std::move(source)));
-  });
+  return entry(__func__, error,
+               [&] { return create_from_text(handle, Program::Origin::source, count, strings, lengths); });
+}
+
+cl_program clCreateProgramWithAssemblyAMD(cl_context handle, cl_uint count, const char** strings,
+                                          const size_t* lengths, cl_int* error) {
+  return entry(__func__, error,
+               [&] { return create_from_text(handle, Program::Origin::assembly, count, strings, lengths); });
 }
 
 cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_device_id* device_handles,
@@ -190,7 +216,7 @@ cl_int clGetProgramBuildInfo(cl_program handle, cl_device_id device_handle, cl_p
     case CL_PROGRAM_BUILD_OPTIONS: return out.put_text(build.options);
     case CL_PROGRAM_BUILD_LOG: return out.put_text(build.log);
     case CL_PROGRAM_BINARY_TYPE: return out.put<cl_program_binary_type>(binary_type(build.binary));
-    case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: return out.put<size_t>(0);
+    case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: return out.put<size_t>(global_variable_bytes(build));
     default: return unknown_query(query);
     }
   });

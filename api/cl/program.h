@@ -28,16 +28,20 @@ class Binary : Pinned {
 struct Build {
   cl_build_status status = CL_BUILD_NONE;
   std::string options, log;
+  bool describes_arguments = true;
   Ref<Binary> binary;
-  Ref<tercel::Program> executable;
+  Ref<tercel::Program> executable;  // null on an offline device
 };
+
+// Makes the build's binary ready to run, if it is an executable. For an offline device it is only checked.
+Status load_executable(const Device& device, Build& build);
 
 // Thread-safe.
 class Program : public Object<Program, cl_program, CL_INVALID_PROGRAM> {
  public:
   static constexpr std::string_view noun = "program";
 
-  enum class Origin { source, binary, link };
+  enum class Origin { source, assembly, binary, link };
 
   Program(Ref<Context> context, DeviceList devices, Origin origin, std::string source = {})
       : context(std::move(context)), devices(std::move(devices)), origin(origin), source(std::move(source)) {}

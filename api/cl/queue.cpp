@@ -12,7 +12,7 @@ Status check_queue_flags(cl_command_queue_properties flags) {
                       CL_QUEUE_ON_DEVICE_DEFAULT,
                   "queue properties"));
   if (flags & ~Device::queue_properties)
-    return refuse(CL_INVALID_QUEUE_PROPERTIES, "out-of-order and on-device queues are not supported");
+    return refuse(CL_INVALID_QUEUE_PROPERTIES, "on-device queues are not supported");
   return {};
 }
 
@@ -20,23 +20,47 @@ Result<cl_command_queue> create(cl_context context_handle, cl_device_id device_h
                                 cl_command_queue_properties flags, const cl_queue_properties* list) {
   Ref<Context> context = TRY(Context::from(context_handle));
   Ref<Device> device = TRY(device_among(context->devices, device_handle, Context::noun));
+  if (!device->available) return refuse(CL_INVALID_DEVICE, "{} is an offline device", device->info.name);
   auto properties =
       TRY(read_properties<cl_queue_properties>(list, {CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE}, CL_INVALID_VALUE));
   flags = find_property(properties, CL_QUEUE_PROPERTIES).value_or(flags);
   TRY(check_queue_flags(flags));
   if (find_property(properties, CL_QUEUE_SIZE))
     return refuse(CL_INVALID_VALUE, "only an on-device queue has a size");
-  Ref<Queue> core = TRY(device->core.create_queue());
-  return CommandQueue::publish(std::make_shared<CommandQueue>(context, device, core, flags, properties));
+  auto queue = std::make_shared<CommandQueue>(context, device, TRY(device->core.create_queue()), properties);
+  TRY(queue->set_flags(flags));
+  return CommandQueue::publish(queue);
 }
 
-// In an in-order queue, markers and barriers differ only in name.
 Status mark(cl_command_queue queue, cl_command_type type, WaitList waits, cl_event* event) {
   Submission submission = TRY(Submission::begin(queue, waits));
   return submission.submit(type, event);
 }
 
 }  // namespace
+
+Status CommandQueue::set_flags(cl_command_queue_properties flags) {
+  if ((flags ^ flags_) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+    TRY(finish());
+    out_of_order_ = out_of_order_ ? nullptr : TRY(Scheduler::create(device->core));
+  }
+  flags_ = flags;
+  return {};
+}
+
+void CommandQueue::submit(Batch batch, const Ref<tercel::Event>& done, Scheduler::Fences fences) {
+  if (out_of_order_)
+    out_of_order_->submit(std::move(batch), done, fences);
+  else
+    in_order_->submit(std::move(batch), done);
+}
+
+Status CommandQueue::run(Batch batch, Scheduler::Fences fences) {
+  if (!out_of_order_) return in_order_->run(std::move(batch));
+  auto done = std::make_shared<tercel::Event>();
+  out_of_order_->submit(std::move(batch), done, fences);
+  return done->wait();
+}
 
 extern "C" {
 
@@ -67,7 +91,7 @@ cl_int clGetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info quer
     case CL_QUEUE_CONTEXT: return out.put<cl_context>(queue->context->handle());
     case CL_QUEUE_DEVICE: return out.put<cl_device_id>(queue->device->handle());
     case CL_QUEUE_REFERENCE_COUNT: return out.put<cl_uint>(queue->references());
-    case CL_QUEUE_PROPERTIES: return out.put<cl_command_queue_properties>(queue->flags);
+    case CL_QUEUE_PROPERTIES: return out.put<cl_command_queue_properties>(queue->flags());
     case CL_QUEUE_PROPERTIES_ARRAY: return out.put_list<cl_queue_properties>(queue->properties);
     case CL_QUEUE_DEVICE_DEFAULT: return out.put<cl_command_queue>(nullptr);
     case CL_QUEUE_SIZE: return decline(CL_INVALID_COMMAND_QUEUE, "only an on-device queue has a size");
@@ -80,8 +104,9 @@ cl_int clSetCommandQueueProperty(cl_command_queue handle, cl_command_queue_prope
                                  cl_command_queue_properties* before) {
   return entry(__func__, [&]() -> Status {
     Ref<CommandQueue> queue = TRY(CommandQueue::from(handle));
-    TRY(check_queue_flags(enable ? flags : flags & ~CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
-    cl_command_queue_properties old = enable ? queue->flags.fetch_or(flags) : queue->flags.fetch_and(~flags);
+    TRY(check_queue_flags(flags));
+    cl_command_queue_properties old = queue->flags();
+    TRY(queue->set_flags(enable ? old | flags : old & ~flags));
     if (before) *before = old;
     return {};
   });
@@ -94,7 +119,7 @@ cl_int clFlush(cl_command_queue handle) {
 cl_int clFinish(cl_command_queue handle) {
   return entry(__func__, [&]() -> Status {
     Ref<CommandQueue> queue = TRY(CommandQueue::from(handle));
-    return queue->core->run({});
+    return queue->finish();
   });
 }
 

@@ -1,7 +1,8 @@
-// In-order command queues. A command goes to the device as it is enqueued.
+// Command queues. A command goes to the device as soon as its order allows, with no need for a flush.
 #pragma once
 
 #include "api/cl/context.h"
+#include "api/cl/scheduler.h"
 
 namespace tercel::cl {
 
@@ -9,19 +10,30 @@ class CommandQueue : public Object<CommandQueue, cl_command_queue, CL_INVALID_CO
  public:
   static constexpr std::string_view noun = "command queue";
 
-  CommandQueue(Ref<Context> context, Ref<Device> device, Ref<Queue> core, cl_command_queue_properties flags,
+  CommandQueue(Ref<Context> context, Ref<Device> device, Ref<Queue> in_order,
                std::vector<cl_queue_properties> properties)
       : context(std::move(context)),
         device(std::move(device)),
-        core(std::move(core)),
         properties(std::move(properties)),
-        flags(flags) {}
+        in_order_(std::move(in_order)) {}
+
+  cl_command_queue_properties flags() const { return flags_; }
+  // Not while another thread enqueues. A change of order first waits for what is in the queue.
+  Status set_flags(cl_command_queue_properties flags);
+
+  // As Queue's. The fences matter only out of order.
+  void submit(Batch batch, const Ref<tercel::Event>& done, Scheduler::Fences fences);
+  Status run(Batch batch, Scheduler::Fences fences);
+  Status finish() { return run({}, {.follows_earlier = true}); }
 
   const Ref<Context> context;
   const Ref<Device> device;
-  const Ref<Queue> core;
   const std::vector<cl_queue_properties> properties;
-  std::atomic<cl_command_queue_properties> flags;
+
+ private:
+  const Ref<Queue> in_order_;
+  Ref<Scheduler> out_of_order_;  // null while the queue is in order
+  std::atomic<cl_command_queue_properties> flags_ = 0;
 };
 
 }  // namespace tercel::cl

@@ -1,11 +1,22 @@
 #include "api/cl/submission.h"
 
 namespace tercel::cl {
+namespace {
+
+// Null unless a side of the copy is memory that the host cannot touch.
+tercel::Device* device_holding(const Copy& copy) {
+  for (const Range* side : {&copy.dst, &copy.src})
+    if (!host_reaches(*side)) return &side->allocation->device;
+  return nullptr;
+}
+
+}  // namespace
 
 Result<Submission> Submission::begin(cl_command_queue queue, WaitList waits) {
   Submission submission;
   submission.queue_ = TRY(CommandQueue::from(queue));
   TRY(check_list(waits.count, waits.events, "events", CL_INVALID_EVENT_WAIT_LIST));
+  submission.has_wait_list_ = waits.count;
   for (cl_event handle : std::span(waits.events, waits.count)) {
     Ref<Event> event = TRY(Event::from(handle, CL_INVALID_EVENT_WAIT_LIST));
     TRY(submission.context().check_owns(*event));
@@ -16,17 +27,30 @@ Result<Submission> Submission::begin(cl_command_queue queue, WaitList waits) {
 }
 
 Result<Buffer*> Submission::use(cl_mem handle) {
-  keep(TRY(Buffer::from(handle)));
-  TRY(context().check_owns(*buffers_.back()));
-  return buffers_.back().get();
+  Ref<Buffer> buffer = TRY(Buffer::from(handle));
+  TRY(context().check_owns(*buffer));
+  keep(buffer);
+  return buffer.get();
+}
+
+void Submission::add(Command command) {
+  const auto* copy = std::get_if<Copy>(&command);
+  // A device that works in the host's memory leaves the copy to the one that holds the other side.
+  if (tercel::Device* holder = copy && device().info.shares_host_memory ? device_holding(*copy) : nullptr)
+    command = HostCall{
+        [holder, copy = *copy]() -> Status { return TRY(holder->create_queue())->run(batch_of(copy)); }};
+  batch_.push_back(std::move(command));
 }
 
 Status Submission::submit(cl_command_type type, cl_event* event, bool blocking) {
-  if (blocking && !event) return queue_->core->run(std::move(batch_));
+  bool is_barrier = type == CL_COMMAND_BARRIER;
+  Scheduler::Fences fences{.follows_earlier = (is_barrier || type == CL_COMMAND_MARKER) && !has_wait_list_,
+                           .precedes_later = is_barrier};
+  if (blocking && !event) return queue_->run(std::move(batch_), fences);
   auto progress = std::make_shared<Progress>();
-  progress->watch(queue_->context, std::move(buffers_));
+  progress->watch(queue_->context, std::move(kept_));
   Ref<Event> made = event ? std::make_shared<Event>(queue_, type, progress) : nullptr;
-  queue_->core->submit(std::move(batch_), progress);
+  queue_->submit(std::move(batch_), progress, fences);
   if (blocking) TRY(progress->join());
   if (event) *event = Event::publish(made);
   return {};

@@ -21,9 +21,9 @@ class Submission {
 
   // Checks a buffer's handle and context, and keeps it alive until the command has finished.
   Result<Buffer*> use(cl_mem handle);
-  void keep(Ref<Buffer> buffer) { buffers_.push_back(std::move(buffer)); }
+  void keep(Ref<void> object) { kept_.push_back(std::move(object)); }
 
-  void add(Command command) { batch_.push_back(std::move(command)); }
+  void add(Command command);
 
   // `event` may be null. A blocking command returns its outcome, and gives no event if it fails.
   Status submit(cl_command_type type, cl_event* event, bool blocking = false);
@@ -31,7 +31,8 @@ class Submission {
  private:
   Ref<CommandQueue> queue_;
   Batch batch_;
-  std::vector<Ref<Buffer>> buffers_;
+  bool has_wait_list_ = false;
+  std::vector<Ref<void>> kept_;
 };
 
 }  // namespace tercel::cl

@@ -1,7 +1,9 @@
 // Commands that move bytes: read, write, copy, fill, map and migrate.
+#include "api/cl/transfer.h"
+
 #include <bit>
 
-#include "api/cl/submission.h"
+#include "api/cl/amd.h"
 
 namespace tercel::cl {
 namespace {
@@ -54,21 +56,6 @@ Result<Range> host_range(const void* pointer, size_t offset, size_t size) {
   return address_space().find_or_host(reinterpret_cast<void*>(address), size);
 }
 
-// Walks the rows of both sides in the order of their addresses.
-bool overlaps(const Copy& copy) {
-  if (copy.dst.data >= copy.src.data + copy.src.size || copy.src.data >= copy.dst.data + copy.dst.size)
-    return false;
-  auto row = [&](const Range& side, Pitch pitch, size_t index) {
-    return side.data + index / copy.extent.rows * pitch.slice + index % copy.extent.rows * pitch.row;
-  };
-  for (size_t d = 0, s = 0, rows = copy.extent.rows * copy.extent.slices; d < rows && s < rows;) {
-    ptrdiff_t distance = row(copy.dst, copy.dst_pitch, d) - row(copy.src, copy.src_pitch, s);
-    if (static_cast<size_t>(std::abs(distance)) < copy.extent.width) return true;
-    ++(distance < 0 ? d : s);
-  }
-  return false;
-}
-
 Layout linear(size_t offset, size_t size) { return {offset, size, {}}; }
 
 // `access` is CL_MAP_READ or CL_MAP_WRITE: what the host does to the buffer.
@@ -110,16 +97,51 @@ Status add_buffer_copy(Submission& submission, const Buffer& dst, Layout to, con
 Result<Range> host_view(const Buffer& buffer, const Range& part) {
   if (buffer.host_pointer && buffer.host_pointer != buffer.storage.data)
     return Range::host(buffer.host_pointer + (part.data - buffer.storage.data), part.size);
-  const Allocation* allocation = part.allocation.get();
-  if (!allocation || allocation->kind != MemoryKind::device || allocation->device.info().shares_host_memory)
-    return part;
-  Ref<Allocation> staging = TRY(address_space().allocate(allocation->device, MemoryKind::host, part.size));
-  // It lives for as long as the mapping and its copies refer to it.
-  TRY(address_space().remove(*staging));
-  return Range::whole(staging);
+  return host_reaches(part) ? part : buffer.context->staging.take(part.size);
 }
 
 }  // namespace
+
+// Walks the rows of both sides in the order of their addresses.
+bool overlaps(const Copy& copy) {
+  if (copy.dst.data >= copy.src.data + copy.src.size || copy.src.data >= copy.dst.data + copy.dst.size)
+    return false;
+  auto row = [&](const Range& side, Pitch pitch, size_t index) {
+    return side.data + index / copy.extent.rows * pitch.slice + index % copy.extent.rows * pitch.row;
+  };
+  for (size_t d = 0, s = 0, rows = copy.extent.rows * copy.extent.slices; d < rows && s < rows;) {
+    ptrdiff_t distance = row(copy.dst, copy.dst_pitch, d) - row(copy.src, copy.src_pitch, s);
+    if (static_cast<size_t>(std::abs(distance)) < copy.extent.width) return true;
+    ++(distance < 0 ? d : s);
+  }
+  return false;
+}
+
+Status add_fill(Submission& submission, const Range& range, size_t position, const void* pattern,
+                size_t pattern_size) {
+  if (!pattern) return refuse(CL_INVALID_VALUE, "the pattern is null");
+  if (!std::has_single_bit(pattern_size) || pattern_size > max_pattern_bytes)
+    return refuse(CL_INVALID_VALUE, "the pattern's size {} is not a power of two up to {}", pattern_size,
+                  max_pattern_bytes);
+  if (position % pattern_size || range.size % pattern_size)
+    return refuse(CL_INVALID_VALUE, "the start {:#x} and the size {} must be multiples of the pattern's {}",
+                  position, range.size, pattern_size);
+  if (range.size) submission.add(Fill::linear(range, {static_cast<const std::byte*>(pattern), pattern_size}));
+  return {};
+}
+
+Status check_mapping(cl_map_flags flags, size_t size) {
+  TRY(check_flags(flags, CL_MAP_READ | CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION, "map flags"));
+  if (flags & CL_MAP_WRITE_INVALIDATE_REGION && flags != CL_MAP_WRITE_INVALIDATE_REGION)
+    return refuse(CL_INVALID_VALUE, "the map flags {:#x} contradict each other", flags);
+  if (size == 0) return refuse(CL_INVALID_VALUE, "cannot map 0 bytes");
+  return {};
+}
+
+Status check_migration_flags(cl_mem_migration_flags flags) {
+  return check_flags(flags, CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
+                     "migration flags");
+}
 
 extern "C" {
 
@@ -184,6 +206,21 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem src_handle, cl_mem dst
   });
 }
 
+// One of the buffers may be of another context.
+cl_int clEnqueueCopyBufferP2PAMD(cl_command_queue queue, cl_mem src_handle, cl_mem dst_handle,
+                                 size_t src_offset, size_t dst_offset, size_t size, cl_uint wait_count,
+                                 const cl_event* waits, cl_event* event) {
+  return entry(__func__, [&]() -> Status {
+    Submission submission = TRY(Submission::begin(queue, {wait_count, waits}));
+    Ref<Buffer> src = TRY(Buffer::from(src_handle)), dst = TRY(Buffer::from(dst_handle));
+    if (!submission.context().check_owns(*src)) TRY(submission.context().check_owns(*dst));
+    submission.keep(src);
+    submission.keep(dst);
+    TRY(add_buffer_copy(submission, *dst, linear(dst_offset, size), *src, linear(src_offset, size), {size}));
+    return submission.submit(CL_COMMAND_COPY_BUFFER, event);
+  });
+}
+
 cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem src_handle, cl_mem dst_handle,
                                const size_t* src_origin, const size_t* dst_origin, const size_t* region,
                                size_t src_row, size_t src_slice, size_t dst_row, size_t dst_slice,
@@ -208,15 +245,7 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem handle, const void* pa
   return entry(__func__, [&]() -> Status {
     Submission submission = TRY(Submission::begin(queue, {wait_count, waits}));
     Buffer* buffer = TRY(submission.use(handle));
-    Range range = TRY(buffer->part(offset, size));
-    if (!pattern) return refuse(CL_INVALID_VALUE, "the pattern is null");
-    if (!std::has_single_bit(pattern_size) || pattern_size > max_pattern_bytes)
-      return refuse(CL_INVALID_VALUE, "the pattern's size {} is not a power of two up to {}", pattern_size,
-                    max_pattern_bytes);
-    if (offset % pattern_size || size % pattern_size)
-      return refuse(CL_INVALID_VALUE, "the offset {} and the size {} must be multiples of the pattern's {}",
-                    offset, size, pattern_size);
-    if (size) submission.add(Fill::linear(range, {static_cast<const std::byte*>(pattern), pattern_size}));
+    TRY(add_fill(submission, TRY(buffer->part(offset, size)), offset, pattern, pattern_size));
     return submission.submit(CL_COMMAND_FILL_BUFFER, event);
   });
 }
@@ -228,11 +257,8 @@ void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocking
     Submission submission = TRY(Submission::begin(queue, {wait_count, waits}));
     Ref<Buffer> buffer = TRY(Buffer::from(handle));
     TRY(submission.use(handle));
-    TRY(check_flags(flags, CL_MAP_READ | CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION, "map flags"));
-    bool discards = flags & CL_MAP_WRITE_INVALIDATE_REGION;
-    if (discards && flags != CL_MAP_WRITE_INVALIDATE_REGION)
-      return refuse(CL_INVALID_VALUE, "the map flags {:#x} contradict each other", flags);
-    if (size == 0) return refuse(CL_INVALID_VALUE, "cannot map 0 bytes");
+    TRY(check_mapping(flags, size));
+    bool discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     Range part = TRY(buffer->part(offset, size));
     TRY(buffer->check_host_access(discards ? CL_MAP_WRITE : flags));
     Range host = TRY(host_view(*buffer, part));
@@ -249,6 +275,8 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void* poin
     Submission submission = TRY(Submission::begin(queue, {wait_count, waits}));
     Buffer* buffer = TRY(submission.use(handle));
     Mapping mapping = TRY(buffer->take_mapping(pointer));
+    // Earlier commands may still read through the mapped pointer.
+    submission.keep(mapping.host.allocation);
     if (mapping.writable && mapping.host.data != mapping.mapped.data)
       submission.add(Copy::linear(mapping.mapped, mapping.host));
     return submission.submit(CL_COMMAND_UNMAP_MEM_OBJECT, event);
@@ -263,8 +291,7 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
     Submission submission = TRY(Submission::begin(queue, {wait_count, waits}));
     if (!count || !buffers) return refuse(CL_INVALID_VALUE, "the list of memory objects is empty");
     for (cl_mem buffer : std::span(buffers, count)) TRY(submission.use(buffer));
-    TRY(check_flags(flags, CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
-                    "migration flags"));
+    TRY(check_migration_flags(flags));
     return submission.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, event);
   });
 }

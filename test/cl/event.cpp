@@ -53,6 +53,41 @@ TEST_CASE_METHOD(Session, "A user event holds back its own queue's commands and 
   OK(clReleaseEvent(filled));
 }
 
+TEST_CASE_METHOD(Session, "Out of order, a command waits for its list and for barriers, and nothing else") {
+  cl_command_queue loose =
+      make(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_kernel append = kernel("kernel void k(global int* o, int n) { *o = *o * 10 + n; }");
+  cl_mem digits = buffer({0});
+  auto enqueue = [&](int digit, cl_event wait, cl_event* done) {
+    set_arguments(append, digits, digit);
+    OK(clEnqueueTask(loose, append, wait != nullptr, wait ? &wait : nullptr, done));
+  };
+  cl_event gate = user_event(), second = nullptr, marker = nullptr, first = nullptr;
+  enqueue(2, gate, &second);
+  enqueue(3, second, nullptr);
+  OK(clEnqueueMarkerWithWaitList(loose, 0, nullptr, &marker));
+  enqueue(1, nullptr, &first);
+  OK(clEnqueueBarrierWithWaitList(loose, 0, nullptr, nullptr));
+  enqueue(4, nullptr, nullptr);
+  OK(clWaitForEvents(1, &first));
+  CHECK(read(digits) == Ints{1});
+  CHECK(status_of(marker) > CL_COMPLETE);
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  OK(clFinish(loose));
+  CHECK(status_of(marker) == CL_COMPLETE);
+  CHECK(read(digits) == Ints{1234});
+
+  cl_event doomed = user_event(), skipped = nullptr;
+  enqueue(9, doomed, &skipped);
+  OK(clEnqueueBarrierWithWaitList(loose, 1, &skipped, nullptr));
+  enqueue(5, nullptr, nullptr);
+  OK(clReleaseCommandQueue(loose));
+  OK(clSetUserEventStatus(doomed, -1));
+  CHECK(eventually([&] { return read(digits) == Ints{12345}; }));
+  CHECK(status_of(skipped) < 0);
+  for (cl_event event : {first, second, marker, skipped}) OK(clReleaseEvent(event));
+}
+
 TEST_CASE_METHOD(Session, "Wait lists are checked") {
   Session other;
   cl_event foreign = other.user_event(), junk = reinterpret_cast<cl_event>(queue);
@@ -148,7 +183,8 @@ TEST_CASE_METHOD(Session, "Profiling times are in order, on the host timer's clo
   OK(clReleaseCommandQueue(profiled));
 }
 
-TEST_CASE_METHOD(Session, "A kernel that traps or faults fails with one message, and the queue goes on") {
+TEST_CASE_METHOD(Session, "A kernel that traps or faults fails with one message, and the queue goes on",
+                 "[fault]") {
   std::string mistake = GENERATE("__builtin_trap()", "*p = 1");
   cl_kernel bad = kernel("kernel void k(global int* p) { " + mistake + "; }");
   set_arguments(bad, cl_mem{});
@@ -165,7 +201,7 @@ TEST_CASE_METHOD(Session, "A kernel that traps or faults fails with one message,
   CHECK(run(kernel("kernel void k(global int* o) { o[get_global_id(0)] = 9; }"), 64) == Ints(64, 9));
 }
 
-TEST_CASE("The context's callback hears of a kernel that fails with no event") {
+TEST_CASE("The context's callback hears of a kernel that fails with no event", "[fault]") {
   std::atomic<int> mentions = 0;
   auto listen = [](const char* message, const void*, size_t, void* count) {
     *static_cast<std::atomic<int>*>(count) += std::string_view(message).contains("doomed");

@@ -111,6 +111,9 @@ TEST_CASE_METHOD(Session, "Kernels describe themselves and their arguments") {
   CHECK(describe(2) == Row("c", "char*", CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_TYPE_CONST));
   CHECK(describe(3) == Row("n", "uint", CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_NONE));
 
+  CHECK(clGetKernelArgInfo(kernel("kernel void k(int n) {}", ""), 0, CL_KERNEL_ARG_NAME, 0, nullptr,
+                           nullptr) == CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+
   cl_kernel both[2];
   CHECK(clCreateKernelsInProgram(program, 1, both, nullptr) == CL_INVALID_VALUE);
   OK(clCreateKernelsInProgram(program, 2, both, nullptr));

@@ -136,6 +136,22 @@ TEST_CASE_METHOD(Session, "Mapping shows a kernel's writes, and unmapping shows 
   CHECK(read(memory) == Ints{2, 3, 51, 5});
 }
 
+TEST_CASE_METHOD(Session, "A mapping can be read until its unmap has run") {
+  cl_mem first = buffer({1}), second = buffer({2}), out = buffer({0});
+  auto map = [](cl_command_queue on, cl_mem memory) {
+    return make(clEnqueueMapBuffer, on, memory, CL_TRUE, CL_MAP_READ, 0, 4, 0, nullptr, nullptr);
+  };
+  cl_command_queue other = make(clCreateCommandQueue, context, device, 0);
+  cl_event gate = user_event();
+  void* mapped = map(queue, first);
+  OK(clEnqueueWriteBuffer(queue, out, CL_FALSE, 0, 4, mapped, 1, &gate, nullptr));
+  OK(clEnqueueUnmapMemObject(queue, first, mapped, 0, nullptr, nullptr));
+  OK(clEnqueueUnmapMemObject(other, second, map(other, second), 0, nullptr, nullptr));
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  CHECK(read(out) == Ints{1});
+  OK(clReleaseCommandQueue(other));
+}
+
 TEST_CASE_METHOD(Session, "The host's access flags are enforced") {
   cl_mem readable = buffer({1}, CL_MEM_HOST_READ_ONLY), writable = buffer({2}, CL_MEM_HOST_WRITE_ONLY);
   cl_int word = 0;
@@ -240,4 +256,72 @@ TEST_CASE_METHOD(Session, "A released buffer, kernel and program last until thei
   OK(clSetUserEventStatus(gate, CL_COMPLETE));
   CHECK(read(out) == Ints(4, 3));
   CHECK(eventually([&] { return destroyed.load(); }));
+}
+
+TEST_CASE_METHOD(Session, "A kernel follows pointers that the host stored in shared virtual memory") {
+  struct Node {
+    Node* next;
+    cl_int value;
+  };
+  cl_svm_mem_flags flags = GENERATE(0, CL_MEM_SVM_FINE_GRAIN_BUFFER);
+  auto* head = static_cast<Node*>(clSVMAlloc(context, flags, sizeof(Node), 0));
+  auto* tail = static_cast<Node*>(clSVMAlloc(context, flags, sizeof(Node), 4096));
+  REQUIRE((head && tail));
+  CHECK(reinterpret_cast<uintptr_t>(tail) % 4096 == 0);
+  Node last{nullptr, 2};
+  OK(clEnqueueSVMMemcpy(queue, CL_FALSE, tail, &last, sizeof last, 0, nullptr, nullptr));
+  OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, head, sizeof(Node), 0, nullptr, nullptr));
+  *head = {tail, 40};
+  OK(clEnqueueSVMUnmap(queue, head, 0, nullptr, nullptr));
+
+  cl_kernel sum = kernel(R"(typedef struct Node { global struct Node* next; int value; } Node;
+    kernel void k(global int* o, global Node* n) { for (; n; n = n->next) *o += n->value; })");
+  OK(clSetKernelArgSVMPointer(sum, 1, head));
+  OK(clSetKernelExecInfo(sum, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof(void*), static_cast<void*>(&tail)));
+  CHECK(run(sum, 1) == Ints{42});
+  cl_int value = 7;
+  OK(clEnqueueSVMMemFill(queue, &tail->value, &value, 4, 4, 0, nullptr, nullptr));
+  CHECK(run(sum, 1) == Ints{47});
+
+  cl_mem view = make(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, 4, &tail->value);
+  CHECK(info<cl_bool>(clGetMemObjectInfo, view, CL_MEM_USES_SVM_POINTER));
+  CHECK(read(view) == Ints{7});
+  OK(clReleaseMemObject(view));
+  void* blocks[] = {head, tail};
+  OK(clEnqueueSVMFree(queue, 2, blocks, nullptr, nullptr, 0, nullptr, nullptr));
+  OK(clFinish(queue));
+  CHECK(eventually([&] { return launch(sum, {0}) == CL_INVALID_KERNEL_ARGS; }));
+}
+
+TEST_CASE_METHOD(Session, "Kernels take ordinary host memory exactly if the device says so") {
+  auto abilities = info<cl_bitfield>(clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES);
+  cl_kernel increment = kernel(add_one);
+  Ints host = counting(3);
+  if (abilities & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) {
+    OK(clSetKernelArgSVMPointer(increment, 0, host.data()));
+    OK(launch(increment, {3}));
+    OK(clFinish(queue));
+    CHECK(host == Ints{1, 2, 3});
+  } else {
+    CHECK(clSetKernelArgSVMPointer(increment, 0, host.data()) == CL_INVALID_ARG_VALUE);
+  }
+  void* atomic = clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS, 4, 0);
+  CHECK((atomic != nullptr) == ((abilities & CL_DEVICE_SVM_ATOMICS) != 0));
+  clSVMFree(context, atomic);
+}
+
+TEST_CASE_METHOD(Session, "Bad uses of shared virtual memory are refused") {
+  CHECK(clSVMAlloc(context, 0, 0, 0) == nullptr);
+  CHECK(clSVMAlloc(context, 0, SIZE_MAX, 0) == nullptr);
+  CHECK(clSVMAlloc(context, 0, 64, 24) == nullptr);
+  CHECK(clSVMAlloc(context, CL_MEM_SVM_ATOMICS, 64, 0) == nullptr);
+  auto* block = static_cast<char*>(clSVMAlloc(context, 0, 64, 0));
+  char host[65]{};
+  CHECK(clEnqueueSVMMemcpy(queue, CL_TRUE, block, host, 65, 0, nullptr, nullptr) == CL_INVALID_VALUE);
+  CHECK(clEnqueueSVMMemcpy(queue, CL_TRUE, block, block + 7, 8, 0, nullptr, nullptr) == CL_MEM_COPY_OVERLAP);
+  CHECK(clEnqueueSVMMemFill(queue, block + 2, host, 4, 4, 0, nullptr, nullptr) == CL_INVALID_VALUE);
+  CHECK(clEnqueueSVMUnmap(queue, nullptr, 0, nullptr, nullptr) == CL_INVALID_VALUE);
+  CHECK(clSetKernelArgSVMPointer(kernel("kernel void k(long n) {}"), 0, block) == CL_INVALID_ARG_VALUE);
+  CHECK(output_of(stderr, [&] { clSVMFree(context, block); }).empty());
+  CHECK_THAT(output_of(stderr, [&] { clSVMFree(context, block); }), Catch::Contains("not a live block"));
 }

@@ -1,7 +1,7 @@
 other_llvm = shared_module('other-llvm', 'other_llvm.cpp')
 
 cl_test = executable('cl-test',
-  'event.cpp', 'kernel.cpp', 'memory.cpp', 'platform.cpp', 'program.cpp', 'support.cpp',
+  'amd.cpp', 'event.cpp', 'kernel.cpp', 'language.cpp', 'memory.cpp', 'platform.cpp', 'program.cpp', 'support.cpp',
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
   kwargs: test_options,
 )

@@ -100,7 +100,8 @@ TEST_CASE_METHOD(Session, "Queue properties are checked") {
   CHECK(info<decltype(properties)>(clGetCommandQueueInfo, made, CL_QUEUE_PROPERTIES_ARRAY) == properties);
   OK(clReleaseCommandQueue(made));
   CHECK(failure_of(clCreateCommandQueue, context, device, 1 << 20) == CL_INVALID_VALUE);
-  CHECK(failure_of(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) ==
+  CHECK(failure_of(clCreateCommandQueue, context, device,
+                   CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE) ==
         CL_INVALID_QUEUE_PROPERTIES);
   CHECK(failure_of(clCreateCommandQueue, context, nullptr, 0) == CL_INVALID_DEVICE);
 }
@@ -129,8 +130,6 @@ TEST_CASE_METHOD(Session, "Absent features answer as the specification prescribe
   CHECK(failure_of(clCreatePipe, context, 0, 4, 4, nullptr) == CL_INVALID_OPERATION);
   CHECK(failure_of(clCreateProgramWithIL, context, "spirv", 5) == CL_INVALID_OPERATION);
   CHECK(clGetPipeInfo(buffer({0}), CL_PIPE_PACKET_SIZE, 0, nullptr, nullptr) == CL_INVALID_MEM_OBJECT);
-  CHECK(clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0) == nullptr);
-  CHECK(clEnqueueSVMUnmap(queue, &count, 0, nullptr, nullptr) == CL_INVALID_OPERATION);
   cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
   CHECK(clCreateSubDevices(device, equally, 0, nullptr, &count) == CL_INVALID_VALUE);
 }

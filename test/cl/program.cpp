@@ -158,9 +158,11 @@ TEST_CASE_METHOD(Session, "Every advertised version of the language has the adve
   std::string code;
   std::istringstream names(text(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS));
   for (std::string name; names >> name;)
-    if (name != "cl_khr_icd") code.append("#ifndef ").append(name).append("\n#error\n#endif\n");
+    // Clang has sub-groups only from OpenCL C 2.0 on.
+    if (name != "cl_khr_subgroups" || version >= 200)
+      code.append("#ifndef ").append(name).append("\n#error\n#endif\n");
   code += R"(
-    #if defined(__IMAGE_SUPPORT__) || defined(__opencl_c_images) || defined(cl_khr_subgroups)
+    #if defined(__IMAGE_SUPPORT__) || defined(__opencl_c_images)
     #error
     #endif
     #pragma OPENCL EXTENSION cl_khr_fp16 : enable

@@ -1,0 +1,26 @@
+// Shared virtual memory: addresses that mean the same to the host and to the devices of a context.
+#pragma once
+
+#include <mutex>
+
+#include "api/cl/entry.h"
+#include "core/memory.h"
+
+namespace tercel::cl {
+
+// A context's blocks from clSVMAlloc. Those that the program leaves are freed with it. Thread-safe.
+class SvmBlocks : Pinned {
+ public:
+  ~SvmBlocks();
+
+  void add(const Ref<Allocation>& block);
+  // Commands in flight keep the memory.
+  Status free(const void* base);
+  bool holds(const Range& range);
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, Ref<Allocation>> blocks_;
+};
+
+}  // namespace tercel::cl
