@@ -1,13 +1,8 @@
-bench_common = declare_dependency(
-  link_with: static_library('bench-workloads', 'workloads.cpp', include_directories: root, dependencies: fmt,
-    override_options: ['optimization=2']),
-  include_directories: root,
-  dependencies: fmt,
-)
-bench_worker = declare_dependency(
-  link_whole: static_library('bench-worker', 'worker.cpp', dependencies: bench_common),
-  dependencies: bench_common,
-)
+bench_workloads = static_library('bench-workloads', 'workloads.cpp', include_directories: root, dependencies: fmt,
+  override_options: ['optimization=2'])
+bench_common = declare_dependency(link_with: bench_workloads, include_directories: root, dependencies: fmt)
+bench_worker_library = static_library('bench-worker', 'worker.cpp', dependencies: bench_common)
+bench_worker = declare_dependency(link_whole: bench_worker_library, dependencies: bench_common)
 
 executable('bench-compare', 'compare.cpp', dependencies: bench_common, override_options: ['optimization=0'])
 
@@ -32,22 +27,18 @@ executable('bench-hip', 'hip.cpp',
   dependencies: [bench_worker, cxx.find_library('amdhip64')],
 )
 
+# nvcc builds its own side, since only it knows where its headers and libraries are.
 nvcc = find_program('nvcc', required: false)
 if nvcc.found()
-  fs = import('fs')
-  cuda_folder = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
   cuda_module = custom_target(input: 'kernels/all.hip', output: 'kernels.fatbin',
-    command: [nvcc, '-x', 'cu', '--fatbin', '-arch=all-major', '@INPUT@', '-o', '@OUTPUT@'],
+    command: [nvcc, '-x', 'cu', '-O3', '--fatbin', '-arch=all-major', '@INPUT@', '-o', '@OUTPUT@'],
     depend_files: bench_kernels)
-  executable('bench-cuda', 'hip.cpp',
-    cpp_args: ['-DBENCH_CUDA', '-isystem', cuda_folder / 'include',
-      '-DKERNEL_MODULE="@0@"'.format(cuda_module.full_path())],
-    link_depends: cuda_module,
-    # Not a Meson dependency, which would put the stub's folder on the run-time path.
-    link_args: ['-L' + cuda_folder / 'lib64/stubs', '-lcuda'],
-    dependencies: bench_worker,
-    build_by_default: false,
-  )
+  cuda_runtime = custom_target(input: 'hip.cpp', output: 'cuda.o', depend_files: ['runtime.h', 'workload.h'],
+    command: [nvcc, '-std=c++20', '-O3', '-DBENCH_CUDA', '-I', meson.project_source_root(),
+      '-DKERNEL_MODULE="@0@"'.format(cuda_module.full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    depends: cuda_module)
+  custom_target(input: [cuda_runtime, bench_worker_library, bench_workloads], output: 'bench-cuda',
+    command: [nvcc, '--cudart=none', '@INPUT@', '-lfmt', '-lcuda', '-o', '@OUTPUT@'])
 endif
 
 # What `tercel run` loads, for bench/run to build.

@@ -31,6 +31,15 @@ inline uint64_t hidden_arguments_offset(const KernelInfo& kernel) {
 
 inline constexpr const char* image_offset_attribute = "tercel-image-offset";
 
+inline std::optional<uint64_t> image_offset(const llvm::GlobalVariable& variable) {
+  uint64_t offset = 0;
+  if (variable.getAttribute(image_offset_attribute).getValueAsString().getAsInteger(10, offset)) return {};
+  return offset;
+}
+
+// The hardware's constant-rate counter runs at 100 MHz.
+inline constexpr uint64_t ns_per_real_time_tick = 10;
+
 // i32 (): the lane's number in its wave. The dialect can only count it out of a mask.
 inline constexpr const char* lane_id_function = "tercel.lane_id";
 

@@ -11,6 +11,7 @@
 
 #include "compiler/builtins/builtins.h"
 #include "compiler/builtins/conversions.h"
+#include "compiler/passes/passes.h"
 #include "compiler/support.h"
 
 extern "C" const std::byte builtin_library_begin[], builtin_library_end[];
@@ -82,11 +83,6 @@ std::string library_name(const Instruction& operation) {
   std::string name = Intrinsic::getBaseName(callee->getIntrinsicID()).str();
   std::ranges::replace(name, '.', '_');
   return name.starts_with("llvm_amdgcn_") ? name.substr(std::size("llvm")) : name;
-}
-
-User::op_range inputs(Instruction& operation) {
-  auto* call = dyn_cast<CallInst>(&operation);
-  return call ? call->args() : operation.operands();
 }
 
 Type* as_is(Type* type) { return type; }

@@ -296,7 +296,7 @@ void update(Machine& machine, Family family, const Atomic& atomic, uint8_t bits)
     if (name.starts_with("ds_cmpst_")) std::swap(value, expected);
   }
 
-  constexpr auto order = llvm::AtomicOrdering::SequentiallyConsistent;
+  constexpr auto order = llvm::AtomicOrdering::Monotonic;  // waits and cache operations do the ordering
   Value* old = access_memory(machine, family, address, bits / 8, [&](Value* pointer) {
     // Private memory has no atomics, and leaving it out lets it stay in registers.
     if (pointer->getType()->getPointerAddressSpace() == private_as) return value;

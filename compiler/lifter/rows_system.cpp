@@ -63,10 +63,10 @@ void send_message(Machine& machine) {
     machine.refuse("that message has no known meaning");
 }
 
-Handler fence(AtomicOrdering order, llvm::SyncScope::ID scope) {
+Handler fence(AtomicOrdering order, const char* scope) {
   return [=](Machine& machine) {
     machine.ignore_modifiers();
-    machine.CreateFence(order, scope);
+    machine.CreateFence(order, machine.getContext().getOrInsertSyncScopeID(scope));
   };
 }
 
@@ -77,17 +77,26 @@ Handler clock(ID counter) {
 }  // namespace
 
 void add_system_rows(Table& table) {
-  Handler in_order = fence(AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread);
+  Handler in_order = fence(AtomicOrdering::AcquireRelease, "singlethread");
+  // To wait for its stores is how a wave releases them. Before gfx10 they are counted with its loads.
+  Handler release = fence(AtomicOrdering::Release, "");
+  Handler wait = [=](Machine& machine) {
+    constexpr unsigned gfx9_vmcnt_bits = 0xc00f;
+    in_order(machine);
+    if (machine.environment.generation == 9 ? !(machine.instruction->immediate & gfx9_vmcnt_bits)
+                                            : machine.instruction->name == "s_waitcnt_vscnt")
+      release(machine);
+  };
   table.add({
       {"s_nop v_nop s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_setprio "
        "s_waitcnt_depctr "
        "s_denorm_mode s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel s_trap",
        [](Machine& machine) { machine.ignore_modifiers(); }},
       // What was read before a wait may have changed after it.
-      {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt buffer_gl0_inv",
-       in_order},
+      {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt", wait},
+      {"buffer_gl0_inv", in_order},
       {"buffer_gl1_inv buffer_wbinvl1 buffer_wbinvl1_vol buffer_invl2 buffer_wbl2 buffer_inv s_gl1_inv",
-       fence(AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::System)},
+       fence(AtomicOrdering::SequentiallyConsistent, "agent")},
       {"s_barrier",
        [=](Machine& machine) {
          in_order(machine);

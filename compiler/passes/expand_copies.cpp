@@ -45,16 +45,23 @@ class Expansion : IRBuilder<> {
  private:
   Value* flat(Value* pointer) { return CreateAddrSpaceCast(pointer, getPtrTy(flat_as)); }
 
+  // All that is known, so that neighbouring units can be joined again.
+  Align alignment(MaybeAlign start, Value* index) const {
+    auto* known = dyn_cast<ConstantInt>(index);
+    return known ? commonAlignment(start.valueOrOne(), known->getZExtValue() * unit_.value()) : unit_;
+  }
+
   Value* read(Value* index) {
     if (transfer_)
-      return CreateAlignedLoad(type_, CreateGEP(type_, transfer_->getRawSource(), index), unit_,
-                               call_.isVolatile());
+      return CreateAlignedLoad(type_, CreateGEP(type_, transfer_->getRawSource(), index),
+                               alignment(transfer_->getSourceAlign(), index), call_.isVolatile());
     Value* byte = CreateZExt(cast<MemSetInst>(call_).getValue(), type_);
     return CreateMul(byte, getInt(APInt::getSplat(type_->getIntegerBitWidth(), APInt(8, 1))));
   }
 
   void write(Value* index, Value* value) {
-    CreateAlignedStore(value, CreateGEP(type_, call_.getRawDest(), index), unit_, call_.isVolatile());
+    CreateAlignedStore(value, CreateGEP(type_, call_.getRawDest(), index),
+                       alignment(call_.getDestAlign(), index), call_.isVolatile());
   }
 
   MemIntrinsic& call_;

@@ -19,14 +19,11 @@ class Lowering : IRBuilder<> {
         map_(map) {}
 
   void run() {
-    for (Instruction* user : all<Instruction>(function_))
-      for (Use& use : user->operands()) {
-        auto* constant = dyn_cast<Constant>(use.get());
-        if (!constant || !holds_address(constant)) continue;
-        auto* phi = dyn_cast<PHINode>(user);
-        SetInsertPoint(phi ? phi->getIncomingBlock(use)->getTerminator() : user);
-        use.set(expand(constant));
-      }
+    expand_constants(function_, [&](IRBuilder<>& builder, Constant& pointer) -> Value* {
+      auto* variable = dyn_cast<GlobalVariable>(&pointer);
+      Value* address = variable ? map_.variable(builder, *variable) : nullptr;
+      return address ? builder.Insert(new IntToPtrInst(address, pointer.getType())) : nullptr;
+    });
     for (AddrSpaceCastInst* cast : all<AddrSpaceCastInst>(function_)) lower(*cast, change_space(*cast));
     for (GetElementPtrInst* step : all<GetElementPtrInst>(function_)) {
       SetInsertPoint(step);
@@ -41,33 +38,6 @@ class Lowering : IRBuilder<> {
   }
 
  private:
-  static bool holds_address(Constant* constant) {
-    if (isa<ConstantAggregate>(constant))
-      return any_of(constant->operands(), [](Value* part) { return holds_address(cast<Constant>(part)); });
-    return isa<ConstantExpr, GlobalVariable>(constant);
-  }
-
-  Value* expand(Constant* constant) {
-    if (!holds_address(constant)) return constant;
-    if (auto* variable = dyn_cast<GlobalVariable>(constant)) {
-      Value* address = map_.variable(*this, *variable);
-      return address ? Insert(new IntToPtrInst(address, variable->getType())) : static_cast<Value*>(variable);
-    }
-    if (auto* expression = dyn_cast<ConstantExpr>(constant)) {
-      Instruction* instruction = expression->getAsInstruction();
-      for (Use& use : instruction->operands()) use.set(expand(cast<Constant>(use.get())));
-      return Insert(instruction);
-    }
-    Value* whole = PoisonValue::get(constant->getType());
-    for (auto [index, part] : enumerate(constant->operand_values())) {
-      Value* value = expand(cast<Constant>(part));
-      whole = isa<ConstantVector>(constant)
-                  ? static_cast<Value*>(Insert(InsertElementInst::Create(whole, value, getInt32(index))))
-                  : Insert(InsertValueInst::Create(whole, value, index));
-    }
-    return whole;
-  }
-
   // Never a constant expression, which would have to be expanded again.
   Value* number(Value* pointer) {
     if (auto* made = dyn_cast<IntToPtrInst>(pointer))

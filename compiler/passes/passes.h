@@ -5,6 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/kernel_ir.h"
+#include "core/error.h"
 
 namespace llvm {
 class TargetMachine;
@@ -25,6 +26,12 @@ void drop_hardware_hints(llvm::Module& module);
 // readfirstlane, ds.permute and ds.bpermute.
 void lower_lane_operations(llvm::Module& module, unsigned wave_size);
 
+// Before optimisation: y and z are 0 in a group that is a single row.
+void assume_single_row(llvm::Module& module);
+
+// Before optimisation: every lane has a work-item.
+void assume_full_waves(llvm::Module& module);
+
 // Inlines all but recursive and huge functions, and optimises as for a GPU: lanes meet again where they
 // would.
 void optimize(llvm::Module& module);
@@ -41,8 +48,17 @@ void expand_copies(llvm::Function& function);
 // Leaves no switch, no irreducible loop and no unreachable block.
 void make_reducible(llvm::Module& module);
 
+// Makes each loop that may be waiting for another wave sleep between its iterations.
+void sleep_in_polling_loops(llvm::Function& function);
+
 // Leaves vectors only in loads, stores, calls and casts, and joins neighbouring accesses into vector ones.
 void scalarize(llvm::Module& module);
+
+// What stands for a variable or a null pointer, built at the given place. Null if it stays as it is.
+using PointerMap = llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&, llvm::Constant&)>;
+
+// Turns constant expressions, and aggregates that hold pointers, into instructions.
+void expand_constants(llvm::Function& function, PointerMap map);
 
 // Where a target keeps things. Each value is an integer as wide as the pointer, built at the given place.
 struct AddressMap {
@@ -59,6 +75,21 @@ void lower_addresses(llvm::Function& function, const AddressMap& map);
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine = nullptr);
 void run_passes(llvm::Function& function, llvm::StringRef pipeline);
 
+// For people who work on the compiler: TERCEL_DUMP_DIR gets each kernel's stages.
+void dump(const KernelInfo& kernel, std::string_view stage,
+          llvm::function_ref<void(llvm::raw_ostream&)> print);
+
+// Dumps the module, and fails unless it is valid IR.
+Status check(const KernelIr& kernel, std::string_view stage);
+
+// The error for an instruction that a device has no code for.
+Failure unsupported(const llvm::Instruction& instruction, std::string_view device_kind);
+
+inline void for_each_function(llvm::Module& module, llvm::function_ref<void(llvm::Function&)> pass) {
+  for (llvm::Function& function : module)
+    if (!function.isDeclaration()) pass(function);
+}
+
 // A snapshot of the function's instructions of one class, so that a pass can change them as it goes.
 template <class T>
 llvm::SmallVector<T*> all(llvm::Function& function) {
@@ -71,6 +102,20 @@ llvm::SmallVector<T*> all(llvm::Function& function) {
 inline void replace(llvm::Instruction& instruction, llvm::Value* value) {
   instruction.replaceAllUsesWith(value);
   instruction.eraseFromParent();
+}
+
+// A call's arguments, or any other instruction's operands.
+template <class Instruction>
+auto inputs(Instruction& instruction) {
+  auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call ? call->args() : instruction.operands();
+}
+
+// The function of the module that this calls, if it does.
+inline llvm::Function* defined_callee(const llvm::Value& value) {
+  auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
+  llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
+  return callee && !callee->isDeclaration() ? callee : nullptr;
 }
 
 // Whether this is a call to the function with that name.

@@ -24,7 +24,6 @@ codegen_sources += files(
   'codegen/lower_state.cpp',
   'codegen/machine.cpp',
   'codegen/memory.cpp',
-  'codegen/polling.cpp',
   'codegen/primitives.cpp',
   'codegen/shapes.cpp',
   'codegen/strided.cpp',

@@ -4,6 +4,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/emit.h"
 
 namespace tercel::cpu {
@@ -171,11 +172,6 @@ class Operation {
   bool is_wide_;
   SmallVector<Type*, 4> types_;
 };
-
-iterator_range<Use*> inputs(Instruction& instruction) {
-  auto* call = dyn_cast<CallInst>(&instruction);
-  return call ? call->args() : instruction.operands();
-}
 
 }  // namespace
 

@@ -2,8 +2,6 @@
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/IntrinsicsX86.h>
-#include <llvm/IR/Verifier.h>
-#include <llvm/Support/FileSystem.h>
 
 #include "compiler/builtins/builtins.h"
 #include "compiler/passes/passes.h"
@@ -65,11 +63,6 @@ LaneLayout choose_layout(const KernelInfo& kernel, Cooperation cooperation, Vari
           .full = variant.size_unit % lanes == 0};
 }
 
-void for_each_function(Module& module, function_ref<void(Function&)> pass) {
-  for (Function& function : module)
-    if (!function.isDeclaration()) pass(function);
-}
-
 // The worker restores the thread's modes when the dispatch ends.
 void flush_denormals(Function& entry) {
   constexpr uint32_t flushing_modes = 0x9fc0;  // the default, with flush-to-zero and denormals-are-zero
@@ -77,23 +70,6 @@ void flush_denormals(Function& entry) {
   Value* modes = builder.CreateAlloca(builder.getInt32Ty());
   builder.CreateStore(builder.getInt32(flushing_modes), modes);
   builder.CreateIntrinsic(Intrinsic::x86_sse_ldmxcsr, {modes});
-}
-
-// For people who work on the compiler: TERCEL_DUMP_DIR gets each kernel's stages.
-void dump(const KernelInfo& kernel, std::string_view stage, function_ref<void(raw_ostream&)> print) {
-  const char* folder = std::getenv("TERCEL_DUMP_DIR");
-  if (!folder) return;
-  std::error_code error;
-  raw_fd_ostream file(fmt::format("{}/{:.200}.{}", folder, kernel.name, stage), error);
-  if (!error) print(file);
-}
-
-Status check(const KernelIr& kernel, std::string_view stage) {
-  dump(kernel.info, fmt::format("{}.ll", stage), [&](raw_ostream& file) { file << *kernel.module; });
-  std::string problems;
-  raw_string_ostream stream(problems);
-  if (!verifyModule(*kernel.module, &stream)) return {};
-  return fail(Errc::compile_failed, "internal error in the {} code: {:.1000}", stage, problems);
 }
 
 }  // namespace

@@ -11,9 +11,6 @@ namespace {
 using namespace llvm;
 using Builder = IRBuilder<>;
 
-// The hardware's constant-rate counter runs at 100 MHz.
-constexpr uint64_t ns_per_real_time_tick = 10;
-
 Value* call(Builder& builder, StringRef name, ArrayRef<Value*> arguments = {}) {
   auto parameters = to_vector(map_range(arguments, [](Value* argument) { return argument->getType(); }));
   auto* type = FunctionType::get(builder.getInt64Ty(), parameters, false);
@@ -83,10 +80,9 @@ class Variables {
 
   Value* address(Builder& builder, GlobalVariable& variable) {
     if (variable.getAddressSpace() == local_as) return builder.getInt32(group_offset(variable));
-    if (uint64_t offset = 0;
-        !variable.getAttribute(image_offset_attribute).getValueAsString().getAsInteger(10, offset))
+    if (std::optional<uint64_t> offset = image_offset(variable))
       return builder.CreateAdd(field(builder, offsetof(GroupContext, image), builder.getInt64Ty()),
-                               builder.getInt64(offset));
+                               builder.getInt64(*offset));
     if (variable.isDeclaration())
       status_ = fail(Errc::compile_failed, "it uses {}, which nothing defines", variable.getName().str());
     return nullptr;

@@ -20,17 +20,8 @@ inline constexpr const char* interleave_metadata = "cpu.interleave";
 // Before optimisation: replaces the device libraries' host call, which posts a packet and spins, with a call.
 void call_host_directly(llvm::Module& module);
 
-// Before optimisation: y and z are 0 in a group that is a single row.
-void assume_single_row(llvm::Module& module);
-
-// Before optimisation: every lane has a work-item.
-void assume_full_waves(llvm::Module& module);
-
 // Marks the group's and grid's widths as multiples of `unit`, which often proves that an index cannot wrap.
 void assume_row_unit(KernelIr& kernel, unsigned unit);
-
-// Makes each loop that may be waiting for another wave sleep between its iterations.
-void sleep_in_polling_loops(llvm::Function& function);
 
 // Interleaves the lanes of each private array whose address goes nowhere, so that equal indices are adjacent.
 void interleave_private_arrays(llvm::Function& function, unsigned lanes);

@@ -34,9 +34,7 @@ class Inference {
   Inference(const Instruction& instruction, const Shapes& shapes, const LaneLayout& layout,
             const DataLayout& data_layout)
       : instruction_(instruction), layout_(layout), data_layout_(data_layout) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    for (const Value* operand : call ? call->args() : instruction.operands())
-      operands_.push_back(shapes.of(operand));
+    for (const Value* operand : inputs(instruction)) operands_.push_back(shapes.of(operand));
   }
 
   Rule infer() const {

@@ -1,3 +1,4 @@
+#include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/emit.h"
 
 namespace tercel::cpu {
@@ -50,13 +51,11 @@ Value* check(Wave& wave, Instruction& instruction, MutableArrayRef<Parts> bases,
 }  // namespace
 
 WaveValue emit_strided(Wave& wave, Instruction& instruction) {
-  auto* call = dyn_cast<CallInst>(&instruction);
-  auto inputs = call ? call->args() : instruction.operands();
   WaveValue value{.guard = wave.getTrue()};
-  for (Value* input : inputs) value.guard = wave.CreateAnd(value.guard, wave.guard(input));
+  for (Value* input : inputs(instruction)) value.guard = wave.CreateAnd(value.guard, wave.guard(input));
   for (unsigned row = 0; row < wave.layout.rows(); ++row) {
     SmallVector<Parts, 3> bases;
-    for (Value* input : inputs) bases.push_back({wave.base(input, row)});
+    for (Value* input : inputs(instruction)) bases.push_back({wave.base(input, row)});
     value.scalars.push_back(emit_operation(wave, instruction, bases, false).front());
     value.guard = wave.CreateAnd(value.guard, check(wave, instruction, bases, value.scalars.back()));
   }

@@ -3,9 +3,8 @@
 #include "devices/cpu/codegen/vectorize.h"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Demangle/Demangle.h>
-#include <llvm/IR/InlineAsm.h>
 
+#include "compiler/passes/passes.h"
 #include "devices/cpu/abi.h"
 #include "devices/cpu/codegen/emit.h"
 
@@ -164,7 +163,7 @@ class FunctionVectorizer {
       return {};
     }
     auto* branch = dyn_cast<BranchInst>(terminator);
-    if (!branch) return unsupported(*terminator);
+    if (!branch) return unsupported(*terminator, "cpu");
 
     auto target = [&](unsigned side) { return schedule_.index_of(branch->getSuccessor(side)); };
     auto follow = [&](unsigned side) {
@@ -206,7 +205,7 @@ class FunctionVectorizer {
       if (std::optional<WaveValue> value = emit_primitive(wave_, *call)) return *value;
       if (Function* callee = functions_.lookup(call->getCalledFunction())) return emit_call(*call, *callee);
     }
-    return unsupported(instruction);
+    return unsupported(instruction, "cpu");
   }
 
   WaveValue emit_call(CallInst& call, Function& callee) {
@@ -219,16 +218,6 @@ class FunctionVectorizer {
     for (unsigned i = 0; i < result->getType()->getNumContainedTypes(); ++i)
       value.vectors.push_back(wave_.CreateExtractValue(result, i));
     return value;
-  }
-
-  static Failure unsupported(const Instruction& instruction) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    if (!call)
-      return fail(Errc::not_supported, "it has an unsupported {} instruction", instruction.getOpcodeName());
-    if (auto* assembly = dyn_cast<InlineAsm>(call->getCalledOperand()))
-      return fail(Errc::not_supported, "it has the inline assembly \"{}\"", assembly->getAsmString().str());
-    return fail(Errc::not_supported, "it calls {}, which the cpu device lacks",
-                demangle(call->getCalledOperand()->getName()));
   }
 
   Function& source_;

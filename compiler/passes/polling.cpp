@@ -6,9 +6,8 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/passes.h"
-#include "devices/cpu/codegen/prepare.h"
 
-namespace tercel::cpu {
+namespace tercel {
 namespace {
 
 using namespace llvm;
@@ -27,7 +26,7 @@ bool may_see_other_waves(const Instruction& instruction, const Loop& loop, bool 
   if (auto* load = dyn_cast<LoadInst>(&instruction))
     return !load->isSimple() || (fenced && loop.isLoopInvariant(load->getPointerOperand()));
   if (auto* call = dyn_cast<CallInst>(&instruction))
-    return !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory() && !calls(*call, host_call_function);
+    return defined_callee(*call) && !call->doesNotAccessMemory();
   return isa<AtomicRMWInst>(instruction);
 }
 
@@ -66,4 +65,4 @@ void sleep_in_polling_loops(Function& function) {
   }
 }
 
-}  // namespace tercel::cpu
+}  // namespace tercel
