@@ -92,6 +92,7 @@ struct Measurement {
   double spread = NAN;  // the rounds' interquartile range, as a fraction of `time`
   double cold_launch = NAN, warm_launch = NAN;
   double cold_memory = NAN, warm_memory = NAN;
+  double upload = NAN, download = NAN;  // with the latency benchmark only
 };
 
 using Row = std::vector<Measurement>;
@@ -116,14 +117,24 @@ Row measure(std::string_view benchmark, std::vector<Contender>& contenders, int 
     if (contenders[i].device.empty()) contenders[i].device = workers[i]->ask("device");
   }
 
-  std::vector<std::vector<double>> times(count);
-  for (int round = 0; round < rounds; ++round) {
-    for (size_t turn = 0; turn < count; ++turn) {
-      const size_t i = (round + turn) % count;
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));  // the last runtime's threads stop spinning
-      times[i].push_back(workers[i]->number("time"));
+  auto in_turns = [&](const char* request) {
+    std::vector<std::vector<double>> times(count);
+    for (int round = 0; round < rounds; ++round) {
+      for (size_t turn = 0; turn < count; ++turn) {
+        const size_t i = (round + turn) % count;
+        std::this_thread::sleep_for(
+            std::chrono::milliseconds(10));  // the last runtime's threads stop spinning
+        times[i].push_back(workers[i]->number(request));
+      }
     }
-  }
+    return times;
+  };
+  const std::vector<std::vector<double>> times = in_turns("time");
+  if (benchmark == latency_benchmark)
+    for (auto [request, field] :
+         {std::pair{"upload", &Measurement::upload}, {"download", &Measurement::download}})
+      for (size_t i = 0; const std::vector<double>& copies : in_turns(request))
+        row[i++].*field = quantile(copies, 0.5);
 
   for (size_t i = 0; i < count; ++i) {
     if (workers[i]->ask("check") == "ok") {
@@ -222,6 +233,8 @@ bool compare(const std::vector<std::string>& arguments) {
   if (wants_latency) {
     rows.push_back(measure(latency_benchmark, contenders, rounds));
     table.print("launch and wait, us", rows.back(), &Measurement::time, 1e-6);
+    table.print("64 MiB from pinned, ms", rows.back(), &Measurement::upload, 1e-3);
+    table.print("64 MiB to pinned, ms", rows.back(), &Measurement::download, 1e-3);
     table.print("peak memory, cold, MiB", rows.back(), &Measurement::cold_memory, 1 << 20);
     table.print("peak memory, warm, MiB", rows.back(), &Measurement::warm_memory, 1 << 20);
   }

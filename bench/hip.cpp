@@ -21,6 +21,7 @@ using Module = CUmodule;
 using Function = CUfunction;
 using Pointer = CUdeviceptr;
 constexpr auto allocate = cuMemAlloc;
+constexpr auto allocate_pinned = cuMemHostAlloc;
 constexpr auto launch_kernel = cuLaunchKernel;
 
 void check(CUresult result) {
@@ -42,6 +43,7 @@ using Module = hipModule_t;
 using Function = hipFunction_t;
 using Pointer = hipDeviceptr_t;
 constexpr hipError_t (*allocate)(void**, size_t) = hipMalloc;
+constexpr hipError_t (*allocate_pinned)(void**, size_t, unsigned) = hipHostMalloc;
 constexpr auto launch_kernel = hipModuleLaunchKernel;
 
 void check(hipError_t result) {
@@ -73,6 +75,17 @@ class Hip final : public Runtime {
 
   void download(Buffer buffer, std::span<std::byte> bytes) override {
     check(API(MemcpyDtoH)(bytes.data(), buffers_[buffer.index], bytes.size()));
+  }
+
+  std::function<void(bool)> pinned_copy(size_t size) override {
+    Pointer device{};
+    void* host = nullptr;
+    check(allocate(&device, size));
+    check(allocate_pinned(&host, size, 0));
+    return [=](bool to_device) {
+      check(to_device ? API(MemcpyHtoDAsync)(device, host, size, nullptr)
+                      : API(MemcpyDtoHAsync)(host, device, size, nullptr));
+    };
   }
 
   void enqueue(const Launch& launch) override {

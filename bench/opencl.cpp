@@ -45,6 +45,15 @@ class OpenCl final : public Runtime {
     queue_.enqueueReadBuffer(buffers_[buffer.index], CL_TRUE, 0, bytes.size(), bytes.data());
   }
 
+  std::function<void(bool)> pinned_copy(size_t size) override {
+    const cl::Buffer device(context_, CL_MEM_READ_WRITE, size), pinned(context_, CL_MEM_ALLOC_HOST_PTR, size);
+    void* host = queue_.enqueueMapBuffer(pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
+    return [this, device, pinned, host, size](bool to_device) {
+      to_device ? queue_.enqueueWriteBuffer(device, CL_FALSE, 0, size, host)
+                : queue_.enqueueReadBuffer(device, CL_FALSE, 0, size, host);
+    };
+  }
+
   void enqueue(const Launch& launch) override {
     cl::Kernel& kernel = kernels_.try_emplace(launch.kernel, program_, launch.kernel.c_str()).first->second;
     for (cl_uint i = 0; i < launch.arguments.size(); ++i)

@@ -17,6 +17,9 @@ class Runtime {
   virtual void upload(std::span<const std::byte> bytes) = 0;
   virtual void download(Buffer buffer, std::span<std::byte> bytes) = 0;
 
+  // Makes `size` bytes of pinned host memory and of device memory. The result starts a copy between them.
+  virtual std::function<void(bool to_device)> pinned_copy(size_t size) = 0;
+
   virtual void enqueue(const Launch& launch) = 0;
   virtual void finish() = 0;
 };

@@ -4,6 +4,8 @@
 //   first    the seconds that it took to start the runtime, load the kernels and run them once
 //   memory   the peak resident memory so far, in bytes
 //   time     the median seconds of a short burst of runs
+//   upload   the same for a copy of 64 MiB from pinned memory
+//   download and to it
 //   check    "ok", if the results are right
 //
 // Any failure ends it with a message. For example: printf 'time\ncheck\n' | tercel run bench-hip triad
@@ -46,7 +48,9 @@ class Worker {
     if (request == "device") return runtime_->device_name();
     if (request == "first") return fmt::format("{}", first_);
     if (request == "memory") return fmt::format("{}", peak_memory());
-    if (request == "time") return fmt::format("{}", burst());
+    if (request == "time") return fmt::format("{}", burst([&] { return run(); }));
+    if (request == "upload" || request == "download")
+      return fmt::format("{}", burst([&] { return copy(request == "upload"); }));
     if (request != "check") throw std::runtime_error(fmt::format("unknown request '{}'", request));
     for (size_t i = 0; i < work_.buffers.size(); ++i) runtime_->download({i}, work_.buffers[i]);
     work_.check(work_);
@@ -61,7 +65,15 @@ class Worker {
     });
   }
 
-  double burst() {
+  double copy(bool to_device) {
+    if (!pinned_copy_) pinned_copy_ = runtime_->pinned_copy(64 << 20);
+    return seconds_for([&] {
+      pinned_copy_(to_device);
+      runtime_->finish();
+    });
+  }
+
+  static double burst(auto run) {
     run();  // wakes the runtime's threads and refills the caches after another worker's turn
     std::vector<double> times;
     double total = 0;
@@ -71,6 +83,7 @@ class Worker {
 
   Workload work_;
   std::unique_ptr<Runtime> runtime_;
+  std::function<void(bool)> pinned_copy_;
   double first_ = 0;
 };
 

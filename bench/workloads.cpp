@@ -14,6 +14,12 @@
 namespace bench {
 namespace {
 
+// The size, a multiple of `unit`, that takes BENCH_SCALE times the work, if work grows as size^power.
+int scaled(int size, int power = 1, int unit = 1) {
+  const char* scale = std::getenv("BENCH_SCALE");
+  return unit * int(std::lround(size * std::pow(scale ? std::stod(scale) : 1, 1.0 / power) / unit));
+}
+
 // Each call gives other values, and each process the same ones.
 template <class T>
 std::vector<T> random_values(size_t count, double low, double high) {
@@ -61,7 +67,7 @@ Workload latency() {
 }
 
 Workload triad() {
-  constexpr int n = 16'000'000;
+  const int n = scaled(16'000'000);
   Workload work;
   const Buffer a = add_output<float>(work, n), b = add_random<float>(work, n), c = add_random<float>(work, n);
   work.launches = {linear("triad", n, {a, b, c, 0.4f, n})};
@@ -73,7 +79,7 @@ Workload triad() {
 }
 
 Workload reduce() {
-  constexpr int n = 8'000'000, groups = 2000;
+  const int n = scaled(8'000'000), groups = 2000;
   Workload work;
   const Buffer partial = add_output<float>(work, groups);
   const Buffer a = add_random<float>(work, n), b = add_random<float>(work, n);
@@ -88,7 +94,7 @@ Workload reduce() {
 }
 
 Workload gemm(const char* kernel) {
-  constexpr int n = 432;
+  const int n = scaled(432, 3, 16);
   Workload work;
   const Buffer c = add_output<float>(work, n * n);
   const Buffer a = add_random<float>(work, n * n, -1, 1), b = add_random<float>(work, n * n, -1, 1);
@@ -105,7 +111,7 @@ Workload gemm(const char* kernel) {
 }
 
 Workload stencil() {
-  constexpr int width = 4000, height = 3000;
+  const int width = 4000, height = scaled(3000);
   Workload work;
   const Buffer next = add_output<float>(work, width * height), now = add_random<float>(work, width * height);
   work.launches = {planar("stencil", width, height, {next, now, width, height})};
@@ -120,7 +126,7 @@ Workload stencil() {
 }
 
 Workload blur() {
-  constexpr int width = 1920, height = 1080;
+  const int width = 1920, height = scaled(1080);
   std::vector<int> binomial;
   for (int row : {1, 4, 6, 4, 1})
     for (int column : {1, 4, 6, 4, 1}) binomial.push_back(row * column);
@@ -142,7 +148,7 @@ Workload blur() {
 }
 
 Workload black_scholes() {
-  constexpr int n = 3'000'000;
+  const int n = scaled(3'000'000);
   constexpr float rate = 0.02f, volatility = 0.3f;
   Workload work;
   const Buffer call = add_output<float>(work, n), put = add_output<float>(work, n);
@@ -164,7 +170,7 @@ Workload black_scholes() {
 }
 
 Workload mandelbrot() {
-  constexpr int size = 768, limit = 256;
+  const int size = scaled(768, 2), limit = 256;
   Workload work;
   const Buffer steps = add_output<int>(work, size * size);
   work.launches = {planar("mandelbrot", size, size, {steps, size, limit})};
@@ -183,7 +189,7 @@ Workload mandelbrot() {
 }
 
 Workload spmv() {
-  constexpr int rows = 400'000, band = 20'000;
+  const int rows = scaled(400'000), band = 20'000;
   std::vector<int> starts = random_values<int>(rows + 1, 4, 29);
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
   std::vector<int> columns = random_values<int>(starts.back(), 0, band);
@@ -207,7 +213,7 @@ Workload spmv() {
 }
 
 Workload search() {
-  constexpr int n = 100'000, count = 600'000;
+  const int n = 100'000, count = scaled(600'000);
   std::vector<uint32_t> sorted = random_values<uint32_t>(n, 0, 0x1p32);
   std::ranges::sort(sorted);
   Workload work;
@@ -222,7 +228,7 @@ Workload search() {
 }
 
 Workload histogram() {
-  constexpr int n = 6'000'000;
+  const int n = scaled(6'000'000);
   Workload work;
   const Buffer bins = add_output<uint32_t>(work, 256), data = add_random<uint8_t>(work, n, 0, 256);
   work.launches = {linear("histogram_clear", 256, {bins}), linear("histogram", 500 * 256, {bins, data, n})};
@@ -251,7 +257,7 @@ uint32_t sha1_first_word(uint32_t message) {
 }
 
 Workload sha1() {
-  constexpr int n = 1 << 20;
+  const int n = scaled(1 << 20);
   Workload work;
   const Buffer digests = add_output<uint32_t>(work, n);
   work.launches = {linear("sha1", n, {digests})};
@@ -260,7 +266,7 @@ Workload sha1() {
 }
 
 Workload sort() {
-  constexpr int n = 1 << 17;
+  const int n = std::bit_floor<unsigned>(scaled(1 << 17));
   Workload work;
   const Buffer keys = add_output<uint32_t>(work, n), in = add_random<uint32_t>(work, n, 0, 0x1p32);
   work.launches = {linear("sort_in_groups", n / 2, {keys, in, 2, 512})};
@@ -278,7 +284,7 @@ Workload sort() {
 }
 
 Workload nbody() {
-  constexpr int n = 4096;
+  const int n = scaled(4096, 2, 256);
   constexpr float softening = 0.01f;
   Workload work;
   const Buffer accelerations = add_output<float>(work, 4 * n), bodies = add_random<float>(work, 4 * n, 0, 10);
@@ -300,10 +306,10 @@ Workload nbody() {
 }
 
 Workload transpose() {
-  constexpr int n = 2880;
+  const int n = scaled(2880, 2, 32);
   Workload work;
   const Buffer out = add_output<float>(work, n * n), in = add_random<float>(work, n * n);
-  work.launches = {{"transpose", {n / 32, n / 32}, {32, 8}, {out, in, n}}};
+  work.launches = {{"transpose", {n / 32U, n / 32U}, {32, 8}, {out, in, n}}};
   work.check = [=](const Workload& done) {
     compare(done.view<float>(out), 0, [&](int i) { return done.view<float>(in)[i % n * n + i / n]; });
   };
@@ -322,7 +328,7 @@ Buffer add_scan(Workload& work, Buffer in, int n) {
 }
 
 Workload scan() {
-  constexpr int n = 3'000'000;
+  const int n = scaled(3'000'000);
   Workload work;
   const Buffer in = add_random<uint32_t>(work, n, 0, 1000), out = add_scan(work, in, n);
   work.check = [=](const Workload& done) {
@@ -333,7 +339,7 @@ Workload scan() {
 }
 
 Workload kmeans() {
-  constexpr int n = 200'000, count = 24, features = 10;
+  const int n = scaled(200'000), count = 24, features = 10;
   Workload work;
   const Buffer nearest = add_output<int>(work, n);
   const Buffer points = add_random<double>(work, n * features),

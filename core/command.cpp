@@ -13,6 +13,12 @@ Result<size_t> span_of(Extent extent, Pitch pitch) {
   return span;
 }
 
+Status Wait::await() const {
+  const Status& outcome = event->wait();
+  if (outcome || !inherit_failure) return {};
+  return fail(Errc::dependency_failed, "an event that it waited for failed: {}", outcome.error().message);
+}
+
 bool WaitValue::passes(uint64_t seen) const {
   uint64_t bits = word.size == sizeof(uint32_t) ? mask & UINT32_MAX : mask;
   switch (test) {

@@ -69,6 +69,9 @@ struct Fill {
 struct Wait {
   Ref<Event> event;
   bool inherit_failure = false;  // if the event failed, fail too, with Errc::dependency_failed
+
+  // Does the waiting on this thread.
+  Status await() const;
 };
 
 // Holds the queue until `word & mask` compares so with `value`. The word has 4 or 8 aligned bytes in an

@@ -36,8 +36,9 @@ Result<Compiler*> plugin() { return immortal<Plugin>().compiler; }
 CacheKey toolchain_key() {
   CacheKey key;
   key.add(lifts_always());
-  for (const std::filesystem::path& path : std::initializer_list<std::filesystem::path>{
-           plugin_path(), library_folder() / "libtercel.so", TERCEL_TOOLCHAIN_FILES}) {
+  std::vector<std::filesystem::path> paths{plugin_path(), library_folder() / "libtercel.so"};
+  for (const char* path : {TERCEL_TOOLCHAIN_FILES}) paths.emplace_back(toolchain_path(path));
+  for (const std::filesystem::path& path : paths) {
     struct stat file{};
     stat(path.c_str(), &file);
     key.add(file.st_size).add(file.st_mtim.tv_sec).add(file.st_mtim.tv_nsec).add(file.st_ino);

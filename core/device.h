@@ -64,7 +64,8 @@ class Device : Pinned {
   }
 
   // Which specialization of a kernel runs this launch. Only the device's code generator reads the number.
-  virtual uint32_t variant_for(const Geometry& geometry, uint32_t wave_size) const = 0;
+  // `kernarg` is as much of the segment as is known.
+  virtual uint32_t variant_for(const Kernel& kernel, const Geometry& geometry, Bytes kernarg) const = 0;
 
   // Makes the output of the device's code generator ready to run.
   virtual Result<Ref<DeviceCode>> load_code(Bytes generated) = 0;

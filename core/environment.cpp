@@ -29,6 +29,11 @@ const std::filesystem::path& library_folder() {
   return *folder;
 }
 
+std::string toolchain_path(std::string_view path) {
+  std::filesystem::path copies = library_folder() / "toolchain";
+  return (std::filesystem::exists(copies) ? copies.native() : "") + std::string(path);
+}
+
 Result<Blob> read_file(const std::filesystem::path& path) {
   std::error_code error;
   uintmax_t size = std::filesystem::file_size(path, error);

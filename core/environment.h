@@ -19,6 +19,10 @@ std::string setting(const char* variable);
 // The folder that holds libtercel.so and all of Tercel's other libraries.
 const std::filesystem::path& library_folder();
 
+// A file or folder of LLVM or of AMD's device libraries, given its path on the machine that built Tercel. A
+// bundle has its own copy.
+std::string toolchain_path(std::string_view path);
+
 Result<Blob> read_file(const std::filesystem::path& path);
 
 }  // namespace tercel

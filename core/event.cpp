@@ -3,6 +3,7 @@
 namespace tercel {
 
 const Status& Event::wait() {
+  if (Ref<Tracker> work = finished() ? nullptr : tracker()) work->await(*this);
   changed_.wait([&] { return finished(); });
   return outcome_;
 }
@@ -24,10 +25,21 @@ void Event::start() {
   advance(State::running);
 }
 
-void Event::finish(Status outcome) {
+void Event::track(const Ref<Tracker>& tracker) {
+  std::lock_guard lock(mutex_);
+  tracker_ = tracker;
+}
+
+Ref<Tracker> Event::tracker() {
+  std::lock_guard lock(mutex_);
+  return tracker_.lock();
+}
+
+void Event::finish(Status outcome, std::optional<Times> measured) {
   start();
   outcome_ = std::move(outcome);
-  end_ns_ = now_ns();
+  if (measured) start_ns_ = measured->start_ns;
+  end_ns_ = measured ? measured->end_ns : now_ns();
   advance(State::finished);
 }
 

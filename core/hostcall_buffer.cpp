@@ -14,11 +14,15 @@ using Request = std::array<uint64_t, 8>;
 using Payload = std::array<Request, 64>;  // by lane
 
 // Device code does not check for an empty stack, so there is a packet for every wave that can be resident:
-// those of one group on each compute unit, and on each of this many queues, which may run groups themselves.
+// those of two groups on each compute unit, and of one on each of this many queues, which may run groups
+// themselves.
 constexpr size_t busy_queues = 256;
 
+constexpr std::chrono::microseconds poll_interval{500};
+
 size_t count_packets(const DeviceInfo& device) {
-  return std::bit_ceil((device.compute_units + busy_queues) * divide_up(device.max_group_size, 32));
+  return std::bit_ceil((2 * size_t{device.compute_units} + (device.is_host_processor ? busy_queues : 0)) *
+                       divide_up(device.max_group_size, 32));
 }
 
 // The protocol cannot carry an error, so a lane whose request fails gets zeros.
@@ -59,11 +63,11 @@ struct HostcallBuffer::Stacks {
 Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
   struct Shared {
     std::mutex mutex;
-    HostcallBuffer* buffer = nullptr;
-    bool has_listener = false;
+    std::map<const Device*, std::pair<HostcallBuffer*, bool>> by_device;
   };
-  auto& [mutex, buffer, has_listener] = immortal<Shared>();
-  std::lock_guard lock(mutex);
+  auto& shared = immortal<Shared>();
+  std::lock_guard lock(shared.mutex);
+  auto& [buffer, has_listener] = shared.by_device[&device];
   if (!buffer) {
     // Only the payloads near the top of the stack are ever touched.
     size_t count = count_packets(device.info());
@@ -84,7 +88,7 @@ Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
 
 void HostcallBuffer::begin_dispatch() {
   std::lock_guard lock(mutex_);
-  ++running_;
+  if (running_++ == 0 && !device_.info().is_host_processor) Signal::any_changed().notify();
 }
 
 void HostcallBuffer::end_dispatch(bool failed) {
@@ -96,13 +100,16 @@ void HostcallBuffer::end_dispatch(bool failed) {
 void HostcallBuffer::free_all_packets() {
   const uint64_t count = stacks_.index_mask + 1, tag = count;
   for (uint64_t i = 0; i < count; ++i) stacks_.headers[i].next = i + 1 < count ? tag + i + 1 : 0;
-  stacks_.ready = 0;
+  stacks_.ready = last_served_ = 0;
   stacks_.free = tag;
 }
 
+// A device's atomics may not hold against the host's, so the host never changes the stack. What is new in it
+// ends at the top that it saw last.
 void HostcallBuffer::serve_ready_packets() {
   std::lock_guard lock(mutex_);
-  for (uint64_t link = stacks_.ready.exchange(0); link;) {
+  const uint64_t top = stacks_.ready;
+  for (uint64_t link = top, end = last_served_.exchange(top); link != end;) {
     uint64_t index = link & stacks_.index_mask;
     Header& header = stacks_.headers[index];
     link = header.next;
@@ -112,9 +119,12 @@ void HostcallBuffer::serve_ready_packets() {
 }
 
 void HostcallBuffer::listen() {
+  auto has_news = [&] { return stacks_.ready != last_served_; };
+  // Only the host's own processor can interrupt it.
+  auto must_poll = [&] { return running_ > 0 && !device_.info().is_host_processor; };
   for (;;) {
-    Signal::any_changed().wait([&] { return stacks_.ready.load() != 0; });
-    serve_ready_packets();
+    Signal::any_changed().wait([&] { return has_news() || must_poll(); });
+    if (Signal::any_changed().wait(has_news, Clock::now() + poll_interval)) serve_ready_packets();
   }
 }
 

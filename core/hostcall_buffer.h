@@ -1,6 +1,7 @@
 // The packets through which machine code asks the host for services such as printf, and their listener.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "core/device.h"
@@ -12,7 +13,7 @@ namespace tercel {
 // Thread-safe, and lives as long as the process.
 class HostcallBuffer : Pinned {
  public:
-  // The process's one buffer. The first call makes it and starts its listener.
+  // The device's one buffer. The first call makes it and starts its listener.
   static Result<HostcallBuffer*> get(Device& device);
 
   void* address() const { return &stacks_; }
@@ -35,7 +36,8 @@ class HostcallBuffer : Pinned {
   Device& device_;
   Stacks& stacks_;
   std::mutex mutex_;  // also held while packets are served
-  size_t running_ = 0;
+  std::atomic<size_t> running_ = 0;
+  std::atomic<uint64_t> last_served_ = 0;
   bool packets_lost_ = false;
 };
 

@@ -8,6 +8,7 @@
 #include "core/hostcall_buffer.h"
 #include "core/kernel_heap.h"
 #include "core/printf.h"
+#include "core/queue.h"
 
 namespace tercel {
 namespace {
@@ -57,11 +58,11 @@ Status check_memory(const Kernel& kernel, uint64_t dynamic_group_bytes) {
   return {};
 }
 
-Result<Dispatch> checked_dispatch(const Ref<Kernel>& kernel, const Geometry& geometry,
+Result<Dispatch> checked_dispatch(const Ref<Kernel>& kernel, const Geometry& geometry, Bytes kernarg,
                                   uint64_t dynamic_group_bytes) {
   TRY(check_geometry(*kernel, geometry));
   TRY(check_memory(*kernel, dynamic_group_bytes));
-  Ref<DeviceCode> code = TRY(kernel->code_for(geometry));
+  Ref<DeviceCode> code = TRY(kernel->code_for(geometry, kernarg));
   return Dispatch{.kernel = kernel, .code = std::move(code)};
 }
 
@@ -84,12 +85,28 @@ Result<uint64_t> hidden_value(std::string_view kind, const Geometry& geometry, D
   }
   if (kind == "heap_v1")
     return reinterpret_cast<uint64_t>(TRY(kernel_heap(dispatch.kernel->program().device())));
-  // Code from bitcode calls the host directly.
-  if (Program& program = dispatch.kernel->program(); kind == "hostcall_buffer" && program.info().lifted) {
+  // On the host's own processor, code from bitcode calls it directly.
+  if (Program& program = dispatch.kernel->program();
+      kind == "hostcall_buffer" && (program.info().lifted || !program.device().info().is_host_processor)) {
     dispatch.hostcall_buffer = TRY(HostcallBuffer::get(program.device()));
     return reinterpret_cast<uint64_t>(dispatch.hostcall_buffer->address());
   }
   return 0;
+}
+
+// Programs may allocate only as much of the segment as their kernel reads.
+Result<Blob> read_kernarg(const Kernel& kernel, const DispatchPacket& packet) {
+  Blob bytes(kernel.info().kernarg_bytes);
+  if (!packet.kernarg && kernel.info().arguments.empty()) return bytes;
+  Range source = TRY(address_space().find_or_host(packet.kernarg, 0));
+  const Allocation* whole = source.allocation.get();
+  source.size = std::min<size_t>(bytes.size(), whole ? whole->base + whole->size - source.data : SIZE_MAX);
+  if (whole && !source.sole_owner())
+    std::copy_n(source.data, source.size, bytes.begin());
+  else
+    TRY(TRY(kernel.program().device().create_queue())
+            ->run(batch_of(Copy::linear(Range::host(bytes.data(), source.size), source))));
+  return bytes;
 }
 
 }  // namespace
@@ -97,7 +114,7 @@ Result<uint64_t> hidden_value(std::string_view kind, const Geometry& geometry, D
 Result<Dispatch> make_dispatch(const Ref<Kernel>& kernel, const Geometry& geometry, Bytes arguments,
                                uint64_t dynamic_group_bytes) {
   const KernelInfo& info = kernel->info();
-  Dispatch dispatch = TRY(checked_dispatch(kernel, geometry, dynamic_group_bytes));
+  Dispatch dispatch = TRY(checked_dispatch(kernel, geometry, arguments, dynamic_group_bytes));
 
   DispatchPacket& packet = dispatch.packet;
   packet.setup = geometry.dimensions;
@@ -124,7 +141,11 @@ Result<Dispatch> make_dispatch(const DispatchPacket& packet) {
   std::copy_n(packet.group.begin(), geometry.dimensions, geometry.group.begin());
 
   uint32_t fixed = kernel->info().group_bytes;
-  Dispatch dispatch = TRY(checked_dispatch(kernel, geometry, std::max(packet.group_bytes, fixed) - fixed));
+  Blob kernarg =
+      kernel->program().device().info().shares_host_memory ? Blob() : TRY(read_kernarg(*kernel, packet));
+  Dispatch dispatch =
+      TRY(checked_dispatch(kernel, geometry, kernarg, std::max(packet.group_bytes, fixed) - fixed));
+  dispatch.kernarg = std::move(kernarg);
   // Programs leave anything in the dimensions that they do not use.
   dispatch.packet = packet;
   dispatch.packet.grid_barrier = nullptr;

@@ -19,7 +19,8 @@ struct Geometry {
 Result<Dispatch> make_dispatch(const Ref<Kernel>& kernel, const Geometry& geometry, Bytes arguments,
                                uint64_t dynamic_group_bytes);
 
-// The same for a packet that the program wrote, whose kernarg segment is complete and stays where it is.
+// The same for a packet that the program wrote, whose kernarg segment is complete. It stays where it is if
+// the device shares the host's memory.
 Result<Dispatch> make_dispatch(const DispatchPacket& packet);
 
 }  // namespace tercel

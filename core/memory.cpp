@@ -21,6 +21,12 @@ Allocation::~Allocation() {
   if (!lender) device.release(kind, base, size);
 }
 
+Device* Range::sole_owner() const {
+  bool is_own =
+      allocation && (allocation->kind == MemoryKind::device || allocation->kind == MemoryKind::image);
+  return is_own && !allocation->device.info().shares_host_memory ? &allocation->device : nullptr;
+}
+
 Result<Range> Range::slice(size_t offset, size_t length) const {
   if (offset > size || length > size - offset)
     return fail(Errc::invalid_pointer, "{} bytes at offset {} run past the end of the {} bytes at {}", length,

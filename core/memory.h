@@ -57,6 +57,9 @@ struct Range {
     return {nullptr, static_cast<std::byte*>(const_cast<void*>(data)), size};
   }
 
+  // The device that alone can touch these bytes, or null if the host can.
+  Device* sole_owner() const;
+
   // Fails unless the part lies inside this range.
   Result<Range> slice(size_t offset, size_t length) const;
 };

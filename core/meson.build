@@ -30,9 +30,16 @@ core_sources = files(
   'virtual_memory.cpp',
 )
 
-# The files besides Tercel's own that affect compiled code. Cache keys cover them.
-toolchain_files = [llvm_prefix / 'lib/libLLVM-22.so', llvm_prefix / 'lib/libclang-cpp.so.22.1']
+# The files besides Tercel's own that affect compiled code. Cache keys cover them, and scripts/bundle packs them.
+clang_resources = run_command(clang, '-print-resource-dir', check: true).stdout().strip()
+toolchain_files = [
+  llvm_prefix / 'lib/libLLVM.so.22.1',
+  llvm_prefix / 'lib/libclang-cpp.so.22.1',
+  llvm_prefix / 'bin/ld.lld',
+  clang_resources / 'include/opencl-c-base.h',
+]
 foreach library : ['ockl.bc', 'ocml.bc', 'opencl.bc']
   toolchain_files += get_option('device_libs') / library
 endforeach
 core_args = ['-DTERCEL_TOOLCHAIN_FILES="@0@"'.format('","'.join(toolchain_files))]
+configure_file(output: 'toolchain-files', command: ['printf', '%s\n', toolchain_files], capture: true)

@@ -60,9 +60,9 @@ Result<Ref<Kernel>> Kernel::from_descriptor(uint64_t address) {
   return fail(Errc::invalid_code, "{:#x} is not the descriptor of a loaded kernel", address);
 }
 
-Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry) {
+Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry, Bytes kernarg) {
   Device& device = program_.device();
-  uint32_t variant = device.variant_for(geometry, info_.wave_size);
+  uint32_t variant = device.variant_for(*this, geometry, kernarg);
   std::lock_guard lock(mutex_);
   Ref<DeviceCode>& code = variants_[variant];
   if (code) return code;

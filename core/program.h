@@ -29,8 +29,8 @@ class Kernel : Pinned {
   uint64_t descriptor() const;
   static Result<Ref<Kernel>> from_descriptor(uint64_t address);
 
-  // The code that runs a launch of this shape. The first call compiles it or reads it from the cache.
-  Result<Ref<DeviceCode>> code_for(const Geometry& geometry);
+  // The code that runs such a launch. The first call compiles it or reads it from the cache.
+  Result<Ref<DeviceCode>> code_for(const Geometry& geometry, Bytes kernarg);
 
  private:
   Program& program_;

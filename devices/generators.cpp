@@ -1,11 +1,12 @@
 #include "compiler/generators.h"
 
 #include "devices/cpu/codegen/generate.h"
+#include "devices/cuda/codegen/generate.h"
 
 namespace tercel {
 
 std::span<const Generator> generators() {
-  static constexpr Generator all[] = {{"cpu", cpu::generate}};
+  static constexpr Generator all[] = {{"cpu", cpu::generate}, {"cuda", cuda::generate}};
   return all;
 }
 

@@ -1,10 +1,11 @@
 #include "core/device.h"
 #include "devices/cpu/device.h"
+#include "devices/cuda/device.h"
 
 namespace tercel {
 
 std::span<const DeviceKind> device_kinds() {
-  static constexpr DeviceKind kinds[] = {{"cpu", cpu::open}};
+  static constexpr DeviceKind kinds[] = {{"cuda", cuda::open}, {"cpu", cpu::open}};
   return kinds;
 }
 

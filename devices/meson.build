@@ -3,3 +3,4 @@ device_sources = files('kinds.cpp')
 codegen_sources = files('generators.cpp')
 
 subdir('cpu')
+subdir('cuda')

@@ -3,7 +3,8 @@ catch = declare_dependency(link_with: catch_main, include_directories: root, dep
 test_options = {'override_options': ['optimization=0']}
 test_env = {'TERCEL_CACHE_DIR': meson.current_build_dir() / 'cache'}
 
-# Each folder adds name: program. A suite names no device; it runs under `tercel run` on each one.
+# Each folder adds name: program. A suite names no device; it runs under `tercel run` on this one.
+device = get_option('test_device')
 suites = {}
 
 subdir('builtins')
@@ -15,12 +16,11 @@ subdir('hsa')
 subdir('kernels')
 subdir('lifter')
 subdir('libraries')
+subdir('ptx')
 subdir('symbols')
 subdir('tools')
 
-foreach device : ['cpu']
-  foreach name, program : suites
-    test(name, tercel, args: ['run', '--device', device, program], suite: device, env: test_env,
-      depends: libraries, timeout: 900)
-  endforeach
+foreach name, program : suites
+  test(name, tercel, args: ['run', '--device', device, program], suite: 'device', env: test_env,
+    depends: libraries, timeout: 900)
 endforeach

@@ -48,6 +48,8 @@ Status Submission::submit(cl_command_type type, cl_event* event, bool blocking) 
                            .precedes_later = is_barrier};
   if (blocking && !event) return queue_->run(std::move(batch_), fences);
   auto progress = std::make_shared<Progress>();
+  using enum Progress::Interest;
+  if (event) progress->interest = queue_->flags() & CL_QUEUE_PROFILING_ENABLE ? times : completion;
   progress->watch(queue_->context, std::move(kept_));
   Ref<Event> made = event ? std::make_shared<Event>(queue_, type, progress) : nullptr;
   queue_->submit(std::move(batch_), progress, fences);

@@ -7,6 +7,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 
 #include "compiler/opencl/front_end.h"
+#include "core/environment.h"
 
 extern "C" const std::byte common_builtins_begin[], common_builtins_end[];
 
@@ -123,7 +124,7 @@ Status link_device_libraries(Context& context, Module& program, const Target& ta
   }
   for (std::string_view library : libraries) {
     if (!needs(program, library)) continue;
-    std::string path = fmt::format("{}/{}.bc", TERCEL_DEVICE_LIBS, library);
+    std::string path = fmt::format("{}/{}.bc", toolchain_path(TERCEL_DEVICE_LIBS), library);
     auto file = TRY(checked(errorOrToExpected(MemoryBuffer::getFile(path, false, false)), Errc::system,
                             "cannot read the device library " + path));
     std::unique_ptr<Module> module = TRY(open_library(*file, program));

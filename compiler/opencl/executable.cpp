@@ -150,13 +150,12 @@ Result<Blob> link_object(Bytes object) {
   };
   TRY(checked(writeToOutput(input, write), Errc::system, no_space));
 
-  std::string error;
-  sys::ExecuteAndWait(TERCEL_LINKER,
-                      {TERCEL_LINKER, "-shared", "--no-undefined", "--threads=1", input, "-o", output},
+  std::string linker = toolchain_path(TERCEL_LINKER), error;
+  sys::ExecuteAndWait(linker, {linker, "-shared", "--no-undefined", "--threads=1", input, "-o", output},
                       ArrayRef<StringRef>{}, {StringRef(), log.str(), log.str()}, 0, 0, &error);
   // The output tells of success: a program that ignores SIGCHLD never sees the exit status.
   if (Result<Blob> linked = read_file(output.c_str()); linked && !linked->empty()) return linked;
-  return fail(Errc::system, "{} failed: {}{}", TERCEL_LINKER, error, text_of(TRY(read_file(log.c_str()))));
+  return fail(Errc::system, "{} failed: {}{}", linker, error, text_of(TRY(read_file(log.c_str()))));
 }
 
 Blob write_bitcode(const Module& module) {

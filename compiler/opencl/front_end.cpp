@@ -9,6 +9,8 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include "core/environment.h"
+
 namespace tercel::opencl {
 namespace {
 
@@ -63,7 +65,7 @@ std::vector<std::string> clang_arguments(const BuildRequest& request, const Opti
       "-O2", "-discard-value-names", "-fvisibility=hidden", "-fapply-global-visibility-to-externs",
       "-fgnuc-version=4.2.1", "-dwarf-version=5", "-fdebug-compilation-dir=.",
       "-cl-std=" + options.standard, "-cl-kernel-arg-info", "-D__OPENCL_VERSION__=300",
-      "-fdeclare-opencl-builtins", "-include", TERCEL_OPENCL_HEADER, "-include", media_path,
+      "-fdeclare-opencl-builtins", "-include", toolchain_path(TERCEL_OPENCL_HEADER), "-include", media_path,
       "-nostdsysteminc", "-nobuiltininc", "-I", std::string(folder),
       "-ferror-limit", "20", "-disable-pragma-debug-crash",
       // Older compilers only warned of these, and real kernels rely on that.
@@ -98,7 +100,7 @@ class WatchedDisk final : public llvm::vfs::ProxyFileSystem {
       : ProxyFileSystem(llvm::vfs::getRealFileSystem()), repeatable_(repeatable) {}
 
   llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const llvm::Twine& path) override {
-    if (path.str() != TERCEL_OPENCL_HEADER) repeatable_ = false;
+    if (path.str() != toolchain_path(TERCEL_OPENCL_HEADER)) repeatable_ = false;
     return ProxyFileSystem::openFileForRead(path);
   }
 

@@ -9,7 +9,6 @@ compiler_sources += files(
 )
 compiler_dependencies += cxx.find_library('clang-cpp', dirs: llvm_prefix / 'lib')
 
-clang_resources = run_command(clang, '-print-resource-dir', check: true).stdout().strip()
 compiler_args += [
   '-DTERCEL_DEVICE_LIBS="@0@"'.format(get_option('device_libs')),
   '-DTERCEL_OPENCL_HEADER="@0@"'.format(clang_resources / 'include/opencl-c-base.h'),

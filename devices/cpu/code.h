@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/device.h"
+#include "core/mapping.h"
 #include "devices/cpu/abi.h"
-#include "devices/cpu/mapping.h"
 
 namespace tercel::cpu {
 

@@ -49,7 +49,8 @@ class CpuDevice final : public Device {
     return std::max(256 / info_.compute_units, 1U);
   }
 
-  uint32_t variant_for(const Geometry& geometry, uint32_t wave_size) const override {
+  uint32_t variant_for(const Kernel& kernel, const Geometry& geometry, Bytes /*kernarg*/) const override {
+    const uint32_t wave_size = kernel.info().wave_size;
     // A partial group's extent is a multiple of whatever divides both the grid and the group.
     auto extent_unit = [&](int d) { return std::gcd(geometry.grid[d], geometry.group[d]); };
     // Units under 4 lanes gain nothing, so they share a variant.

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/fault_guard.h"
-#include "devices/cpu/mapping.h"
+#include "core/mapping.h"
 
 namespace tercel::cpu {
 namespace {

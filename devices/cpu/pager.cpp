@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "devices/cpu/mapping.h"
+#include "core/mapping.h"
 
 namespace tercel::cpu {
 namespace {

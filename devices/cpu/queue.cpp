@@ -13,12 +13,7 @@ constexpr std::chrono::seconds idle_thread_lifetime{2};
 
 using cpu::execute;
 
-Status execute(const Wait& wait) {
-  const Status& outcome = wait.event->wait();
-  if (outcome || !wait.inherit_failure) return {};
-  return fail(Errc::dependency_failed, "an event that it waited for failed: {}", outcome.error().message);
-}
-
+Status execute(const Wait& wait) { return wait.await(); }
 Status execute(const HostCall& call) { return call.function(); }
 
 Status execute(Batch batch, Event* event) {  // NOLINT(performance-unnecessary-value-param): it ends here

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/device.h"
 #include "core/fault_guard.h"
+#include "core/queue.h"
 #include "core/signal.h"
 #include "devices/cpu/first_error.h"
 #include "devices/cpu/thread_pool.h"
@@ -57,10 +59,17 @@ Status with_word(const Range& word, const auto& use) {
   return {};
 }
 
+// For memory that the host cannot touch.
+Status hand_over(Device& owner, const auto& command) {
+  return TRY(owner.create_queue())->run(batch_of(command));
+}
+
 }  // namespace
 
 Status execute(const Copy& copy) {
   const Range &dst = copy.dst, &src = copy.src;
+  for (Device* owner : {dst.sole_owner(), src.sole_owner()})
+    if (owner) return hand_over(*owner, copy);
   bool overlap = dst.data < src.data + src.size && src.data < dst.data + dst.size;
   return for_each_run(copy.extent, overlap ? SIZE_MAX / 2 : piece_bytes, [&](Place place, size_t size) {
     std::memmove(place.in(dst, copy.dst_pitch), place.in(src, copy.src_pitch), size);
@@ -68,6 +77,7 @@ Status execute(const Copy& copy) {
 }
 
 Status execute(const Fill& fill) {
+  if (Device* owner = fill.dst.sole_owner()) return hand_over(*owner, fill);
   std::array<std::byte, 512> tile;
   for (size_t i = 0; i < tile.size(); ++i) tile[i] = fill.pattern[i & (fill.pattern.size() - 1)];
   bool one_byte = std::ranges::count(fill.pattern, tile[0]) == std::ssize(fill.pattern);
@@ -83,6 +93,7 @@ Status execute(const Fill& fill) {
 }
 
 Status execute(const WaitValue& wait) {
+  if (Device* owner = wait.word.sole_owner()) return hand_over(*owner, wait);
   return with_word(wait.word, [&](auto word) {
     // Only a WriteValue wakes this thread, so it also looks by itself.
     constexpr std::chrono::milliseconds interval{1};
@@ -92,6 +103,7 @@ Status execute(const WaitValue& wait) {
 }
 
 Status execute(const WriteValue& write) {
+  if (Device* owner = write.word.sole_owner()) return hand_over(*owner, write);
   TRY(with_word(write.word, [&](auto word) { word.store(write.value); }));
   Signal::any_changed().notify();
   return {};

@@ -7,7 +7,7 @@ cl_test = executable('cl-test',
 )
 suites += {'cl': cl_test}
 
-test('cl-beside-other-llvm', tercel, args: ['run', '--device', 'cpu', cl_test, '[other llvm]'], suite: 'cpu',
+test('cl-beside-other-llvm', tercel, args: ['run', '--device', device, cl_test, '[other llvm]'], suite: 'device',
   env: test_env + {'OTHER_LLVM': other_llvm.full_path()}, depends: [libraries, other_llvm])
-test('cl-two-devices', tercel, args: ['run', '--device', 'cpu,cpu', cl_test, '[two devices]'], suite: 'cpu',
+test('cl-two-devices', tercel, args: ['run', '--device', device + ',' + device, cl_test, '[two devices]'], suite: 'device',
   env: test_env, depends: libraries, timeout: 300)

@@ -73,9 +73,15 @@ TEST_CASE("each active lane of each wave gets its own reply") {
           for (int lane : {0, 1, 63}) wave.word(lane) = begin;
           wave.call(printf_service, uint64_t{1} << 63 | 2);
           mine.idle_lanes_kept += wave.word(0) == begin;
-          for (int lane : {1, 63}) mine.replies.push_back(wave.word(lane).fetch_or(end));
-          wave.call(printf_service, uint64_t{1} << 63 | 2);
+          const uint64_t first = wave.word(1), last = wave.word(63);
           wave.give_back();
+          mine.replies.insert(mine.replies.end(), {first, last});
+
+          Wave closing;
+          closing.word(1) = first | end;
+          closing.word(63) = last | end;
+          closing.call(printf_service, uint64_t{1} << 63 | 2);
+          closing.give_back();
         }
       });
   }

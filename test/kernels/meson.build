@@ -17,6 +17,7 @@ hip_builds = {
   'kernels-wave64': {'arch': 'gfx90a', 'wave': 64, 'optimization': '-O3', 'files': ['group', 'wave']},
 }
 
+kernel_programs = {}
 foreach name, build : hip_builds
   compile = [tercel, 'run', '--arch', build['arch'], find_program('hipcc'), '-std=c++17', '-Wall', '-Wextra',
     get_option('werror') ? ['-Werror'] : [], '@INPUT@', '-o', '@OUTPUT@']
@@ -35,16 +36,17 @@ foreach name, build : hip_builds
   endforeach
   program = executable(name, objects, link_depends: module, link_language: 'cpp',
     dependencies: [catch, cxx.find_library('amdhip64')])
+  kernel_programs += {name: program}
 
   if build['arch'] == 'gfx1030'
     suites += {name: program}
   else
-    test(name, tercel, args: ['run', '--device', 'cpu', '--arch', build['arch'], program], suite: 'cpu',
+    test(name, tercel, args: ['run', '--device', device, '--arch', build['arch'], program], suite: 'device',
       env: test_env, depends: libraries, timeout: 900)
   endif
   if build['optimization'] != '-O0'
-    test(name + '-lifted', tercel, args: ['run', '--device', 'cpu', '--arch', build['arch'], program, '~[bitcode]'],
-      suite: 'cpu', env: lifting_env, depends: libraries, timeout: 900, priority: 1)
+    test(name + '-lifted', tercel, args: ['run', '--device', device, '--arch', build['arch'], program, '~[bitcode]'],
+      suite: 'device', env: lifting_env, depends: libraries, timeout: 900, priority: 1)
   endif
 endforeach
 
@@ -54,6 +56,6 @@ test('random-kernels-sse2', tercel, args: ['run', '--device', 'cpu', suites['ran
 
 foreach arch, seeds : {'gfx900': '31-33', 'gfx906': '51-53', 'gfx908': '61-63', 'gfx90a': '2-4', 'gfx942': '2-4',
     'gfx1030': '1-10', 'gfx1100': '11-20'}
-  test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', 'cpu', '--arch', arch, suites['random-kernels']],
-    suite: 'cpu', env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
+  test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, suites['random-kernels']],
+    suite: 'device', env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
 endforeach

@@ -16,6 +16,6 @@ library_tests = executable('library-tests', primitives, 'rocprim_test.cpp', 'roc
 )
 
 foreach arch : library_targets
-  test('libraries-' + arch, tercel, args: ['run', '--device', 'cpu', '--arch', arch, library_tests], suite: 'cpu',
+  test('libraries-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, library_tests], suite: 'device',
     env: test_env, depends: libraries, timeout: 900)
 endforeach

@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "core/types.h"
 
-namespace tercel::cpu {
+namespace tercel {
 
 inline constexpr size_t page_bytes = 4096;
 
@@ -26,4 +26,4 @@ inline Result<Mapping> map_memory(size_t size, int flags = 0) {
   return Mapping(static_cast<std::byte*>(base), {size});
 }
 
-}  // namespace tercel::cpu
+}  // namespace tercel

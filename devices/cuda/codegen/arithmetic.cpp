@@ -1,0 +1,86 @@
+#include <llvm/IR/PatternMatch.h>
+
+#include "devices/cuda/codegen/passes.h"
+
+namespace tercel::cuda {
+namespace {
+
+using namespace llvm;
+using namespace llvm::Intrinsic;
+using namespace llvm::PatternMatch;
+
+Value* apply(Instruction& instruction, ID id, unsigned count) {
+  auto arguments = to_vector_of<Value*>(inputs(instruction));
+  return IRBuilder<>(&instruction)
+      .CreateIntrinsic(instruction.getType(), id, ArrayRef(arguments).take_front(count));
+}
+
+// The approximations are those of AMD's instructions: about 1 ulp, and no denormals.
+Value* native(IntrinsicInst& call) {
+  Type* type = call.getType();
+  auto in_float = [&](ID id) { return type->isFloatTy() ? apply(call, id, 1) : nullptr; };
+  auto unless_saturating = [&](ID id) {
+    return match(call.getArgOperand(3), m_Zero()) ? apply(call, id, 3) : nullptr;
+  };
+  auto converts_float = [&](ID id) {
+    return type->isIntegerTy(32) && call.getArgOperand(0)->getType()->isFloatTy() ? apply(call, id, 1)
+                                                                                  : nullptr;
+  };
+  switch (call.getIntrinsicID()) {
+  case amdgcn_rcp: return in_float(nvvm_rcp_approx_ftz_f);
+  case amdgcn_rsq: return in_float(nvvm_rsqrt_approx_ftz_f);
+  case amdgcn_sqrt: return in_float(nvvm_sqrt_approx_ftz_f);
+  case amdgcn_sdot4: return unless_saturating(nvvm_idp4a_s_s);
+  case amdgcn_udot4: return unless_saturating(nvvm_idp4a_u_u);
+  case fptosi_sat: return converts_float(nvvm_f2i_rz);
+  case fptoui_sat: return converts_float(nvvm_f2ui_rz);
+  case Intrinsic::fma:
+    if (type->isHalfTy()) return apply(call, nvvm_fma_rn_f16, 3);
+    return type == FixedVectorType::get(Type::getHalfTy(call.getContext()), 2)
+               ? apply(call, nvvm_fma_rn_f16x2, 3)
+               : nullptr;
+  default: return nullptr;
+  }
+}
+
+// Machine code's operands come flushed, which these do by themselves.
+void drop_flush(Instruction& instruction) {
+  Value* x = nullptr;
+  if (is_contained<ID>({nvvm_rcp_approx_ftz_f, nvvm_rsqrt_approx_ftz_f, nvvm_sqrt_approx_ftz_f},
+                       intrinsic_of(instruction)) &&
+      match(instruction.getOperand(0),
+            m_Select(m_Intrinsic<is_fpclass>(m_Value(x), m_SpecificInt(fcSubnormal)),
+                     m_CopySign(m_AnyZeroFP(), m_Deferred(x)), m_Deferred(x))))
+    instruction.setOperand(0, x);
+}
+
+Value* finished(Instruction& instruction) {
+  Type* type = instruction.getType();
+  if (isa<FPToSIInst, FPToUIInst>(instruction) && type->isIntegerTy(32) &&
+      instruction.getOperand(0)->getType()->isFloatTy())
+    return apply(instruction, isa<FPToSIInst>(instruction) ? nvvm_f2i_rz : nvvm_f2ui_rz, 1);
+  auto* real = dyn_cast<FPMathOperator>(&instruction);
+  if (!real || !type->isFloatTy() || real->getFPAccuracy() < 2) return nullptr;
+  if (instruction.getOpcode() == Instruction::FDiv) return apply(instruction, nvvm_div_full, 2);
+  return intrinsic_of(instruction) == Intrinsic::sqrt ? apply(instruction, nvvm_sqrt_approx_f, 1) : nullptr;
+}
+
+}  // namespace
+
+void use_native_builtins(Function& function) {
+  for (IntrinsicInst* call : all<IntrinsicInst>(function))
+    if (Value* value = native(*call)) replace(*call, value);
+}
+
+void finish_arithmetic(Function& function) {
+  for (Instruction* instruction : all<Instruction>(function)) {
+    // Programs rely on the hardware's taking only the low bits of a shift count.
+    if (unsigned bits = instruction->getType()->getScalarSizeInBits();
+        instruction->isShift() && isPowerOf2_32(bits))
+      instruction->setOperand(1, IRBuilder<>(instruction).CreateAnd(instruction->getOperand(1), bits - 1));
+    drop_flush(*instruction);
+    if (Value* value = finished(*instruction)) replace(*instruction, value);
+  }
+}
+
+}  // namespace tercel::cuda

@@ -1,0 +1,110 @@
+#include "devices/cuda/codegen/generate.h"
+
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/CallGraph.h>
+
+#include "compiler/builtins/builtins.h"
+#include "core/serialize.h"
+#include "devices/cuda/codegen/machine.h"
+#include "devices/cuda/codegen/passes.h"
+
+namespace tercel::cuda {
+namespace {
+
+using namespace llvm;
+
+// The device libraries' host calls are slow anyway, and a copy at each use makes compiling slow too.
+void keep_host_calls_apart(Function& function) {
+  StringRef name = function.getName();
+  if (name.starts_with("__ockl_") &&
+      (name.contains("hostcall_internal") || name.contains("printf_append_string")))
+    function.addFnAttr(Attribute::Cold);
+}
+
+Status expand_arithmetic(Module& module) {
+  for_each_function(module, use_native_builtins);
+  return expand_builtins(module);
+}
+
+ThreadLayout choose_layout(KernelIr& kernel, Variant variant) {
+  bool lockstep = kernel.whole_waves || sees_waves(*kernel.module);
+  uint32_t lanes = lockstep ? kernel.info.wave_size / warp_size : 1;
+  return {.lanes = lanes,
+          .lockstep = lockstep,
+          .same_shape = variant.regular && lanes == 1 && (!lockstep || variant.full_waves)};
+}
+
+bool recurses(Module& module) {
+  CallGraph graph(module);
+  for (auto component = scc_begin(&graph); !component.isAtEnd(); ++component)
+    if (component.hasCycle()) return true;
+  return false;
+}
+
+// Profilers demangle a C++ name. Any other might be one of PTX's own words.
+std::string entry_name(StringRef kernel) {
+  std::string name = (kernel.starts_with("_Z") ? "" : "kernel_") + kernel.str();
+  std::ranges::replace_if(name, [](char letter) { return !isAlnum(letter); }, '_');
+  return name;
+}
+
+}  // namespace
+
+Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
+  Module& module = *kernel.module;
+  std::unique_ptr<TargetMachine> machine = TRY(create_machine(request.code_target));
+  Variant variant = Variant::decode(request.variant);
+  const bool lifted = kernel.whole_waves;
+  const bool flushes = kernel.kernel->getDenormalMode(APFloat::IEEEsingle()).outputsAreZero();
+
+  for_each_function(module, keep_host_calls_apart);
+  drop_hardware_hints(module);
+  lower_lane_operations(module, kernel.info.wave_size);
+  if (variant.single_row) assume_single_row(module);
+  if (variant.full_waves) assume_full_waves(module);
+  TRY(expand_arithmetic(module));
+  optimize(module);
+  TRY(expand_arithmetic(module));
+  TRY(check(kernel, "optimized"));
+
+  lower_arguments(kernel);
+  for_each_function(module, drop_optimizer_hints);
+  for_each_function(module, finish_arithmetic);
+  for_each_function(module, saturate_conversions);
+  for_each_function(module, expand_copies);
+  find_launch_loads(kernel, variant);
+
+  KernelCode code{.entry = entry_name(kernel.info.name), .may_trap = any_instruction(module, is_trap)};
+  if (code.may_trap) {
+    make_reducible(module);
+    for_each_function(module, sleep_in_polling_loops);
+  }
+  for_each_function(module, [&](Function& function) { lower_memory_order(function, lifted); });
+  code.layout = choose_layout(kernel, variant);
+  if (code.layout.lockstep)
+    for_each_function(module, [&](Function& function) { order_lanes(function, lifted); });
+  if (lifted) for_each_function(module, align_accesses);
+  place_items(kernel, variant, code.layout);
+  TRY(check(kernel, "lane"));
+
+  if (code.layout.lockstep) TRY(run_in_lockstep(kernel, code.layout.lanes));
+  lower_state(module, code.may_trap);
+  TRY(check(kernel, "warp"));
+
+  code.extra_group_bytes = TRY(retarget(kernel, *machine));
+  kernel.kernel->setName(code.entry);
+  kernel.kernel->addFnAttr("nvvm.maxntid", std::to_string(code.layout.threads_for(variant.max_items)));
+  if (flushes)
+    for_each_function(
+        module, [](Function& function) { function.addFnAttr("denormal-fp-math-f32", "preserve-sign"); });
+  TRY(check(kernel, "retargeted"));
+  optimize_for(*machine, module);
+  TRY(check(kernel, "final"));
+
+  code.recurses = recurses(module);
+  code.ptx = TRY(emit_ptx(*machine, module));
+  dump(kernel.info, "ptx", [&](raw_ostream& file) { file << code.ptx; });
+  return to_bytes(code);
+}
+
+}  // namespace tercel::cuda

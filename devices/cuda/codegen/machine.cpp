@@ -1,0 +1,73 @@
+#include "devices/cuda/codegen/machine.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <mutex>
+
+#include "compiler/passes/passes.h"
+
+namespace tercel::cuda {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned oldest_architecture = 70;
+
+// The PTX version that each CUDA version brought.
+constexpr std::pair<unsigned, unsigned> ptx_versions[] = {{13000, 90}, {12090, 88}, {12080, 87}, {12050, 85},
+                                                          {12040, 84}, {12030, 83}, {12020, 82}, {12010, 81}};
+
+void initialize() {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<TargetMachine>> create_machine(std::string_view code_target) {
+  static std::once_flag initialized;
+  std::call_once(initialized, initialize);
+
+  auto [card, driver] = StringRef(code_target).split(' ');
+  unsigned architecture = 0, version = 0;
+  bool parsed = card.consume_front("sm_") && to_integer(card, architecture) && to_integer(driver, version);
+  const auto* ptx = find_if(ptx_versions, [&](auto known) { return known.first <= version; });
+  if (!parsed || architecture < oldest_architecture || ptx == std::end(ptx_versions))
+    return fail(Errc::not_supported, "there is no code generator for '{}'", code_target);
+
+  Triple triple("nvptx64-nvidia-cuda");
+  std::string error;
+  const Target* nvptx = TargetRegistry::lookupTarget(triple, error);
+  std::unique_ptr<MCSubtargetInfo> known(nvptx->createMCSubtargetInfo(triple, "", ""));
+  while (!known->isCPUStringValid(fmt::format("sm_{}", architecture))) --architecture;
+  return std::unique_ptr<TargetMachine>(nvptx->createTargetMachine(
+      triple, fmt::format("sm_{}", architecture), fmt::format("+ptx{}", ptx->second), TargetOptions(), {}, {},
+      CodeGenOptLevel::Aggressive));
+}
+
+// The code has been optimised once, so this only clears up after lowering and tunes the loops.
+void optimize_for(TargetMachine& machine, Module& module) {
+  run_passes(
+      module,
+      "function(sroa,early-cse,simplifycfg),ipsccp,deadargelim,globaldce,"
+      "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg,"
+      "loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg)",
+      &machine);
+}
+
+Result<std::string> emit_ptx(TargetMachine& machine, Module& module) {
+  SmallString<0> output;
+  raw_svector_ostream stream(output);
+  legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
+    return fail(Errc::system, "LLVM cannot emit PTX");
+  passes.run(module);
+  return output.str().str();
+}
+
+}  // namespace tercel::cuda

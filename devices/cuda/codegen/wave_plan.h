@@ -1,0 +1,48 @@
+// Which parts of a function a warp must run as one, and which lanes it runs them with.
+#pragma once
+
+#include <llvm/ADT/DenseSet.h>
+
+#include "compiler/passes/schedule.h"
+
+namespace tercel::cuda {
+
+// Cuts the schedule into pieces. A piece is one wave operation, which all threads run together, or code with
+// one way in and one way out that each lane runs by itself, branches and all.
+class WavePlan {
+ public:
+  struct Piece {
+    unsigned first, last;       // steps of the schedule
+    llvm::CallInst* operation;  // null unless it is a wave operation
+  };
+
+  // The function is reducible and has no switch. Each wave operation gets a block of its own.
+  WavePlan(llvm::Function& function, llvm::function_ref<bool(llvm::CallInst&)> is_wave_operation);
+
+  // Finds where lanes part. May be called again, once it is known that the function can start without all.
+  void plan(bool starts_full);
+
+  const Schedule& schedule() const { return schedule_; }
+  llvm::ArrayRef<Piece> pieces() const { return pieces_; }
+  const Piece& piece_of(unsigned step) const { return pieces_[piece_index_[step]]; }
+
+  // Whether all lanes run the step.
+  bool is_full(unsigned step) const { return starts_full_ && schedule_.steps()[step].mask_from == 0; }
+  bool is_uniform(const llvm::Value* value) const;
+
+ private:
+  void cut();
+  bool varies(const llvm::Instruction& instruction, unsigned step) const;
+
+  llvm::DenseMap<const llvm::BasicBlock*, llvm::CallInst*> operations_;
+  Schedule schedule_;
+  std::vector<Piece> pieces_;
+  std::vector<unsigned> piece_index_;
+  // For a step inside a piece, the last step before it that all the piece's lanes pass.
+  std::vector<unsigned> fork_;
+  llvm::DenseSet<unsigned> divergent_forks_;
+  llvm::DenseSet<const llvm::Value*> varying_;
+  bool starts_full_ = true;
+};
+
+}  // namespace tercel::cuda

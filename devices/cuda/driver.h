@@ -1,0 +1,146 @@
+// The part of NVIDIA's driver API that Tercel uses. libcuda.so.1 is opened at run time.
+#pragma once
+
+#include "core/error.h"
+#include "core/types.h"
+
+namespace tercel::cuda {
+
+// Handles are opaque, and device addresses are passed as the pointers that they are.
+using CUcontext = struct OpaqueContext*;
+using CUevent = struct OpaqueEvent*;
+using CUfunction = struct OpaqueFunction*;
+using CUmodule = struct OpaqueModule*;
+using CUstream = struct OpaqueStream*;
+
+enum class Attribute {
+  clock_khz = 13,
+  multiprocessors = 16,
+  l2_cache_bytes = 38,
+  major = 75,
+  minor = 76,
+  shared_bytes_per_block = 97,
+};
+
+enum class FunctionAttribute { local_bytes = 3, max_dynamic_shared_bytes = 8 };
+enum class JitOption { error_log = 5, error_log_bytes = 6 };
+enum class Limit { stack_bytes = 0 };
+
+inline constexpr int not_ready = 600;
+inline constexpr unsigned stream_non_blocking = 1, attach_global = 1, register_portable_and_mapped = 3;
+inline constexpr unsigned wait_at_least = 0;
+
+struct Copy2D {
+  enum Memory { host = 1, unified = 4 };
+
+  struct Side {
+    size_t x = 0, y = 0;
+    Memory memory;
+    void *host_address, *device_address, *array = nullptr;
+    size_t pitch;
+  };
+
+  Side from, to;
+  size_t width, rows;
+};
+
+// The error for a result other than success. A fault has the kind Errc::kernel_fault.
+Failure driver_error(const char* function, int result);
+
+template <class... Parameters>
+struct DriverCall {
+  DriverCall(std::pair<const char*, void*> symbol)
+      : name(symbol.first), raw(reinterpret_cast<int (*)(Parameters...)>(symbol.second)) {}
+
+  Status operator()(Parameters... arguments) const {
+    if (int result = raw(arguments...)) return driver_error(name, result);
+    return {};
+  }
+
+  const char* name;
+  int (*raw)(Parameters...);
+};
+
+// Finds the functions of a Driver.
+class DriverLibrary {
+ public:
+  explicit DriverLibrary(void* library) : library_(library) {}
+
+  const char* missing = nullptr;  // the name of one that the library lacks
+
+ protected:
+  std::pair<const char*, void*> find(const char* name);
+
+ private:
+  void* library_;
+};
+
+struct Driver : DriverLibrary {
+  using DriverLibrary::DriverLibrary;
+  template <class... Parameters>
+  using Call = const DriverCall<Parameters...>;
+
+  Call<unsigned> initialize = find("cuInit");
+  Call<int*> version = find("cuDriverGetVersion");
+  Call<int, const char**> error_string = find("cuGetErrorString");
+
+  Call<int*> device_count = find("cuDeviceGetCount");
+  Call<int*, int> device = find("cuDeviceGet");
+  Call<char*, int, int> device_name = find("cuDeviceGetName");
+  Call<int*, Attribute, int> device_attribute = find("cuDeviceGetAttribute");
+  Call<size_t*, int> device_memory = find("cuDeviceTotalMem_v2");
+
+  Call<CUcontext*, int> retain_context = find("cuDevicePrimaryCtxRetain");
+  Call<CUcontext> push_context = find("cuCtxPushCurrent_v2");
+  Call<CUcontext*> pop_context = find("cuCtxPopCurrent_v2");
+  Call<size_t*, Limit> get_limit = find("cuCtxGetLimit");
+  Call<Limit, size_t> set_limit = find("cuCtxSetLimit");
+
+  Call<std::byte**, size_t> allocate = find("cuMemAlloc_v2");
+  Call<std::byte**, size_t, unsigned> allocate_managed = find("cuMemAllocManaged");
+  Call<void*> free = find("cuMemFree_v2");
+  Call<void*, size_t, unsigned> register_host = find("cuMemHostRegister_v2");
+  Call<void*> unregister_host = find("cuMemHostUnregister");
+  Call<size_t*, size_t*> memory_info = find("cuMemGetInfo_v2");
+
+  Call<void*, const void*, size_t, CUstream> copy = find("cuMemcpyAsync");
+  Call<const Copy2D*, CUstream> copy_2d = find("cuMemcpy2DAsync_v2");
+  Call<void*, size_t, uint8_t, size_t, size_t, CUstream> fill_8 = find("cuMemsetD2D8Async");
+  Call<void*, size_t, uint16_t, size_t, size_t, CUstream> fill_16 = find("cuMemsetD2D16Async");
+  Call<void*, size_t, uint32_t, size_t, size_t, CUstream> fill_32 = find("cuMemsetD2D32Async");
+
+  Call<CUstream*, unsigned> create_stream = find("cuStreamCreate");
+  Call<CUstream> query_stream = find("cuStreamQuery");
+  Call<CUstream> synchronize_stream = find("cuStreamSynchronize");
+  Call<CUstream, void*, uint32_t, unsigned> write_32 = find("cuStreamWriteValue32_v2");
+  Call<CUstream, void*, uint64_t, unsigned> write_64 = find("cuStreamWriteValue64_v2");
+  Call<CUstream, void*, uint64_t, unsigned> wait_64 = find("cuStreamWaitValue64_v2");
+
+  Call<CUevent*, unsigned> create_event = find("cuEventCreate");
+  Call<CUevent, CUstream> record_event = find("cuEventRecord");
+  Call<CUevent> synchronize_event = find("cuEventSynchronize");
+  Call<float*, CUevent, CUevent> elapsed_ms = find("cuEventElapsedTime");
+
+  Call<CUmodule*, const void*, unsigned, const JitOption*, void* const*> load_module =
+      find("cuModuleLoadDataEx");
+  Call<CUmodule> unload_module = find("cuModuleUnload");
+  Call<CUfunction*, CUmodule, const char*> get_function = find("cuModuleGetFunction");
+  Call<int*, FunctionAttribute, CUfunction> function_attribute = find("cuFuncGetAttribute");
+  Call<CUfunction, FunctionAttribute, int> set_function_attribute = find("cuFuncSetAttribute");
+  Call<int*, CUfunction, int, size_t> resident_blocks = find("cuOccupancyMaxActiveBlocksPerMultiprocessor");
+
+  // The function, the grid, the block, the dynamic shared bytes, the stream and the parameters.
+  template <class... More>
+  using Launch = Call<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                      CUstream, void**, More...>;
+  Launch<void**> launch = find("cuLaunchKernel");
+  Launch<> launch_cooperative = find("cuLaunchCooperativeKernel");
+};
+
+// Loads and starts the driver, or says what is missing. Returns its CUDA version, as in 13000.
+Result<int> open_driver();
+
+// open_driver() must have succeeded.
+const Driver& driver();
+
+}  // namespace tercel::cuda

@@ -1,0 +1,145 @@
+#include "devices/cuda/flight.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/hostcall_buffer.h"
+#include "core/printf.h"
+#include "core/program.h"
+#include "devices/cuda/code.h"
+#include "devices/cuda/transfer.h"
+
+namespace tercel::cuda {
+namespace {
+
+constexpr size_t max_suspects = 8;
+
+Ref<Flight> flight_of(Event& event) { return std::dynamic_pointer_cast<Flight>(event.tracker()); }
+
+bool is_wait(const Command& command) { return std::holds_alternative<Wait>(command); }
+
+}  // namespace
+
+bool Flight::can_fly(const Batch& batch) {
+  auto waits_on_gpu = [](const Wait& wait) {
+    Ref<Flight> flight = flight_of(*wait.event);
+    if (flight) return !wait.inherit_failure || !flight->may_fail_;
+    return wait.event->finished() && (!wait.inherit_failure || wait.event->outcome());
+  };
+  return std::ranges::all_of(batch, [&](const Command& command) {
+    return std::visit(
+        Overloaded{waits_on_gpu, [](const Dispatch&) { return true; }, [](const HostCall&) { return false; },
+                   [](const WaitValue&) { return false; },
+                   [](const auto& transfer) { return is_asynchronous(transfer); }},
+        command);
+  });
+}
+
+Status Flight::issue(const Dispatch& dispatch) {
+  const Code& code = Code::of(dispatch);
+  Pool<Mailbox>::Loan trap_record = code.may_trap() ? TRY(gpu_.take_mailbox()) : nullptr;
+  may_fail_ |= code.may_trap();
+  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
+  Status launched = code.launch(dispatch, stream_.handle,
+                                launched_.emplace_back(&dispatch, std::move(trap_record)).second.get());
+  if (launched || launched.error().kind == Errc::kernel_fault) return launched;
+  return fail(launched.error().kind, "cannot launch {}: {}", dispatch.kernel->display_name(),
+              launched.error().message);
+}
+
+Status Flight::issue(const Wait& wait) {
+  Ref<Flight> other = flight_of(*wait.event);
+  return other ? other->stream_.hold(stream_.handle, other->count_) : Status();
+}
+
+Status Flight::issue_all() {
+  for (const Command& command : batch_) {
+    if (done_->interest == Event::Interest::times && !start_ && !is_wait(command))
+      start_ = TRY(timer_.stamp(stream_.handle));
+    TRY(std::visit(Overloaded{[&](const Dispatch& dispatch) { return issue(dispatch); },
+                              [&](const Wait& wait) { return issue(wait); },
+                              [](const HostCall&) -> Status { std::unreachable(); },
+                              [](const WaitValue&) -> Status { std::unreachable(); },
+                              [&](const auto& transfer) { return cuda::issue(transfer, stream_.handle); }},
+                   command));
+  }
+  // A batch that only marks a point can have no other purpose.
+  if (start_ || std::ranges::all_of(batch_, is_wait)) end_ = TRY(timer_.stamp(stream_.handle));
+  return {};
+}
+
+void Flight::issue() {
+  gpu_.begin_work();
+  Result<Gpu::Scope> scope = gpu_.enter();
+  status_ = scope ? issue_all() : Failure(scope.error());
+  may_fail_ |= !status_;
+  count_ = stream_.count();
+  if (end_ || done_->interest != Event::Interest::none) stream_.ask_for(count_);
+}
+
+void Flight::watch() {
+  if (stream_.is_asked_for(count_)) return;
+  Result<Gpu::Scope> scope = gpu_.enter();
+  stream_.ask_for(count_);
+}
+
+bool Flight::is_lost() {
+  Result<Gpu::Scope> scope = gpu_.enter();
+  int result = driver().query_stream.raw(stream_.handle);
+  if (result == 0 || result == not_ready || has_arrived()) return false;
+  status_ = driver_error(driver().query_stream.name, result);
+  return true;
+}
+
+void Flight::add_kernel_names(std::vector<std::string>& names) const {
+  for (const auto& [dispatch, trap_record] : launched_)
+    if (std::string name = dispatch->kernel->display_name();
+        names.size() < max_suspects && !std::ranges::count(names, name))
+      names.push_back(name);
+}
+
+void Flight::blame(std::span<const std::string> kernels) {
+  std::string culprit = kernels.empty() ? "a command" : fmt::format("kernel {}", fmt::join(kernels, " or "));
+  status_ = Failure(gpu_.first_fault(
+      {Errc::kernel_fault, fmt::format("{} failed: {}. The GPU can do no more work for this process", culprit,
+                                       status_.error().message)}));
+}
+
+Status Flight::outcome() const {
+  for (const auto& [dispatch, trap_record] : launched_)
+    if (trap_record && trap_record->value)
+      return fail(Errc::kernel_trap, "kernel {} failed: a work-item trapped",
+                  dispatch->kernel->display_name());
+  return status_;
+}
+
+std::optional<Event::Times> Flight::times() {
+  if (!end_) return {};
+  Result<Gpu::Scope> scope = gpu_.enter();
+  Result<uint64_t> end = timer_.time_of(end_), start = start_ ? timer_.time_of(start_) : end;
+  if (!start || !end) return {};
+  // The clocks agree to within a few microseconds, and nothing starts before it was issued.
+  uint64_t early = issued_ns - std::min(issued_ns, *start);
+  return Event::Times{*start + early, std::max(*start, *end) + early};
+}
+
+void Flight::land() {
+  // The GPU has passed them, but the host must see them finish first too.
+  for (const Command& command : batch_)
+    if (is_wait(command)) std::get<Wait>(command).event->wait();
+
+  Status result = outcome();
+  for (const auto& [dispatch, trap_record] : launched_) {
+    if (dispatch->hostcall_buffer) dispatch->hostcall_buffer->end_dispatch(!result);
+    if (dispatch->printf_buffer)
+      dispatch->printf_buffer->print(dispatch->kernel->program().info().printf_formats);
+  }
+  std::optional<Event::Times> taken = times();
+  launched_.clear();
+  gpu_.end_work();
+  batch_.clear();
+  done_->finish(std::move(result), taken);
+}
+
+}  // namespace tercel::cuda

@@ -1,0 +1,95 @@
+#include "devices/cuda/gpu.h"
+
+#include "devices/cuda/heap.h"
+
+namespace tercel::cuda {
+namespace {
+
+constexpr size_t max_due_bytes = size_t{1} << 30;
+// The least that anything counts for, since the driver has its own records of each.
+constexpr size_t min_due_bytes = size_t{64} << 10;
+
+Result<CUcontext> retain(int device) {
+  CUcontext context = nullptr;
+  TRY(driver().retain_context(&context, device));
+  return context;
+}
+
+}  // namespace
+
+// It fails only once the context has ended, which Flight::is_lost() finds out.
+void Stream::ask_for(uint64_t count) {
+  std::lock_guard lock(mutex_);
+  if (is_asked_for(count)) return;
+  uint64_t issued = issued_;
+  driver().write_64.raw(handle, &progress_->value, issued, 0);
+  asked_ = issued;
+}
+
+// The report is issued first, so the two cannot block each other on a channel that they share.
+Status Stream::hold(CUstream other, uint64_t count) {
+  if (other == handle || has_reached(count)) return {};
+  ask_for(count);
+  return driver().wait_64(other, &progress_->value, count, wait_at_least);
+}
+
+Result<Gpu::Scope> Gpu::enter() {
+  std::call_once(created_, [&] { context_ = retain(device); });
+  CUcontext context = TRY(context_);
+  TRY(driver().push_context(context));
+  return Scope(context);
+}
+
+Result<Pool<Mailbox>::Loan> Gpu::take_mailbox() {
+  auto mailbox = TRY(mailboxes_.take([&]() -> Result<Mailbox*> {
+    constexpr size_t count = 1024;
+    auto* slab = new (TRY(allocate_pinned(count * sizeof(Mailbox)))) Mailbox[count];
+    for (size_t i = 1; i < count; ++i) mailboxes_.add(slab + i);
+    return slab;
+  }));
+  mailbox->value = 0;
+  return mailbox;
+}
+
+Result<Pool<Stream>::Loan> Gpu::take_stream() {
+  return streams_.take([&]() -> Result<Stream*> {
+    auto progress = TRY(take_mailbox());
+    CUstream handle = nullptr;
+    TRY(driver().create_stream(&handle, stream_non_blocking));
+    return new Stream(handle, std::move(progress));
+  });
+}
+
+void Gpu::end_work() {
+  if (--busy_ == 0 && due_bytes_) release_now();
+}
+
+void Gpu::release_later(size_t bytes, std::function<void()> release) {
+  {
+    std::lock_guard lock(mutex_);
+    due_.push_back(std::move(release));
+    due_bytes_ += std::max(bytes, min_due_bytes);
+  }
+  if (busy_ == 0 || due_bytes_ > max_due_bytes) release_now();
+}
+
+bool Gpu::release_now() {
+  std::vector<std::function<void()>> due;
+  {
+    std::lock_guard lock(mutex_);
+    due.swap(due_);
+    due_bytes_ = 0;
+  }
+  // The driver has gone if the process is ending.
+  if (Result<Scope> scope = enter())
+    for (const auto& release : due) release();
+  return !due.empty();
+}
+
+Error Gpu::first_fault(Error fault) {
+  std::lock_guard lock(mutex_);
+  if (fault_) fault_ = Failure(std::move(fault));
+  return fault_.error();
+}
+
+}  // namespace tercel::cuda

@@ -1,0 +1,15 @@
+# The cuda device's code generator needs no GPU.
+generate_ptx = executable('generate-ptx', 'generate.cpp', '../../tools/binary.cpp', dependencies: core,
+  kwargs: test_options)
+ptxas = find_program('ptxas', required: false)
+
+# name: [program, every, environment]
+foreach name, run : {
+  'ptx': [kernel_programs['kernels'], '1', {}],
+  'ptx-wave64': [kernel_programs['kernels-wave64'], '1', {'TERCEL_ARCH': 'gfx90a'}],
+  'ptx-lifted': [kernel_programs['kernels'], '5', {'TERCEL_LIFT': 'always'}],
+  'ptx-wave64-lifted': [kernel_programs['kernels-wave64'], '5', {'TERCEL_ARCH': 'gfx90a', 'TERCEL_LIFT': 'always'}],
+}
+  test(name, generate_ptx, args: [run[0], run[1], ptxas.found() ? ptxas.full_path() : []], env: test_env + run[2],
+    depends: libraries, timeout: 900)
+endforeach
