@@ -175,7 +175,7 @@ Workload mandelbrot() {
   const Buffer steps = add_output<int>(work, size * size);
   work.launches = {planar("mandelbrot", size, size, {steps, size, limit})};
   work.check = [=](const Workload& done) {
-    auto escape = [](int i) {
+    auto escape = [&](int i) {
       const int x = i % size, y = i / size;
       const std::complex<double> c(-2 + 3.0 * x / size, -1.5 + 3.0 * y / size);
       int step = 0;
