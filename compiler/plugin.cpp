@@ -10,6 +10,7 @@
 #include "compiler/lifter/lifter.h"
 #include "compiler/opencl/opencl.h"
 #include "core/fault_guard.h"
+#include "core/hsail.h"
 #include "core/thread.h"
 
 namespace tercel {
@@ -93,6 +94,10 @@ class LlvmCompiler final : public Compiler {
 
   Result<BuildResult> build(const BuildRequest& request) override {
     return contained(Errc::compile_failed, [&] { return opencl::build(request); });
+  }
+
+  Result<FinalizeResult> finalize(const FinalizeRequest&) override {
+    return fail(Errc::not_supported, "there is no front end for HSAIL");
   }
 
   Result<Blob> export_binary(Bytes binary) override {

@@ -5,6 +5,7 @@
 
 #include "core/cache.h"
 #include "core/environment.h"
+#include "core/hsail.h"
 #include "core/serialize.h"
 
 namespace tercel {
@@ -71,6 +72,13 @@ class CachedCompiler final : public Compiler {
     for (const SourceFile& header : request.headers) key.add(header.name).add(header.text);
     for (Bytes object : request.objects) key.add(object);
     return cached(key, &Compiler::build, request);
+  }
+
+  Result<FinalizeResult> finalize(const FinalizeRequest& request) override {
+    CacheKey key = key_for("finalize").add(request.arch).add(request.large_model).add(request.full_profile);
+    key.add(std::to_underlying(request.rounding)).add(std::as_bytes(std::span(&request.promises, 1)));
+    for (Bytes module : request.modules) key.add(module);
+    return cached(key, &Compiler::finalize, request);
   }
 
   Result<Blob> export_binary(Bytes binary) override {

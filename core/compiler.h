@@ -10,6 +10,9 @@
 
 namespace tercel {
 
+struct FinalizeRequest;
+struct FinalizeResult;
+
 // A bundle or a code object, and the target whose code is wanted from it.
 struct CodeSource {
   Bytes container;
@@ -75,6 +78,7 @@ class Compiler {
   virtual Result<ProgramInfo> describe(const CodeSource& source) = 0;
   virtual Result<Blob> generate(const KernelRequest& request) = 0;
   virtual Result<BuildResult> build(const BuildRequest& request) = 0;
+  virtual Result<FinalizeResult> finalize(const FinalizeRequest& request) = 0;
 
   // The form of a BuildResult::binary that users store. An executable becomes a linked code object with
   // machine code and bitcode. A binary that is already in that form comes back unchanged.

@@ -66,6 +66,9 @@ Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry, Bytes kernarg
   std::lock_guard lock(mutex_);
   Ref<DeviceCode>& code = variants_[variant];
   if (code) return code;
+  if (!program_.linked())
+    return fail(Errc::invalid_code, "the program of kernel {} uses {}, which nothing defines", display_name(),
+                program_.info().imports.front().name);
 
   const DeviceInfo& facts = device.info();
   Result<Blob> generated = compiler().generate({.source = program_.source(),
@@ -114,6 +117,17 @@ Status Program::load_image() {
   Batch batch =
       batch_of(Copy::linear(head, Range::host(initial.data(), initial.size())), Fill::linear(rest, Blob(1)));
   return TRY(device_.create_queue())->run(std::move(batch));
+}
+
+Status Program::link(std::span<const void* const> addresses) {
+  if (linked_) return {};
+  Batch batch;
+  for (const void* const* address = addresses.data(); const VariableInfo& variable : info_.imports)
+    batch.emplace_back(Copy::linear(TRY(Range::whole(image_).slice(variable.offset, sizeof(void*))),
+                                    Range::host(static_cast<const void*>(address++), sizeof(void*))));
+  TRY(TRY(device_.create_queue())->run(std::move(batch)));
+  linked_ = true;
+  return {};
 }
 
 Result<Ref<Kernel>> Program::kernel(std::string_view name) {

@@ -1,6 +1,7 @@
 // A code object loaded on one device: its variables in memory, and its kernels, compiled when first launched.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -56,6 +57,10 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
   Result<Ref<Kernel>> kernel(std::string_view name);
   Result<Range> variable(std::string_view name) const;
 
+  // Gives the address of each of ProgramInfo::imports. If there are any, no kernel runs until then.
+  Status link(std::span<const void* const> addresses);
+  bool linked() const { return linked_; }
+
  private:
   Program(Device& device, const CodeSource& source, ProgramInfo info);
   Status load_image();
@@ -65,6 +70,7 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
   CodeSource source_;
   const ProgramInfo info_;
   Ref<Allocation> image_;
+  std::atomic<bool> linked_ = info_.imports.empty();
   std::unordered_map<std::string_view, Kernel> kernels_;
 };
 

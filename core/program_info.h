@@ -54,17 +54,20 @@ struct VariableInfo {
   uint64_t offset = 0;  // in the image
   uint64_t size = 0;
   bool is_constant = false;
+  bool one_for_all_devices = false;  // the loader makes one copy of it, which the program imports
 
-  void serialize(auto& archive) { archive(name, offset, size, is_constant); }
+  void serialize(auto& archive) { archive(name, offset, size, is_constant, one_for_all_devices); }
 };
 
 struct ProgramInfo {
   std::string target;  // the code object's target id, such as "gfx90a:xnack-"
   uint32_t code_object_version = 0;
-  bool lifted = false;                      // its kernels come from machine code, not from bitcode
-  std::vector<KernelInfo> kernels;          // in the order of their descriptors
-  std::vector<VariableInfo> variables;      // the exported ones
-  std::vector<std::string> printf_formats;  // amdhsa.printf
+  bool lifted = false;                                // its kernels come from machine code, not from bitcode
+  std::vector<KernelInfo> kernels;                    // in the order of their descriptors
+  std::vector<VariableInfo> variables;                // the exported ones
+  std::vector<VariableInfo> imports;                  // `offset` is that of a word for the variable's address
+  std::vector<std::string> printf_formats;            // amdhsa.printf
+  bool full_profile = false, rounds_to_zero = false;  // HSAIL's, if it was made from that
 
   // The image holds the kernel descriptors and all variables. It is zero past `initial_bytes`.
   uint64_t image_bytes = 0;
@@ -72,8 +75,8 @@ struct ProgramInfo {
   std::vector<uint64_t> relocations;  // offsets of 64-bit words that get the image's address added
 
   void serialize(auto& archive) {
-    archive(target, code_object_version, lifted, kernels, variables, printf_formats, image_bytes,
-            initial_bytes, relocations);
+    archive(target, code_object_version, lifted, kernels, variables, imports, printf_formats, full_profile,
+            rounds_to_zero, image_bytes, initial_bytes, relocations);
   }
 };
 

@@ -26,6 +26,14 @@ class alignas(64) Signal {
   }
   void store_without_waking(int64_t value) { value_.store(value); }
 
+  // For a program that changes the value itself, which wakes nobody.
+  int64_t* value_address() { return reinterpret_cast<int64_t*>(&value_); }
+
+  // When the profiled work that it completes began and ended, on now_ns()'s clock.
+  using Times = std::array<uint64_t, 2>;
+  Times times() const { return times_; }
+  void set_times(Times times) { times_ = times; }
+
   // Device code that changes a signal with a mailbox writes there, and then interrupts the host.
   void set_mailbox(uint64_t* mailbox) { mailbox_ = mailbox; }
 
@@ -77,7 +85,9 @@ class alignas(64) Signal {
   [[maybe_unused]] int64_t kind_ = 1;  // a user signal
   std::atomic<int64_t> value_;
   uint64_t* mailbox_ = nullptr;
-  [[maybe_unused]] std::array<uint64_t, 5> driver_fields_{};  // event id, timestamps, queue
+  [[maybe_unused]] uint64_t event_id_ = 0;
+  Times times_{};
+  [[maybe_unused]] std::array<uint64_t, 2> queue_and_reserved_{};
   Notifier changed_;
   std::atomic<uint32_t> writers_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/IR/Verifier.h>
 
 #include "compiler/bitcode/bitcode.h"
@@ -68,6 +69,21 @@ void number_functions(const ProgramModule& program) {
   }
 }
 
+// Each function reads an import's address from its word in the image.
+void load_imports(const ProgramModule& program) {
+  for (auto [variable, offset] : program.import_offsets) {
+    auto* word = new GlobalVariable(*program.module, variable->getType(), true, GlobalValue::ExternalLinkage,
+                                    nullptr, variable->getName() + ".address", nullptr,
+                                    GlobalValue::NotThreadLocal, constant_as);
+    word->addAttribute(image_offset_attribute, std::to_string(offset));
+    convertUsersOfConstantsToInstructions(variable);
+    for (Use& use : make_early_inc_range(variable->uses()))
+      if (auto* user = dyn_cast<Instruction>(use.getUser()))
+        use.set(IRBuilder<>(&*user->getFunction()->getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
+                    .CreateLoad(variable->getType(), word));
+  }
+}
+
 // Other kernels, other lanes and the host use the variables too, so the optimiser may only read constants.
 void share_variables(const ProgramModule& program) {
   for (auto [variable, offset] : program.variable_offsets) {
@@ -107,6 +123,7 @@ Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std:
     alias.eraseFromParent();
   }
   number_functions(program);
+  load_imports(program);
   share_variables(program);
 
   std::string problems;

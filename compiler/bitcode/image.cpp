@@ -81,6 +81,15 @@ class ImageWriter {
   ProgramInfo& info_;
 };
 
+VariableInfo info_of(const GlobalVariable& variable, uint64_t offset) {
+  Type* type = variable.getValueType();
+  return {.name = variable.getName().str(),
+          .offset = offset,
+          .size = type->isSized() ? variable.getDataLayout().getTypeAllocSize(type).getFixedValue() : 0,
+          .is_constant = variable.getAddressSpace() == constant_as,
+          .one_for_all_devices = variable.hasAttribute(all_devices_attribute)};
+}
+
 }  // namespace
 
 Result<ProgramInfo> describe(const CodeObject& object) {
@@ -98,16 +107,14 @@ Result<ProgramInfo> describe(const CodeObject& object) {
 
   ImageWriter writer(program, info);
   for (auto [variable, offset] : program.variable_offsets) {
-    std::string name = variable->getName().str();
     if (!writer.write(variable->getInitializer(), offset))
-      return fail(Errc::not_supported, "the initial value of {} is an address outside the program", name);
-    if (!variable->hasLocalLinkage())
-      info.variables.push_back(
-          {.name = name,
-           .offset = offset,
-           .size = program.module->getDataLayout().getTypeAllocSize(variable->getValueType()),
-           .is_constant = variable->getAddressSpace() == constant_as});
+      return fail(Errc::not_supported, "the initial value of {} is an address outside the program",
+                  variable->getName().str());
+    if (!variable->hasLocalLinkage()) info.variables.push_back(info_of(*variable, offset));
   }
+  for (auto [variable, offset] : program.import_offsets) info.imports.push_back(info_of(*variable, offset));
+  info.full_profile = program.module->getModuleFlag(full_profile_flag);
+  info.rounds_to_zero = program.module->getModuleFlag(rounds_to_zero_flag);
   return info;
 }
 

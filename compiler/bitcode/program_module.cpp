@@ -38,6 +38,13 @@ bool starts_zeroed(const GlobalVariable& variable) {
   return variable.getInitializer()->isNullValue() || isa<UndefValue>(variable.getInitializer());
 }
 
+// The linker leaves only a symbol of default visibility to the loader.
+bool is_import(const GlobalVariable& variable) {
+  return variable.hasAttribute(all_devices_attribute) ||
+         (variable.isDeclaration() && variable.hasExternalLinkage() && variable.hasDefaultVisibility() &&
+          variable.getAddressSpace() != local_as);
+}
+
 Status place_variables(ProgramModule& program, bool zeroed, uint64_t limit) {
   const DataLayout& layout = program.module->getDataLayout();
   for (GlobalVariable& variable : program.module->globals()) {
@@ -63,6 +70,10 @@ Result<ProgramModule> ProgramModule::load(Context& context, const CodeObject& ob
   drop_linker_constructs(*program.module);
 
   program.image_bytes = object.descriptors.size() * kernel_descriptor_bytes;
+  for (GlobalVariable& variable : make_filter_range(program.module->globals(), is_import)) {
+    program.import_offsets[&variable] = program.image_bytes;
+    program.image_bytes += sizeof(uint64_t);
+  }
   TRY(place_variables(program, false, max_initialized_bytes));
   program.initialized_bytes = program.image_bytes;
   TRY(place_variables(program, true, max_image_bytes));

@@ -9,6 +9,13 @@
 
 namespace tercel::bitcode {
 
+// Marks a variable for VariableInfo::one_for_all_devices.
+inline constexpr const char* all_devices_attribute = "tercel-all-devices";
+
+// Module flags, present where the fields of ProgramInfo are true.
+inline constexpr const char* full_profile_flag = "tercel-full-profile";
+inline constexpr const char* rounds_to_zero_flag = "tercel-rounds-to-zero";
+
 struct ProgramModule {
   static constexpr uint64_t max_initialized_bytes = uint64_t{1} << 30;
   static constexpr uint64_t max_image_bytes = uint64_t{1} << 40;
@@ -18,8 +25,9 @@ struct ProgramModule {
 
   std::unique_ptr<llvm::Module> module;
 
-  // The image holds the kernel descriptors, the variables with initial values, then the zeroed ones.
+  // The image holds the kernel descriptors, the imports, the variables with initial values, then the rest.
   llvm::MapVector<llvm::GlobalVariable*, uint64_t> variable_offsets;
+  llvm::MapVector<llvm::GlobalVariable*, uint64_t> import_offsets;  // of the words that hold their addresses
   uint64_t initialized_bytes = 0;
   uint64_t image_bytes = 0;
 

@@ -65,9 +65,13 @@ Status read_relocations(const Elf& elf, const Elf::Elf_Shdr& table, Image& image
     if (type == ELF::R_AMDGPU_ABS64) {
       const Elf::Elf_Shdr* symbols = TRY(sound(elf.getSection(table.sh_link)));
       const Elf::Elf_Sym* symbol = TRY(sound(elf.getRelocationSymbol(relocation, symbols)));
-      if (!symbol || symbol->isUndefined())
-        return fail(Errc::not_supported, "the word at {:#x} needs a symbol from outside the code object",
-                    place);
+      if (!symbol || (symbol->isUndefined() && target != 0))
+        return fail(Errc::not_supported, "the word at {:#x} needs an address outside the code object", place);
+      if (symbol->isUndefined()) {
+        StringRef name = TRY(sound(symbol->getName(TRY(sound(elf.getStringTableForSymtab(*symbols))))));
+        image.imports.push_back({name.str(), place});
+        continue;
+      }
       target += symbol->st_value;
     } else if (type != ELF::R_AMDGPU_RELATIVE64) {
       return fail(Errc::not_supported, "the code object has a relocation of type {}", type);
@@ -121,6 +125,7 @@ Result<ProgramInfo> describe(const CodeObject& object) {
   ProgramInfo info = object.info;
   info.lifted = true;
   info.variables = std::move(image.variables);
+  info.imports = std::move(image.imports);
   for (auto [kernel, descriptor] : zip_equal(info.kernels, image.descriptors))
     kernel.descriptor_offset = descriptor;
   std::ranges::sort(info.kernels, {}, &KernelInfo::descriptor_offset);

@@ -42,7 +42,7 @@ struct Image {
 
   std::vector<Segment> segments;
   std::vector<Relocation> relocations;
-  std::vector<VariableInfo> variables;
+  std::vector<VariableInfo> variables, imports;
   std::vector<uint64_t> descriptors;  // one for each of the object's kernels
   std::set<uint64_t> functions;       // all that a function pointer may name
 };
