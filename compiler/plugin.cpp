@@ -5,12 +5,14 @@
 #include <future>
 
 #include "compiler/bitcode/bitcode.h"
+#include "compiler/builtins/images.h"
 #include "compiler/generators.h"
 #include "compiler/inspect.h"
 #include "compiler/lifter/lifter.h"
 #include "compiler/opencl/opencl.h"
 #include "core/fault_guard.h"
 #include "core/hsail.h"
+#include "core/target.h"
 #include "core/thread.h"
 
 namespace tercel {
@@ -63,6 +65,8 @@ Result<Blob> generate_kernel(const KernelRequest& request) {
   Context context;
   KernelIr kernel = TRY(
       (input.lifts ? lifter::lift_kernel : bitcode::extract_kernel)(context, input.object, request.kernel));
+  if (const Target* target = find_target(request.source.arch))
+    lower_image_intrinsics(*kernel.module, target->major);
   Blob code = TRY(generator->generate(kernel, request));
   TRY(context.take_errors());
   return code;

@@ -79,8 +79,9 @@ std::string library_name(const Instruction& operation) {
   if (!callee) return "";
   if (callee->getName().starts_with("__ocml_"))
     return callee->getName().drop_front(2).rsplit('_').first.str();
-  if (callee->getIntrinsicID() == Intrinsic::not_intrinsic) return "";
-  std::string name = Intrinsic::getBaseName(callee->getIntrinsicID()).str();
+  bool is_own = callee->getName().starts_with("tercel.");
+  if (!is_own && callee->getIntrinsicID() == Intrinsic::not_intrinsic) return "";
+  std::string name = (is_own ? callee->getName() : Intrinsic::getBaseName(callee->getIntrinsicID())).str();
   std::ranges::replace(name, '.', '_');
   return name.starts_with("llvm_amdgcn_") ? name.substr(std::size("llvm")) : name;
 }
@@ -145,6 +146,7 @@ class Library {
 };
 
 Value* resize(IRBuilder<>& ir, Value* value, Type* type) {
+  if (value->getType() == type) return value;
   return type->isFPOrFPVectorTy() ? ir.CreateFPCast(value, type) : ir.CreateSExtOrTrunc(value, type);
 }
 

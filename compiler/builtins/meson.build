@@ -1,15 +1,16 @@
 # clang-tidy reads the same file of flags.
 builtin_flags = files('library/compile_flags.txt')
 builtin_parts = []
-foreach part : ['elementary', 'floating', 'integer']
+foreach part : ['elementary', 'floating', 'image', 'integer']
   builtin_parts += custom_target(input: 'library' / part + '.cpp', output: part + '.bc',
-    depend_files: [builtin_flags, 'library/real.h'],
+    depend_files: [builtin_flags, 'library/image_level.h', 'library/real.h', 'library/texel.h',
+      '../../core/gfx_image.h'],
     command: [clang, '--config', builtin_flags, get_option('werror') ? '-Werror' : [], '-emit-llvm', '-c',
       '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 builtin_bitcode = custom_target(input: builtin_parts, output: 'builtins.bc',
   command: [find_program(llvm_prefix / 'bin/llvm-link'), '@INPUT@', '-o', '@OUTPUT@'])
 
-compiler_sources += files('conversions.cpp', 'expand.cpp', 'printf.cpp')
+compiler_sources += files('conversions.cpp', 'expand.cpp', 'images.cpp', 'printf.cpp')
 compiler_sources += custom_target(input: ['library/embed.s', builtin_bitcode], output: 'builtins.o',
   command: [clang, '-I', '@OUTDIR@', '-c', '@INPUT0@', '-o', '@OUTPUT@'])

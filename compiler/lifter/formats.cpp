@@ -307,8 +307,8 @@ Handler dot(Meaning meaning, bool accumulates) {
 }
 
 Table::Table() {
-  for (auto* add_rows :
-       {add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows, add_system_rows})
+  for (auto* add_rows : {add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows,
+                         add_image_rows, add_system_rows})
     add_rows(*this);
 }
 

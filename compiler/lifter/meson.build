@@ -8,6 +8,7 @@ compiler_sources += files(
   'recover.cpp',
   'routine.cpp',
   'rows_float.cpp',
+  'rows_image.cpp',
   'rows_integer.cpp',
   'rows_lanes.cpp',
   'rows_memory.cpp',

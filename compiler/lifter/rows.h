@@ -33,6 +33,7 @@ void add_integer_rows(Table& table);
 void add_float_rows(Table& table);
 void add_lane_rows(Table& table);
 void add_memory_rows(Table& table);
+void add_image_rows(Table& table);
 void add_system_rows(Table& table);
 
 // A pure function of typed operands.
