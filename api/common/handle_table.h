@@ -15,9 +15,14 @@ class HandleTable : Pinned {
  public:
   T* insert(Ref<T> object) {
     T* handle = object.get();
+    insert(handle, std::move(object));
+    return handle;
+  }
+
+  // For an object whose handle is the address of something else that it owns.
+  void insert(const void* handle, Ref<T> object) {
     std::lock_guard lock(mutex_);
     objects_.emplace(handle, std::move(object));
-    return handle;
   }
 
   // Null unless the handle is live.
@@ -32,6 +37,12 @@ class HandleTable : Pinned {
     std::lock_guard lock(mutex_);
     auto node = objects_.extract(handle);
     return node ? std::move(node.mapped()) : nullptr;
+  }
+
+  void clear() {
+    decltype(objects_) ended;
+    std::lock_guard lock(mutex_);
+    ended.swap(objects_);
   }
 
   std::vector<Ref<T>> all() const {

@@ -6,6 +6,7 @@
 
 #include "api/hip/generation.h"
 #include "api/hip/memory.h"
+#include "core/image.h"
 #include "core/target.h"
 
 namespace tercel::hip {
@@ -26,6 +27,7 @@ Status put_text(char* out, int capacity, std::string_view text) {
 Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   const DeviceInfo& info = context.device.info();
   const Target& target = *find_target(info.arch);
+  const int images = has_images(context.device);
   switch (attribute) {
     using enum DeviceAttribute;
   case ComputeCapabilityMajor: return target.major;
@@ -57,6 +59,30 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case MaxPitch:
   case TotalGlobalMem:
   case TotalConstantMemory: return saturated(info.memory_bytes);
+  case ImageSupport: return images;
+  case MaxSurface1D:
+  case MaxSurface2D:
+  case MaxSurfaceCubemap:
+  case MaxTexture1DMipmap:
+  case MaxTexture1DWidth:
+  case MaxTexture2DGather:
+  case MaxTexture2DHeight:
+  case MaxTexture2DLinear:
+  case MaxTexture2DMipmap:
+  case MaxTexture2DWidth:
+  case MaxTexture3DHeight:
+  case MaxTexture3DWidth:
+  case MaxTextureCubemap: return images * max_image_side;
+  case MaxSurface1DLayered:
+  case MaxSurface2DLayered:
+  case MaxSurface3D:
+  case MaxTexture1DLayered:
+  case MaxTexture2DLayered:
+  case MaxTexture3DAlt:
+  case MaxTexture3DDepth: return images * max_image_slices;
+  case MaxSurfaceCubemapLayered:
+  case MaxTextureCubemapLayered: return images * (max_image_slices / 6);
+  case MaxTexture1DLinear: return images * max_buffer_image_width;
   case SurfaceAlignment:
   case TextureAlignment:
   case TexturePitchAlignment: return pitch_alignment;
@@ -96,33 +122,9 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case EccEnabled:
   case HdpMemFlushCntl:
   case HdpRegFlushCntl:
-  case ImageSupport:
   case Integrated:
   case IsMultiGpuBoard:
   case KernelExecTimeout:
-  case MaxSurface1D:
-  case MaxSurface1DLayered:
-  case MaxSurface2D:
-  case MaxSurface2DLayered:
-  case MaxSurface3D:
-  case MaxSurfaceCubemap:
-  case MaxSurfaceCubemapLayered:
-  case MaxTexture1DLayered:
-  case MaxTexture1DLinear:
-  case MaxTexture1DMipmap:
-  case MaxTexture1DWidth:
-  case MaxTexture2DGather:
-  case MaxTexture2DHeight:
-  case MaxTexture2DLayered:
-  case MaxTexture2DLinear:
-  case MaxTexture2DMipmap:
-  case MaxTexture2DWidth:
-  case MaxTexture3DAlt:
-  case MaxTexture3DDepth:
-  case MaxTexture3DHeight:
-  case MaxTexture3DWidth:
-  case MaxTextureCubemap:
-  case MaxTextureCubemapLayered:
   case MemoryBusWidth:
   case MemoryClockRate:
   case MemoryPoolSupportedHandleTypes:

@@ -1,5 +1,6 @@
 #include "api/hip/copy.h"
 
+#include "api/hip/array.h"
 #include "api/hip/generation.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
@@ -8,8 +9,6 @@
 
 namespace tercel::hip {
 namespace {
-
-Failure no_arrays() { return fail(hipErrorNotSupported, "arrays are not supported"); }
 
 bool is_device_memory(const Range& range) {
   return range.allocation && range.allocation->kind != MemoryKind::host &&
@@ -44,16 +43,17 @@ Status copy_peer(void* dst, int dst_device, const void* src, int src_device, siz
 }
 
 Status copy_rows(const Corner& dst, const Corner& src, Extent extent, CopyKind kind, Order order) {
-  if (!is_empty(extent) && (extent.width > dst.pitch || extent.width > src.pitch))
-    return fail(hipErrorInvalidPitchValue, "rows of {} bytes do not fit the pitches {} and {}", extent.width,
-                dst.pitch, src.pitch);
+  for (const Corner& side : {dst, src})
+    if (!is_empty(extent) && !side.array && extent.width > side.pitch)
+      return fail(hipErrorInvalidPitchValue, "rows of {} bytes do not fit the pitch {}", extent.width,
+                  side.pitch);
   return copy(dst, src, extent, kind, order);
 }
 
 Status copy_described(const hip_Memcpy2D* description, Order order) {
   TRY(require(description, "the description"));
   auto typed = [](const hip_Memcpy2D::Side& side) {
-    return TypedSide{side.type, side.host, side.device, side.pitch, 0, {side.x, side.y, 0}};
+    return TypedSide{side.type, side.host, side.device, side.array, side.pitch, 0, {side.x, side.y, 0}};
   };
   return copy(typed(description->dst), typed(description->src), {description->width, description->height},
               order);
@@ -65,7 +65,8 @@ Status copy_3d(const void* description, Order order) {
   auto copy_as = [&](const auto* layout) {
     const auto& [src, dst, width, height, depth] = *layout;
     auto typed = [](const auto& side) {
-      return TypedSide{side.type, side.host, side.device, side.pitch, side.height, {side.x, side.y, side.z}};
+      return TypedSide{
+          side.type, side.host, side.device, side.array, side.pitch, side.height, {side.x, side.y, side.z}};
     };
     return copy(typed(dst), typed(src), {width, height, depth}, order);
   };
@@ -74,7 +75,10 @@ Status copy_3d(const void* description, Order order) {
 }
 
 Result<Corner> corner_of(const TypedSide& side, Extent extent) {
-  if (side.type == generation.array_memory) return no_arrays();
+  if (side.type == generation.array_memory) {
+    TRY(require(side.array, "the array"));
+    return Corner{.position = side.position, .array = side.array};
+  }
   if (side.type == generation.host_memory) return Corner{side.host, side.pitch, side.height, side.position};
   if (side.type != generation.device_memory && side.type != generation.unified_memory)
     return fail(hipErrorInvalidValue, "{} is no type of memory", std::to_underlying(side.type));
@@ -117,11 +121,19 @@ Status copy(const TypedSide& dst, const TypedSide& src, Extent extent, Order ord
 Status copy_described(const hipMemcpy3DParms* description, Order order) {
   TRY(require(description, "the description"));
   const auto& [src, dst, extent, kind] = *description;
-  if (src.array || dst.array) return no_arrays();
-  auto corner = [](const hipMemcpy3DParms::Side& side) {
-    return Corner{side.pointer.ptr, side.pointer.pitch, side.pointer.ysize, side.position};
+  // With an array, the width and that array's x count its texels.
+  size_t unit = TRY(shared_texel_bytes(dst, src));
+  auto in_bytes = [&](size_t count) { return count > SIZE_MAX / unit ? SIZE_MAX : count * unit; };
+  auto corner = [&](const hipMemcpy3DParms::Side& side) {
+    auto [x, y, z] = side.position;
+    return Corner{side.pointer.ptr,
+                  side.pointer.pitch,
+                  side.pointer.ysize,
+                  {side.array ? in_bytes(x) : x, y, z},
+                  side.array};
   };
-  return copy_rows(corner(dst), corner(src), {extent.width, extent.height, extent.depth}, kind, order);
+  return copy_rows(corner(dst), corner(src), {in_bytes(extent.width), extent.height, extent.depth}, kind,
+                   order);
 }
 
 extern "C" {

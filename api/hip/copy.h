@@ -10,7 +10,7 @@ Status copy(const Corner& dst, const Corner& src, Extent extent, CopyKind kind, 
 // One side of a copy as the driver calls describe it.
 struct TypedSide {
   MemoryType type;
-  const void *host, *device;
+  const void *host, *device, *array;
   size_t pitch, height;
   hipPos position;
 };

@@ -6,6 +6,7 @@
 #include "api/hip/generation.h"
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
+#include "api/hip/texture.h"
 #include "core/log.h"
 
 namespace tercel::hip {
@@ -52,6 +53,8 @@ Status reset(Context& context) {
   TRY(wait_for(context.unfinished()));
   if (Status earlier = context.take_failure(); !earlier) log_error("hipDeviceReset", earlier.error().message);
   destroy_streams(context);
+  destroy_textures(context);
+  free_arrays(context);
   free_buffers(context);
   context.flags = 0;
   context.peers = 0;

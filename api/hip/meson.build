@@ -1,5 +1,9 @@
 hip_sources = files(
+  'array.cpp',
+  'array_copy.cpp',
   'attribute.cpp',
+  'binding.cpp',
+  'channels.cpp',
   'context.cpp',
   'copy.cpp',
   'copy_batch.cpp',
@@ -18,9 +22,11 @@ hip_sources = files(
   'module.cpp',
   'pointer.cpp',
   'properties.cpp',
+  'reference.cpp',
   'registry.cpp',
   'stream.cpp',
   'stream_attribute.cpp',
+  'texture.cpp',
   'thread_state.cpp',
   'transfer.cpp',
 )

@@ -59,6 +59,13 @@ Result<Ref<Kernel>> lookup(hipFunction_t handle) {
   return fail(hipErrorInvalidHandle, "{} is not a function of a loaded module", static_cast<void*>(handle));
 }
 
+Result<Range> find_variable(hipModule_t handle, const char* name) {
+  TRY(require(name, "the name"));
+  Ref<Module> module = TRY(lookup(handle));
+  auto managed = module->managed.find(name);
+  return managed != module->managed.end() ? managed->second->range : module->program->variable(name);
+}
+
 extern "C" {
 
 hipError_t hipModuleLoad(hipModule_t* out, const char* path) {
@@ -98,11 +105,7 @@ hipError_t hipModuleGetFunction(hipFunction_t* out, hipModule_t handle, const ch
 
 hipError_t hipModuleGetGlobal(void** address, size_t* size, hipModule_t handle, const char* name) {
   return entry(__func__, [&]() -> Status {
-    TRY(require(name, "the name"));
-    Ref<Module> module = TRY(lookup(handle));
-    auto managed = module->managed.find(name);
-    Range range =
-        managed != module->managed.end() ? managed->second->range : TRY(module->program->variable(name));
+    Range range = TRY(find_variable(handle, name));
     if (address) *address = range.data;
     if (size) *size = range.size;
     return {};

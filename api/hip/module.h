@@ -7,5 +7,6 @@
 namespace tercel::hip {
 
 Result<Ref<Kernel>> lookup(hipFunction_t handle);
+Result<Range> find_variable(hipModule_t handle, const char* name);
 
 }  // namespace tercel::hip

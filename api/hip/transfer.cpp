@@ -1,5 +1,6 @@
 #include "api/hip/transfer.h"
 
+#include "api/hip/array.h"
 #include "api/hip/stream.h"
 
 namespace tercel::hip {
@@ -30,6 +31,10 @@ Status submit(Stream& stream, Batch batch, Order order, bool touches_pageable_me
 }  // namespace
 
 Result<Region> locate(const Corner& corner, Extent extent) {
+  if (corner.array) {
+    Box box = TRY(locate(*TRY(lookup(static_cast<const hipArray*>(corner.array))), corner.position, extent));
+    return Region{box.range, box.pitch};
+  }
   TRY(require(corner.base, "a pointer"));
   const hipPos& at = corner.position;
   Pitch pitch{.row = corner.pitch ? corner.pitch : extent.width};

@@ -18,6 +18,7 @@ struct Corner {
   const void* base;
   size_t pitch = 0, height = 0;
   hipPos position{};
+  const void* array = nullptr;  // if set, it takes the place of the memory
 };
 
 struct Region {

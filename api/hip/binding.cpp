@@ -1,0 +1,134 @@
+#include "api/hip/binding.h"
+
+#include <algorithm>
+
+#include "api/hip/generation.h"
+#include "api/hip/registry.h"
+#include "api/hip/transfer.h"
+
+namespace tercel::hip {
+namespace {
+
+// What the program's struct has no room for.
+struct Binding {
+  Reference last{};
+  std::map<const Context*, Ref<Texture>> textures;
+  std::optional<Range> variable;  // of a module; without its allocation, so that the module can go
+};
+
+struct ModuleReference {
+  std::weak_ptr<Allocation> module;
+  textureReference memory;  // the larger layout
+};
+
+struct Bindings {
+  std::mutex mutex;
+  std::unordered_map<ReferenceHandle, Binding> by_handle;
+  std::unordered_map<const std::byte*, ModuleReference> by_variable;
+};
+
+Bindings& bindings() { return immortal<Bindings>(); }
+
+// Calls `visit` with the struct in this generation's layout.
+auto with_struct(ReferenceHandle handle, const auto& visit) {
+  void* address = const_cast<ReferenceStruct*>(handle);
+  if (generation.major == 1) return visit(*static_cast<v1::textureReference*>(address));
+  return visit(*static_cast<textureReference*>(address));
+}
+
+void assign(auto& to, const auto& from) {
+  to.normalized = from.normalized;
+  if constexpr (requires { to.read = from.read; }) to.read = from.read;
+  to.filter = from.filter;
+  std::ranges::copy(from.address, to.address);
+  to.desc = from.desc;
+  to.srgb = from.srgb;
+  to.levels = from.levels;
+  to.object = from.object;
+  to.channels = from.channels;
+  to.format = from.format;
+}
+
+Reference current(ReferenceHandle handle, const Binding& binding) {
+  Reference reference = binding.last;
+  with_struct(handle, [&](const auto& given) { assign(reference, given); });
+  if (!reference.object) reference.resource.reset();  // a new struct may lie where a bound one was
+  return reference;
+}
+
+Result<Ref<Texture>> texture_for(const Reference& reference) {
+  hipTextureDesc settings{.filter = reference.filter,
+                          .read = reference.read,
+                          .srgb = reference.srgb,
+                          .normalized = reference.normalized,
+                          .levels = reference.levels};
+  std::ranges::copy(reference.address, settings.address);
+  hipResourceDesc resource = *reference.resource;  // NOLINT(bugprone-unchecked-optional-access)
+  if (reference.has_own_format)
+    resource.desc =
+        reference.channels ? TRY(Channels::of(reference.format, reference.channels)).desc() : reference.desc;
+  Channels channels = TRY(Channels::of(&resource.desc));
+  return Texture::create(resource, settings, {}, &channels);
+}
+
+// HCC gave kernels the host's struct itself, so HIP_1.0's may have no variable.
+Status publish(ReferenceHandle handle, const Binding& binding, const Reference& reference) {
+  Result<Range> variable = binding.variable
+                               ? address_space().find(binding.variable->data, binding.variable->size)
+                               : find_variable(handle, current_context());
+  if (!variable && generation.major == 1) return {};
+  return with_struct(handle, [&](auto copy) -> Status {
+    assign(copy, reference);
+    Range target = TRY(TRY(variable).slice(0, sizeof copy));
+    return transfer(Copy::linear(target, Range::host(&copy, sizeof copy)), {});
+  });
+}
+
+}  // namespace
+
+Result<Reference> read_reference(ReferenceHandle handle) {
+  TRY(require(handle, "the texture reference"));
+  std::lock_guard lock(bindings().mutex);
+  return current(handle, bindings().by_handle[handle]);
+}
+
+Status update(ReferenceHandle handle, const std::function<Status(Reference&)>& change) {
+  TRY(require(handle, "the texture reference"));
+  // The lock is not held while the stream runs, which may call the program.
+  std::unique_lock lock(bindings().mutex);
+  Binding binding = bindings().by_handle[handle];
+  lock.unlock();
+
+  Reference reference = current(handle, binding);
+  bool was_bound = reference.resource.has_value();
+  TRY(change(reference));
+  Ref<Texture> texture = reference.resource ? TRY(texture_for(reference)) : nullptr;
+  reference.object = texture ? texture->descriptors.data : nullptr;
+  if (texture) TRY(publish(handle, binding, reference));
+  if (texture || was_bound) binding.textures[&current_context()] = texture;
+  binding.last = reference;
+  with_struct(handle, [&](auto& given) { assign(given, reference); });
+
+  lock.lock();
+  std::swap(bindings().by_handle[handle], binding);
+  lock.unlock();
+  return {};
+}
+
+ReferenceHandle reference_to(const Range& variable) {
+  Binding stale;
+  std::lock_guard lock(bindings().mutex);
+  ModuleReference& owned = bindings().by_variable[variable.data];
+  auto handle = reinterpret_cast<ReferenceHandle>(&owned.memory);
+  if (owned.module.lock() == variable.allocation) return handle;
+  owned = {variable.allocation};
+  Reference blank{{.address = {AddressMode::clamp, AddressMode::clamp, AddressMode::clamp},
+                   .channels = 1,
+                   .format = ArrayFormat::float32}};
+  with_struct(handle, [&](auto& given) { assign(given, blank); });
+  stale =
+      std::exchange(bindings().by_handle[handle], {.variable = Range::host(variable.data, variable.size)});
+  return handle;
+}
+
+}  // namespace tercel::hip

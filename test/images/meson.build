@@ -1,0 +1,11 @@
+texture_build = [tercel, 'run', find_program('hipcc'), '-std=c++17', '-Wno-deprecated-declarations', '@INPUT@',
+  '-o', '@OUTPUT@']
+texture_module = custom_target(input: 'module.hip', output: 'module.co', command: [texture_build, '--genco'],
+  depends: libaudit)
+texture_object = custom_target(input: 'texture_test.hip', output: 'texture_test.o',
+  command: [texture_build, '-c', '-fPIC', '-O3', '-Xarch_host', '-O0', '-DWAVE_SIZE=32',
+    '-DMODULE_FILE="@0@"'.format(texture_module.full_path())],
+  depend_files: '../kernels/support.h', depends: libaudit)
+textures = executable('textures', texture_object, link_depends: texture_module, link_language: 'cpp',
+  dependencies: [catch, cxx.find_library('amdhip64')])
+suites += {'textures': textures}
