@@ -68,6 +68,9 @@ class CachedCompiler final : public Compiler {
   Result<BuildResult> build(const BuildRequest& request) override {
     CacheKey key = key_for("build").add(request.arch).add(std::to_underlying(request.output));
     key.add(request.source).add(to_bytes(request.options)).add(to_bytes(request.extensions));
+    key.add(std::to_underlying(request.language))
+        .add(request.source_name)
+        .add(to_bytes(request.name_expressions));
     key.add(request.headers.size());
     for (const SourceFile& header : request.headers) key.add(header.name).add(header.text);
     for (Bytes object : request.objects) key.add(object);

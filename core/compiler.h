@@ -44,6 +44,8 @@ struct KernelReport {
 
 enum class BinaryKind { object, library, executable };
 
+enum class Language { opencl, hip };
+
 struct SourceFile {
   std::string name, text;
 };
@@ -52,11 +54,14 @@ struct SourceFile {
 struct BuildRequest {
   std::string arch;
   BinaryKind output = BinaryKind::executable;
-  std::string source;                   // OpenCL C
+  std::string source;
   std::vector<SourceFile> headers;      // found by #include before any file on disk
-  std::vector<std::string> options;     // OpenCL's build options, split into words
+  std::vector<std::string> options;     // the API's build options, split into words
   std::vector<std::string> extensions;  // the OpenCL extensions and features that the source may use
   std::vector<Bytes> objects;           // earlier outputs of kind object or library
+  Language language = Language::opencl;
+  std::string source_name = "<source>";
+  std::vector<std::string> name_expressions;  // HIP's kernels and variables, as C++ names them
 };
 
 struct BuildResult {
@@ -64,12 +69,13 @@ struct BuildResult {
 
   Outcome outcome = Outcome::failed;
   std::string log;
-  // Objects and libraries are bitcode. An executable is a code object whose kernels exist only as bitcode:
-  // Program::load() takes it as it is, and export_binary() adds the machine code.
+  // Objects and libraries are bitcode. OpenCL's executable is a code object whose kernels exist only as
+  // bitcode: Program::load() takes it as it is, and export_binary() adds the machine code.
   Blob binary;
   bool repeatable = true;  // false if it depends on more than the request: files on disk, or the time
+  std::vector<std::string> lowered_names;  // the symbol of each name expression
 
-  void serialize(auto& archive) { archive(outcome, log, binary); }
+  void serialize(auto& archive) { archive(outcome, log, binary, lowered_names); }
 };
 
 // Thread-safe and stateless.
