@@ -1,6 +1,8 @@
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#include <fmt/core.h>
+
 #include <CL/opencl.hpp>
 #include <fstream>
 #include <map>
@@ -12,7 +14,7 @@ namespace bench {
 namespace {
 
 std::string read_source(const std::string& name) {
-  const std::string path = KERNEL_FOLDER "/" + name;
+  const std::string path = fmt::format("{}/{}", KERNEL_FOLDER, name);
   std::ostringstream text;
   if (!(text << std::ifstream(path).rdbuf())) throw std::runtime_error("cannot read " + path);
   return text.str();

@@ -37,6 +37,8 @@ struct DeviceInfo {
 class DeviceCode : Pinned {
  public:
   virtual ~DeviceCode() = default;
+
+  bool posts_host_calls = false;  // most kernels have the argument for them, and never do
 };
 
 // Thread-safe, and lives as long as the process.

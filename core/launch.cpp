@@ -85,10 +85,8 @@ Result<uint64_t> hidden_value(std::string_view kind, const Geometry& geometry, D
   }
   if (kind == "heap_v1")
     return reinterpret_cast<uint64_t>(TRY(kernel_heap(dispatch.kernel->program().device())));
-  // On the host's own processor, code from bitcode calls it directly.
-  if (Program& program = dispatch.kernel->program();
-      kind == "hostcall_buffer" && (program.info().lifted || !program.device().info().is_host_processor)) {
-    dispatch.hostcall_buffer = TRY(HostcallBuffer::get(program.device()));
+  if (kind == "hostcall_buffer" && dispatch.code->posts_host_calls) {
+    dispatch.hostcall_buffer = TRY(HostcallBuffer::get(dispatch.kernel->program().device()));
     return reinterpret_cast<uint64_t>(dispatch.hostcall_buffer->address());
   }
   return 0;

@@ -76,7 +76,7 @@ std::string format_record(const Format& format, Bytes arguments) {
 }  // namespace
 
 Result<Ref<PrintfBuffer>> PrintfBuffer::create(Device& device) {
-  return std::make_shared<PrintfBuffer>(TRY(address_space().allocate(device, MemoryKind::host, capacity)));
+  return std::make_shared<PrintfBuffer>(TRY(address_space().allocate(device, MemoryKind::managed, capacity)));
 }
 
 PrintfBuffer::PrintfBuffer(Ref<Allocation> memory) : memory_(std::move(memory)) {

@@ -25,3 +25,9 @@ foreach name, program : suites
   test(name, tercel, args: ['run', '--device', device, program], suite: 'device', env: test_env,
     depends: libraries, timeout: 900)
 endforeach
+
+# What NVIDIA's driver rules out: docs/cuda.md says why.
+foreach name : ['cl', 'hip']
+  test(name + '-cpu', tercel, args: ['run', '--device', 'cpu', suites[name], '[cpu]'], suite: 'cpu',
+    env: test_env, depends: libraries)
+endforeach

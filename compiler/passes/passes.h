@@ -51,6 +51,9 @@ void make_reducible(llvm::Module& module);
 // Makes each loop that may be waiting for another wave sleep between its iterations.
 void sleep_in_polling_loops(llvm::Function& function);
 
+// Whether the code interrupts the host, as it does after posting a host call.
+bool interrupts_host(llvm::Module& module);
+
 // Leaves vectors only in loads, stores, calls and casts, and joins neighbouring accesses into vector ones.
 void scalarize(llvm::Module& module);
 
@@ -109,6 +112,15 @@ template <class Instruction>
 auto inputs(Instruction& instruction) {
   auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   return call ? call->args() : instruction.operands();
+}
+
+inline llvm::Intrinsic::ID intrinsic_of(const llvm::Value& value) {
+  auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
+  return call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
+}
+
+inline bool any_instruction(llvm::Module& module, llvm::function_ref<bool(llvm::Instruction&)> test) {
+  return any_of(module, [&](llvm::Function& function) { return any_of(instructions(function), test); });
 }
 
 // The function of the module that this calls, if it does.

@@ -52,6 +52,11 @@ bool polls(const Loop& loop) {
 
 }  // namespace
 
+bool interrupts_host(Module& module) {
+  return any_instruction(module,
+                         [](Instruction& it) { return intrinsic_of(it) == Intrinsic::amdgcn_s_sendmsg; });
+}
+
 void sleep_in_polling_loops(Function& function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);

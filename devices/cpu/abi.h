@@ -71,8 +71,11 @@ struct KernelCode {
   uint32_t lanes = 0;
   bool has_barrier = false;
   bool polls = false;  // may wait for other waves or groups through memory
+  bool posts_host_calls = false;
 
-  void serialize(auto& archive) { archive(bytes, entry, imports, lanes, has_barrier, polls); }
+  void serialize(auto& archive) {
+    archive(bytes, entry, imports, lanes, has_barrier, polls, posts_host_calls);
+  }
 };
 
 }  // namespace tercel::cpu

@@ -52,8 +52,11 @@ struct KernelCode {
   uint32_t extra_group_bytes = 0;  // besides those that the packet asks for
   bool may_trap = false;
   bool recurses = false;
+  bool posts_host_calls = false;
 
-  void serialize(auto& archive) { archive(ptx, entry, layout, extra_group_bytes, may_trap, recurses); }
+  void serialize(auto& archive) {
+    archive(ptx, entry, layout, extra_group_bytes, may_trap, recurses, posts_host_calls);
+  }
 };
 
 }  // namespace tercel::cuda

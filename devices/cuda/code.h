@@ -13,7 +13,9 @@ Variant choose_variant(const Kernel& kernel, const Geometry& geometry, Bytes ker
 class Code final : public DeviceCode {
  public:
   static Result<Ref<DeviceCode>> load(Gpu& gpu, Bytes generated);
-  Code(Gpu& gpu, CUmodule module, KernelCode code) : gpu_(gpu), module_(module), code_(std::move(code)) {}
+  Code(Gpu& gpu, CUmodule module, KernelCode code) : gpu_(gpu), module_(module), code_(std::move(code)) {
+    posts_host_calls = code_.posts_host_calls;
+  }
   ~Code() override;
 
   static const Code& of(const Dispatch& dispatch) { return static_cast<const Code&>(*dispatch.code); }

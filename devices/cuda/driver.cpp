@@ -48,6 +48,8 @@ std::pair<const char*, void*> DriverLibrary::find(const char* name) {
 }
 
 Failure driver_error(const char* function, int result) {
+  if (result == shut_down)
+    return fail(Errc::no_device, "NVIDIA's driver has shut down, since the process is ending");
   const char* text = nullptr;
   driver().error_string.raw(result, &text);
   std::string cause = text ? text : fmt::format("error {}", result);

@@ -26,7 +26,7 @@ enum class FunctionAttribute { local_bytes = 3, max_dynamic_shared_bytes = 8 };
 enum class JitOption { error_log = 5, error_log_bytes = 6 };
 enum class Limit { stack_bytes = 0 };
 
-inline constexpr int not_ready = 600;
+inline constexpr int shut_down = 4, not_ready = 600;
 inline constexpr unsigned stream_non_blocking = 1, attach_global = 1, register_portable_and_mapped = 3;
 inline constexpr unsigned wait_at_least = 0;
 

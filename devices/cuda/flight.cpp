@@ -107,6 +107,8 @@ void Flight::blame(std::span<const std::string> kernels) {
 }
 
 Status Flight::outcome() const {
+  // A static destructor may still wait for its queue when the driver has gone.
+  if (!status_ && status_.error().kind == Errc::no_device && std::ranges::all_of(batch_, is_wait)) return {};
   for (const auto& [dispatch, trap_record] : launched_)
     if (trap_record && trap_record->value)
       return fail(Errc::kernel_trap, "kernel {} failed: a work-item trapped",

@@ -20,7 +20,7 @@ using std::chrono::nanoseconds;
 // The GPU cannot wake a thread as quickly as most kernels end, so a waiter polls, as CUDA's own do.
 constexpr nanoseconds spin_time = 20ms, fault_check_interval = 1ms;
 // For this long after its last flight the queue's thread still polls, so that a launch need not wake it.
-constexpr nanoseconds watch_time = 20ms, idle_thread_lifetime = 2s;
+constexpr nanoseconds watch_time = 20ms;
 
 // Sleeping between polls adds about a hundredth to a long wait.
 nanoseconds pause_after(nanoseconds waited) { return std::clamp<nanoseconds>(waited / 64, 50us, 1ms); }
@@ -32,32 +32,31 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
       : gpu_(gpu), timer_(timer), stream_(std::move(stream)) {}
 
   void submit(Batch batch, Ref<Event> done) {
-    std::unique_lock lock(mutex_);
     if (Status started = ensure_thread(); !started) {
-      lock.unlock();
       batch.clear();
       return done->finish(started);
     }
-    bool flies = is_open() && Flight::can_fly(batch);
-    if (flies)
-      take_off(std::move(batch), done);
-    else
-      backlog_.emplace_back(std::move(batch), std::move(done));
-    if (!flies || sleeping_) changed_.notify_one();
+    std::lock_guard order(order_);
+    if (is_open() && Flight::can_fly(batch)) return take_off(std::move(batch), done);
+    std::lock_guard lock(mutex_);
+    backlog_.emplace_back(std::move(batch), std::move(done));
+    changed_.notify_one();
   }
 
   Status run(Batch batch) {
     auto done = std::make_shared<Event>();
-    std::unique_lock lock(mutex_);
+    std::unique_lock order(order_);
     if (!is_open()) {
-      lock.unlock();
+      order.unlock();
       submit(std::move(batch), done);
     } else if (Flight::can_fly(batch)) {
       take_off(std::move(batch), done);
-      lock.unlock();
+      order.unlock();
     } else {
-      walk(std::move(batch), *done, lock);
-      lock.unlock();
+      set_held(true);
+      order.unlock();
+      walk(std::move(batch), *done);
+      set_held(false);
     }
     return done->wait();
   }
@@ -82,9 +81,19 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     const Ref<Pipeline> owner;
   };
 
-  bool is_open() const { return backlog_.empty() && !walking_; }
+  bool is_open() {
+    std::lock_guard lock(mutex_);
+    return backlog_.empty() && !held_;
+  }
+
+  void set_held(bool held) {
+    std::lock_guard lock(mutex_);
+    held_ = held;
+    if (!backlog_.empty()) changed_.notify_one();
+  }
 
   Status ensure_thread() {
+    std::lock_guard lock(mutex_);
     if (!has_thread_) TRY(start_thread("tercel-queue", [self = shared_from_this()] { self->serve(); }));
     has_thread_ = true;
     return {};
@@ -93,8 +102,17 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   void take_off(Batch batch, const Ref<Event>& done) {
     auto flight = std::make_shared<Tracked>(shared_from_this(), std::move(batch), done);
     flight->issue();
+    std::lock_guard lock(mutex_);
     done->track(flight);
     flights_.push_back(std::move(flight));
+    if (sleeping_) changed_.notify_one();
+  }
+
+  void watch_all() {
+    std::unique_lock lock(mutex_);
+    Ref<Flight> last = flights_.empty() ? nullptr : flights_.back();
+    lock.unlock();
+    if (last) last->watch();
   }
 
   std::vector<std::string> suspects() {
@@ -138,11 +156,9 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     }
   }
 
-  // Runs a batch one command at a time on this thread, after all flights. The lock is held before and after.
-  void walk(Batch batch, Event& done, std::unique_lock<std::mutex>& lock) {
-    walking_ = true;
-    if (!flights_.empty()) flights_.back()->watch();
-    lock.unlock();
+  // Runs a batch one command at a time on this thread, after all flights. The queue is held.
+  void walk(Batch batch, Event& done) {
+    watch_all();
     poll_until([&] {
       std::lock_guard guard(mutex_);
       return flights_.empty();
@@ -154,9 +170,6 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     }
     batch.clear();
     done.finish(std::move(outcome));
-    lock.lock();
-    walking_ = false;
-    if (!backlog_.empty()) changed_.notify_one();
   }
 
   static Status execute(const Wait& wait) { return wait.await(); }
@@ -172,52 +185,50 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
 
   Status execute(const auto& command) {
     auto done = std::make_shared<Event>();
-    auto flight = std::make_shared<Tracked>(shared_from_this(), batch_of(command), done);
-    flight->issue();  // may take long, and no other thread issues while this one walks
-    {
-      std::lock_guard lock(mutex_);
-      flights_.push_back(flight);
-    }
-    flight->await(*done);
-    return done->outcome();
+    take_off(batch_of(command), done);
+    return done->wait();
   }
 
-  // Finishes the events that nobody waits for, and works off the backlog.
+  // Finishes the events that nobody waits for, and works off the backlog. It lasts as long as the handle
+  // does, or the work.
   void serve() {
     std::unique_lock lock(mutex_);
     for (Deadline active = Clock::now(); !closed_ || !flights_.empty() || !backlog_.empty();) {
-      if (!backlog_.empty() && !walking_) {
+      if (!backlog_.empty() && !held_) {
         auto [batch, done] = std::move(backlog_.front());
         backlog_.pop_front();
-        Flight::can_fly(batch) ? take_off(std::move(batch), done) : walk(std::move(batch), *done, lock);
+        held_ = true;
+        lock.unlock();
+        Flight::can_fly(batch) ? take_off(std::move(batch), done) : walk(std::move(batch), *done);
+        done.reset();
+        lock.lock();
+        held_ = false;
         continue;
       }
-      if (!flights_.empty() || !backlog_.empty()) active = Clock::now();
-      nanoseconds idle = Clock::now() - active;
-      if (idle >= idle_thread_lifetime) break;
-      sleeping_ = idle >= watch_time;
+      if (!flights_.empty()) active = Clock::now();
+      sleeping_ = Clock::now() - active >= watch_time;
       nanoseconds waited =
           flights_.empty() ? watch_time : nanoseconds(now_ns() - flights_.front()->issued_ns);
-      changed_.wait_for(lock, sleeping_ ? idle_thread_lifetime : pause_after(waited));
+      sleeping_ ? changed_.wait(lock) : void(changed_.wait_for(lock, pause_after(waited)));
       sleeping_ = false;
-      Ref<Flight> last = flights_.empty() ? nullptr : flights_.back();
       lock.unlock();
-      if (last) last->watch();
+      watch_all();
       land_flights([] { return false; });
       lock.lock();
     }
-    has_thread_ = false;
   }
 
   Gpu& gpu_;
   Timer& timer_;
   const Pool<Stream>::Loan stream_;
 
-  std::mutex mutex_;
+  std::mutex order_;  // held while a caller decides what becomes of its batch, and issues it
+  std::mutex mutex_;  // guards the rest, and is never held for long
   std::condition_variable changed_;
   std::deque<Ref<Flight>> flights_;
   std::deque<std::pair<Batch, Ref<Event>>> backlog_;
-  bool walking_ = false, has_thread_ = false, sleeping_ = false, closed_ = false;
+  bool held_ = false;  // one thread has the stream to itself
+  bool has_thread_ = false, sleeping_ = false, closed_ = false;
 
   // Whoever sets landing_ owns the rest, and polls with no lock.
   std::atomic<bool> landing_ = false;

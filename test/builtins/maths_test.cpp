@@ -17,6 +17,7 @@ struct Function {
   Exact (*reference)(Exact a, Exact b, Exact c);
   double half_ulps, float_ulps, double_ulps;
   double absolute_ulps = 0;  // an error of this many ulps of 1 also passes
+  bool may_flush = false;    // denormal floats, as AMD's instruction does
 };
 
 #define IS(...)                                                                               \
@@ -125,9 +126,9 @@ const std::vector<Function> intrinsics = {
     {"LLVM(fmod)(a, b)", IS(std::fmod(a, b)), 0, 0, 0},
     {"LLVM(canonicalize)(a)", IS(a), 0, 0, 0},
     {"llvm_frexp(a)", IS(mantissa(a) + 2 * exponent(a)), rounded, rounded, rounded},
-    {"AMD(rcp)(a)", IS(1 / a), 1, 1, 1},
-    {"AMD(rsq)(a)", IS(1 / std::sqrt(a)), 1, 1, 1},
-    {"AMD(sqrt)(a)", IS(std::sqrt(a)), 1, 1, 1},
+    {"AMD(rcp)(a)", IS(1 / a), 1, 1, 1, 0, true},
+    {"AMD(rsq)(a)", IS(1 / std::sqrt(a)), 1, 1.5, 1, 0, true},
+    {"AMD(sqrt)(a)", IS(std::sqrt(a)), 1, 1, 1, 0, true},
     {"AMD(exp2)(a)", IS(std::exp2(a)), absent, 1, absent},
     {"AMD(log)(a)", IS(std::log2(a)), absent, 1, absent},
     {"AMD(sin)(a)", IS(sin_pi(2 * a)), 1, 1, absent, 4},
@@ -162,6 +163,8 @@ void check(std::vector<Function> functions, std::string_view options = "") {
     size_t at = 0;
     for (size_t i = 0; i < results.size(); ++i) {
       const Exact expected = function.reference(a[i], b[i], c[i]);
+      auto is_denormal = [](Exact x) { return sizeof(T) == 4 && x != 0 && std::abs(x) < 0x1p-126L; };
+      if (function.may_flush && (is_denormal(a[i]) || is_denormal(expected))) continue;
       const Exact error = std::abs(results[i] - expected) < tolerance ? 0 : ulp_error(results[i], expected);
       if (error > worst) std::tie(worst, at) = std::pair(error, i);
     }

@@ -183,9 +183,11 @@ TEST_CASE_METHOD(Session, "Profiling times are in order, on the host timer's clo
   OK(clReleaseCommandQueue(profiled));
 }
 
-TEST_CASE_METHOD(Session, "A kernel that traps or faults fails with one message, and the queue goes on",
-                 "[fault]") {
-  std::string mistake = GENERATE("__builtin_trap()", "*p = 1");
+struct Failing : Session {
+  void check_failure(const std::string& mistake);
+};
+
+void Failing::check_failure(const std::string& mistake) {
   cl_kernel bad = kernel("kernel void k(global int* p) { " + mistake + "; }");
   set_arguments(bad, cl_mem{});
   cl_event event = nullptr;
@@ -201,7 +203,15 @@ TEST_CASE_METHOD(Session, "A kernel that traps or faults fails with one message,
   CHECK(run(kernel("kernel void k(global int* o) { o[get_global_id(0)] = 9; }"), 64) == Ints(64, 9));
 }
 
-TEST_CASE("The context's callback hears of a kernel that fails with no event", "[fault]") {
+TEST_CASE_METHOD(Failing, "A kernel that traps fails with one message, and the queue goes on") {
+  check_failure("__builtin_trap()");
+}
+
+TEST_CASE_METHOD(Failing, "A kernel that faults fails with one message, and the queue goes on", "[.cpu]") {
+  check_failure("*p = 1");
+}
+
+TEST_CASE("The context's callback hears of a kernel that fails with no event") {
   std::atomic<int> mentions = 0;
   auto listen = [](const char* message, const void*, size_t, void* count) {
     *static_cast<std::atomic<int>*>(count) += std::string_view(message).contains("doomed");

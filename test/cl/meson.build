@@ -1,7 +1,7 @@
 other_llvm = shared_module('other-llvm', 'other_llvm.cpp')
 
 cl_test = executable('cl-test',
-  'amd.cpp', 'event.cpp', 'kernel.cpp', 'language.cpp', 'memory.cpp', 'platform.cpp', 'program.cpp', 'support.cpp',
+  'amd.cpp', 'event.cpp', 'kernel.cpp', 'language.cpp', 'limits.cpp', 'memory.cpp', 'platform.cpp', 'program.cpp', 'support.cpp',
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
   kwargs: test_options,
 )
@@ -11,3 +11,5 @@ test('cl-beside-other-llvm', tercel, args: ['run', '--device', device, cl_test, 
   env: test_env + {'OTHER_LLVM': other_llvm.full_path()}, depends: [libraries, other_llvm])
 test('cl-two-devices', tercel, args: ['run', '--device', device + ',' + device, cl_test, '[two devices]'], suite: 'device',
   env: test_env, depends: libraries, timeout: 300)
+test('cl-limits-lifted', tercel, args: ['run', '--device', device, cl_test, '[limits]'], suite: 'device',
+  env: test_env + {'TERCEL_LIFT': 'always'}, depends: libraries, timeout: 300)

@@ -22,8 +22,10 @@ TEST_CASE("a program with no launch exits cleanly every time") {
   for (int run = 0; run < 20; ++run) CHECK(output_of("no-kernel").empty());
 }
 
-TEST_CASE("a static destructor may launch") {
-  CHECK(output_of("destructor") == "used\nused\n");
+TEST_CASE("a static destructor may launch", "[.cpu]") { CHECK(output_of("destructor") == "used\nused\n"); }
+
+TEST_CASE("a static destructor may clean up, or be the first to call") {
+  CHECK(output_of("destructor-frees").empty());
   CHECK(output_of("destructor-only") == "used\n");
 }
 
@@ -37,6 +39,12 @@ TEST_CASE("a program may exit with work in flight") {
   CHECK_THAT(output_of("failure-in-flight"), Catch::Contains("trap"));
   CHECK(output_of("endless").empty());
 }
+
+TEST_CASE("a wild access is an error that names the kernel") {
+  CHECK_THAT(output_of("wild"), Catch::Contains("kernel store(int*, int) failed"));
+}
+
+TEST_CASE("a copy reaches a kernel that is running") { CHECK(output_of("overlap").empty()); }
 
 TEST_CASE("a program learns that there is no device, and why") {
   CHECK_THAT(output_of("no-device", "TERCEL_DEVICE=abacus"), Catch::Contains("abacus"));

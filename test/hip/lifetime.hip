@@ -39,8 +39,13 @@ static void in_child(Work work) {
 static struct AtEnd {
   ~AtEnd() {
     if (wanted) use_runtime();
+    if (!memory) return;
+    EXPECT(hipStreamSynchronize(stream) == hipSuccess && hipStreamDestroy(stream) == hipSuccess);
+    EXPECT(hipFree(memory) == hipSuccess);
   }
   bool wanted = false;
+  int* memory = nullptr;
+  hipStream_t stream = nullptr;
 } at_end;
 
 int main(int, char** arguments) {
@@ -53,6 +58,9 @@ int main(int, char** arguments) {
   } else if (mode == "destructor") {
     use_runtime();
     at_end.wanted = true;
+  } else if (mode == "destructor-frees") {
+    EXPECT(hipMalloc(&at_end.memory, 4) == hipSuccess && hipStreamCreate(&at_end.stream) == hipSuccess);
+    store<<<1, 1, 0, at_end.stream>>>(at_end.memory, 1);
   } else if (mode == "fork-first") {
     in_child(use_runtime);
     use_runtime();
@@ -64,6 +72,21 @@ int main(int, char** arguments) {
     greet<<<1, 1>>>();
   } else if (mode == "failure-in-flight") {
     trap<<<1, 1>>>();
+  } else if (mode == "wild") {
+    use_runtime();
+    store<<<1, 1>>>(reinterpret_cast<int*>(16), 1);
+    EXPECT(hipDeviceSynchronize() == hipErrorIllegalAddress);
+  } else if (mode == "overlap") {
+    int* one = nullptr;
+    hipStream_t streams[2];
+    for (hipStream_t& stream : streams) EXPECT(hipStreamCreate(&stream) == hipSuccess);
+    EXPECT(hipMalloc(&memory, 4) == hipSuccess && hipMemset(memory, 0, 4) == hipSuccess);
+    EXPECT(hipHostMalloc(&one, 4) == hipSuccess);
+    *one = 1;
+    spin<<<1, 1, 0, streams[0]>>>(memory);
+    usleep(10000);
+    EXPECT(hipMemcpyAsync(memory, one, 4, hipMemcpyHostToDevice, streams[1]) == hipSuccess);
+    EXPECT(hipDeviceSynchronize() == hipSuccess);
   } else if (mode == "endless") {
     EXPECT(hipHostMalloc(&memory, 4) == hipSuccess);
     *memory = 0;

@@ -96,6 +96,7 @@ struct Kernel {
   }
 
   void give_memory() {
+    data.resize((data.size() + 3) & ~3U);  // atomics need their alignment
     code += fmt::format("s_add_u32 s20, s2, {}\ns_addc_u32 s21, s3, 0\n", 4 * data.size());
     for (uint32_t i = 0; i < row_memory_words; ++i) data.push_back(0x83828180 + i * 0x04040404);
   }

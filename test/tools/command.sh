@@ -31,6 +31,7 @@ expect 37 '' "$tercel" run sh -c 'exit 37'
 expect 2 "*no device 'abacus'*cpu*" "$tercel" run --device cpu,abacus echo ran
 expect 2 "*no device 'abacus'*" env TERCEL_DEVICE=abacus "$tercel" run echo ran
 expect 2 "*no target 'gfx1'*gfx1030*" env TERCEL_ARCH=gfx1 "$tercel" run echo ran
+expect 2 "*NVIDIA's driver*" env CUDA_VISIBLE_DEVICES= "$tercel" run --device cuda echo ran
 expect 0 ran env TERCEL_ARCH=gfx1 "$tercel" run --arch ' GFX90a ' --device 'CPU, cpu' echo ran
 expect 0 '*Device 0: cpu*gfx1030, wave size 32*' "$tercel" info --device cpu
 expect 0 '*Device 1: cpu*gfx906, wave size 64*' "$tercel" run --device cpu,cpu --arch gfx906 "$tercel" info

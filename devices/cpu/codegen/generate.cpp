@@ -99,6 +99,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   make_reducible(module);
   for_each_function(module, sleep_in_polling_loops);
 
+  const bool posts_host_calls = interrupts_host(module);
   Cooperation cooperation = find_cooperation(module);
   LaneLayout layout = choose_layout(kernel.info, cooperation, variant, machine.simd);
   for_each_function(module, [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
@@ -125,6 +126,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   code.lanes = layout.lanes;
   code.has_barrier = cooperation.has_barrier;
   code.polls = cooperation.polls;
+  code.posts_host_calls = posts_host_calls;
   return to_bytes(code);
 }
 

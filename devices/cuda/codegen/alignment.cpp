@@ -72,9 +72,7 @@ class LowZeros {
     case Instruction::GetElementPtr:
       return cast<GEPOperator>(user).getSourceElementType()->isIntegerTy(8) ? least(user.operand_values())
                                                                             : known(user);
-    default:
-      return is_lane_operation(user) && intrinsic_of(user) == Intrinsic::amdgcn_readfirstlane ? operand(0)
-                                                                                              : known(user);
+    default: return intrinsic_of(user) == Intrinsic::amdgcn_readfirstlane ? operand(0) : known(user);
     }
   }
 
@@ -106,42 +104,56 @@ Function* by_bytes(Instruction& access) {
   return function;
 }
 
-void check_as_it_runs(Instruction& access, Align needed) {
+// Makes the access with `alignment` where its address has it. Returns a copy for where it has not.
+Instruction* fork(Instruction& access, Align alignment) {
   IRBuilder<> builder(&access);
   Value* pointer = getLoadStorePointerOperand(&access);
-  Value* low = builder.CreateAnd(builder.CreatePtrToInt(pointer, builder.getInt32Ty()), needed.value() - 1);
+  auto* made = dyn_cast<IntToPtrInst>(pointer);
+  Value* low = made ? made->getOperand(0) : builder.CreatePtrToInt(pointer, builder.getInt32Ty());
   Instruction *slow = nullptr, *fast = nullptr;
-  SplitBlockAndInsertIfThenElse(builder.CreateIsNotNull(low), access.getIterator(), &slow, &fast,
+  SplitBlockAndInsertIfThenElse(builder.CreateIsNotNull(builder.CreateAnd(low, alignment.value() - 1)),
+                                access.getIterator(), &slow, &fast,
                                 MDBuilder(access.getContext()).createUnlikelyBranchWeights());
   BasicBlock* join = access.getParent();
+  Instruction* other = IRBuilder<>(slow).Insert(access.clone());
   access.moveBefore(fast->getIterator());
-
-  builder.SetInsertPoint(slow);
-  auto arguments = to_vector_of<Value*>(access.operands());
-  arguments.back() = builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
-  Value* bytes = builder.CreateCall(by_bytes(access), arguments);
-  if (isa<StoreInst>(access)) return;
+  setLoadStoreAlignment(&access, alignment);
+  if (isa<StoreInst>(access)) return other;
   PHINode* value = PHINode::Create(access.getType(), 2, "", join->begin());
   access.replaceAllUsesWith(value);
-  value->addIncoming(&access, fast->getParent());
-  value->addIncoming(bytes, slow->getParent());
+  for (Instruction* one : {&access, other}) value->addIncoming(one, one->getParent());
+  return other;
+}
+
+void align(Instruction* access, Align proved) {
+  const Align claimed = getLoadStoreAlignment(access);
+  const uint64_t size = access->getDataLayout().getTypeStoreSize(getLoadStoreType(access));
+  const unsigned space = getLoadStoreAddressSpace(access);
+  if (space == constant_as) proved = std::max(proved, claimed);
+  // A pointer of which nothing is known is most likely aligned to what it points at. And an aligned access of
+  // 8 bytes is atomic, which may be why it was made.
+  bool may_be_atomic = size == 8 && space != private_as && (access->isVolatile() || isa<StoreInst>(access));
+  if ((size == 8 || size == 16) && proved < size && (proved < claimed || may_be_atomic))
+    access = fork(*access, Align(size));
+  if (proved >= claimed || access->isVolatile())
+    return setLoadStoreAlignment(access, std::max(proved, claimed));
+
+  access = fork(*access, claimed);
+  IRBuilder<> builder(access);
+  auto arguments = to_vector_of<Value*>(access->operands());
+  arguments.back() = builder.CreateAddrSpaceCast(arguments.back(), builder.getPtrTy());
+  replace(*access, builder.CreateCall(by_bytes(*access), arguments));
 }
 
 }  // namespace
 
 void align_accesses(Function& function) {
   const LowZeros zeros(function);
-  SmallVector<Instruction*> doubtful;
-  for (Instruction& access : instructions(function)) {
-    if (!isa<LoadInst, StoreInst>(access) || access.isVolatile() || access.isAtomic()) continue;
-    Align proved(1U << zeros.of(getLoadStorePointerOperand(&access))),
-        claimed = getLoadStoreAlignment(&access);
-    if (proved >= claimed)
-      setLoadStoreAlignment(&access, proved);
-    else if (getLoadStoreAddressSpace(&access) != constant_as)
-      doubtful.push_back(&access);
-  }
-  for (Instruction* access : doubtful) check_as_it_runs(*access, getLoadStoreAlignment(access));
+  SmallVector<std::pair<Instruction*, Align>> accesses;
+  for (Instruction& access : instructions(function))
+    if (isa<LoadInst, StoreInst>(access) && !access.isAtomic())
+      accesses.emplace_back(&access, Align(1U << zeros.of(getLoadStorePointerOperand(&access))));
+  for (auto [access, proved] : accesses) align(access, proved);
 }
 
 }  // namespace tercel::cuda

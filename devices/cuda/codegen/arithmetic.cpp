@@ -16,7 +16,7 @@ Value* apply(Instruction& instruction, ID id, unsigned count) {
 }
 
 // The approximations are those of AMD's instructions: about 1 ulp, and no denormals.
-Value* native(IntrinsicInst& call) {
+Value* native(CallInst& call) {
   Type* type = call.getType();
   auto in_float = [&](ID id) { return type->isFloatTy() ? apply(call, id, 1) : nullptr; };
   auto unless_saturating = [&](ID id) {
@@ -26,6 +26,7 @@ Value* native(IntrinsicInst& call) {
     return type->isIntegerTy(32) && call.getArgOperand(0)->getType()->isFloatTy() ? apply(call, id, 1)
                                                                                   : nullptr;
   };
+  if (calls(call, "__ocml_rsqrt_f32")) return in_float(nvvm_rsqrt_approx_f);
   switch (call.getIntrinsicID()) {
   case amdgcn_rcp: return in_float(nvvm_rcp_approx_ftz_f);
   case amdgcn_rsq: return in_float(nvvm_rsqrt_approx_ftz_f);
@@ -54,8 +55,24 @@ void drop_flush(Instruction& instruction) {
     instruction.setOperand(0, x);
 }
 
+// Machine code divides integers by way of a reciprocal, and the quotient is lost if that is an ulp too large.
+bool is_from_integer(Value* x) {
+  return isa<UIToFPInst, SIToFPInst>(x) ||
+         ((intrinsic_of(*x) == Intrinsic::fma || match(x, m_FAdd(m_Value(), m_Value()))) &&
+          any_of(inputs(*cast<Instruction>(x)), IsaPred<UIToFPInst>));
+}
+
 Value* finished(Instruction& instruction) {
   Type* type = instruction.getType();
+  if (intrinsic_of(instruction) == nvvm_rcp_approx_ftz_f && is_from_integer(instruction.getOperand(0)))
+    return apply(instruction, nvvm_rcp_rn_ftz_f, 1);
+  // The back end sees this only within one block.
+  if (Value* a = nullptr, *b = nullptr;
+      match(&instruction,
+            m_Trunc(m_LShr(m_OneUse(m_Mul(m_ZExt(m_Value(a)), m_ZExt(m_Value(b)))), m_SpecificInt(32)))) &&
+      type->isIntegerTy(32) && a->getType() == type && b->getType() == type &&
+      instruction.getOperand(0)->getType()->isIntegerTy(64))
+    return IRBuilder<>(&instruction).CreateIntrinsic(nvvm_mulhi_ui, {a, b});
   if (isa<FPToSIInst, FPToUIInst>(instruction) && type->isIntegerTy(32) &&
       instruction.getOperand(0)->getType()->isFloatTy())
     return apply(instruction, isa<FPToSIInst>(instruction) ? nvvm_f2i_rz : nvvm_f2ui_rz, 1);
@@ -68,7 +85,7 @@ Value* finished(Instruction& instruction) {
 }  // namespace
 
 void use_native_builtins(Function& function) {
-  for (IntrinsicInst* call : all<IntrinsicInst>(function))
+  for (CallInst* call : all<CallInst>(function))
     if (Value* value = native(*call)) replace(*call, value);
 }
 

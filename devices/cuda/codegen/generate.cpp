@@ -74,7 +74,9 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   for_each_function(module, expand_copies);
   find_launch_loads(kernel, variant);
 
-  KernelCode code{.entry = entry_name(kernel.info.name), .may_trap = any_instruction(module, is_trap)};
+  KernelCode code{.entry = entry_name(kernel.info.name),
+                  .may_trap = any_instruction(module, is_trap),
+                  .posts_host_calls = interrupts_host(module)};
   if (code.may_trap) {
     make_reducible(module);
     for_each_function(module, sleep_in_polling_loops);

@@ -3,6 +3,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <mutex>
@@ -25,6 +26,21 @@ void initialize() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
+}
+
+// LLVM takes a value's high half by unpacking it. CUDA 13.0's assembler can then mistake the half of a
+// product for the whole, and multiply on from there. It does not with the shift that NVIDIA's own compiler
+// writes.
+std::string shift_for_high_halves(StringRef ptx) {
+  const Regex unpack(R"(mov\.b64[[:space:]]+\{_, (%r[0-9]+)\}, (%rd[0-9]+);)");
+  std::string text;
+  for (StringRef line : split(ptx, '\n')) {
+    text += line.contains("{_, ")
+                ? unpack.sub(R"({ .reg .b64 high; shr.u64 high, \2, 32; cvt.u32.u64 \1, high; })", line)
+                : line.str();
+    text += '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -56,7 +72,7 @@ void optimize_for(TargetMachine& machine, Module& module) {
       module,
       "function(sroa,early-cse,simplifycfg),ipsccp,deadargelim,globaldce,"
       "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg,"
-      "loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg)",
+      "loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg,adce)",
       &machine);
 }
 
@@ -67,7 +83,7 @@ Result<std::string> emit_ptx(TargetMachine& machine, Module& module) {
   if (machine.addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
     return fail(Errc::system, "LLVM cannot emit PTX");
   passes.run(module);
-  return output.str().str();
+  return shift_for_high_halves(output);
 }
 
 }  // namespace tercel::cuda

@@ -17,20 +17,11 @@ inline constexpr const char* launch_function = "cuda.launch";
 // The field of the LaunchHeader at `offset`, or what follows it.
 llvm::Value* launch_field(llvm::IRBuilder<>& builder, uint64_t offset);
 
-inline llvm::Intrinsic::ID intrinsic_of(const llvm::Value& value) {
-  auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&value);
-  return call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
-}
-
 inline bool is_trap(const llvm::Value& value) {
   return intrinsic_of(value) == llvm::Intrinsic::trap || intrinsic_of(value) == llvm::Intrinsic::ubsantrap;
 }
 
 bool is_lane_operation(const llvm::Value& value);
-
-inline bool any_instruction(llvm::Module& module, llvm::function_ref<bool(llvm::Instruction&)> test) {
-  return any_of(module, [&](llvm::Function& function) { return any_of(instructions(function), test); });
-}
 
 // Before the built-ins are expanded: keeps those that NVIDIA's hardware also has.
 void use_native_builtins(llvm::Function& function);

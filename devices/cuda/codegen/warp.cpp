@@ -21,16 +21,24 @@ Lanes Warp::each(function_ref<Value*(unsigned)> value) {
   return values;
 }
 
-Value* Warp::any(const Lanes& condition) {
-  return CreateIntrinsic(nvvm_vote_any_sync, {getInt32(-1), CreateOr(condition)});
+// With all threads there it only computes a value, and so goes if nothing uses it. That matters: CUDA 13.0's
+// assembler miscompiles the predicates around a dead vote.
+Value* Warp::exchange(ID id, ArrayRef<Value*> arguments) {
+  SmallVector<Value*> with_mask{getInt32(-1)};
+  append_range(with_mask, arguments);
+  CallInst* call = CreateIntrinsic(id, with_mask);
+  call->setDoesNotAccessMemory();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
 }
+
+Value* Warp::any(const Lanes& condition) { return exchange(nvvm_vote_any_sync, CreateOr(condition)); }
 
 Value* Warp::ballot(const Lanes& condition) {
   Type* mask = getIntNTy(lanes * warp_size);
   return CreateOr(each([&](unsigned k) {
-    Value* half = isa<ConstantInt>(condition[k])
-                      ? CreateSExt(condition[k], getInt32Ty())
-                      : CreateIntrinsic(nvvm_vote_ballot_sync, {getInt32(-1), condition[k]});
+    Value* half = isa<ConstantInt>(condition[k]) ? CreateSExt(condition[k], getInt32Ty())
+                                                 : exchange(nvvm_vote_ballot_sync, condition[k]);
     return CreateShl(CreateZExt(half, mask), k * warp_size);
   }));
 }
@@ -41,8 +49,7 @@ Value* Warp::shuffle(Value* value, Value* thread) {
   Value *whole = CreateFreeze(CreateBitOrPointerCast(value, bits)), *result = Constant::getNullValue(bits);
   for (unsigned shift = 0; shift < bits->getIntegerBitWidth(); shift += 32) {
     Value* word = CreateZExtOrTrunc(CreateLShr(whole, shift), getInt32Ty());
-    word = CreateIntrinsic(nvvm_shfl_sync_idx_i32,
-                           {getInt32(-1), word, CreateFreeze(thread), getInt32(warp_size - 1)});
+    word = exchange(nvvm_shfl_sync_idx_i32, {word, CreateFreeze(thread), getInt32(warp_size - 1)});
     result = CreateOr(CreateShl(CreateZExtOrTrunc(word, bits), shift), result);
   }
   return CreateBitOrPointerCast(result, value->getType());

@@ -24,6 +24,7 @@ class Warp : public llvm::IRBuilder<> {
   const unsigned lanes;
 
  private:
+  llvm::Value* exchange(llvm::Intrinsic::ID id, llvm::ArrayRef<llvm::Value*> arguments);
   llvm::Value* ballot(const Lanes& condition);
   llvm::Value* shuffle(llvm::Value* value, llvm::Value* thread);
   llvm::Value* read_lane(const Lanes& value, llvm::Value* lane);
