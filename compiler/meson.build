@@ -8,6 +8,7 @@ compiler_dependencies = [llvm]
 compiler_args = []
 
 subdir('bitcode')
+subdir('brig')
 subdir('builtins')
 subdir('container')
 subdir('lifter')

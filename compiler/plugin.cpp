@@ -5,13 +5,13 @@
 #include <future>
 
 #include "compiler/bitcode/bitcode.h"
+#include "compiler/brig/brig.h"
 #include "compiler/builtins/images.h"
 #include "compiler/generators.h"
 #include "compiler/inspect.h"
 #include "compiler/lifter/lifter.h"
 #include "compiler/opencl/opencl.h"
 #include "core/fault_guard.h"
-#include "core/hsail.h"
 #include "core/target.h"
 #include "core/thread.h"
 
@@ -100,8 +100,8 @@ class LlvmCompiler final : public Compiler {
     return contained(Errc::compile_failed, [&] { return opencl::build(request); });
   }
 
-  Result<FinalizeResult> finalize(const FinalizeRequest&) override {
-    return fail(Errc::not_supported, "there is no front end for HSAIL");
+  Result<FinalizeResult> finalize(const FinalizeRequest& request) override {
+    return contained(Errc::compile_failed, [&] { return brig::finalize(request); });
   }
 
   Result<Blob> export_binary(Bytes binary) override {

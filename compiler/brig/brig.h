@@ -1,0 +1,11 @@
+// The front end for HSAIL: links BRIG modules into a code object whose kernels are bitcode.
+#pragma once
+
+#include "core/error.h"
+#include "core/hsail.h"
+
+namespace tercel::brig {
+
+Result<FinalizeResult> finalize(const FinalizeRequest& request);
+
+}  // namespace tercel::brig
