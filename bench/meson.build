@@ -27,6 +27,12 @@ executable('bench-hip', 'hip.cpp',
   dependencies: [bench_worker, cxx.find_library('amdhip64')],
 )
 
+executable('bench-hsa', 'hsa.cpp',
+  cpp_args: '-DKERNEL_MODULE="@0@"'.format(hip_module.full_path()),
+  link_depends: hip_module,
+  dependencies: [bench_worker, cxx.find_library('hsa-runtime64')],
+)
+
 # nvcc builds its own side, since only it knows where its headers and libraries are.
 nvcc = find_program('nvcc', required: false)
 if nvcc.found()
