@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/launch.h"
+#include "core/cooperative.h"
 #include "core/queue.h"
 #include "core/thread.h"
 
@@ -13,6 +13,7 @@ namespace {
 static_assert(offsetof(AqlRing, write_index) == 56 && offsetof(AqlRing, read_index) == 128);
 
 enum PacketType : uint8_t {
+  vendor_specific = 0,
   invalid = 1,
   kernel_dispatch = DispatchPacket::type,
   barrier_and = 3,
@@ -21,6 +22,19 @@ enum PacketType : uint8_t {
 
 // Words of a packet.
 constexpr size_t first_dependency = 1, dependency_count = 5, completion_signal = 7;
+
+// AMD's vendor-specific barrier.
+struct ValueBarrier {
+  static constexpr uint8_t own_format = 2;
+
+  uint16_t header;
+  uint8_t format;
+  std::array<uint8_t, 5> reserved;
+  uint64_t signal;
+  int64_t operand, mask;
+  uint32_t condition;
+  std::array<uint32_t, 7> reserved_and_completion;
+};
 
 // Writers publish a packet by storing its header last.
 std::atomic_ref<uint16_t> header_of(AqlSlot& slot) {
@@ -71,6 +85,7 @@ void AqlReader::read_packets() {
 
     Result<Ref<Signal>> completion =
         packet[completion_signal] ? owner_.find_signal(packet[completion_signal]) : nullptr;
+    times_ = profiling_ ? std::optional(Signal::Times{now_ns()}) : std::nullopt;
     if (!failed) {
       Status outcome = completion ? run(packet) : Failure(completion.error());
       if (stopped_) return;
@@ -81,6 +96,7 @@ void AqlReader::read_packets() {
     header_of(slot) = invalid;
     ring_->read_index = index + 1;
     if (!completion || !*completion) continue;
+    if (times_) (*completion)->set_times({times_->front(), times_->back() ? times_->back() : now_ns()});
     if (failed)
       (*completion)->store(-1);
     else
@@ -103,6 +119,7 @@ bool AqlReader::await_packet(uint64_t index, AqlSlot& slot) {
 Status AqlReader::run(const AqlSlot& packet) try {
   switch (uint8_t type = type_of(packet[0])) {
   case kernel_dispatch: return dispatch(packet);
+  case vendor_specific: return value_barrier(packet);
   case barrier_and: return barrier(packet, true);
   case barrier_or: return barrier(packet, false);
   default:
@@ -114,11 +131,22 @@ Status AqlReader::run(const AqlSlot& packet) try {
 }
 
 Status AqlReader::dispatch(const AqlSlot& packet) {
-  Dispatch command = TRY(make_dispatch(std::bit_cast<DispatchPacket>(packet)));
+  auto fields = std::bit_cast<DispatchPacket>(packet);
+  // An empty grid is no error, and nothing runs.
+  if (std::ranges::count(std::span(fields.grid).first(fields.setup & 3), 0)) return {};
+  Dispatch command = TRY(make_dispatch(fields));
   if (&command.kernel->program().device() != &device_)
     return fail(Errc::invalid_code, "{} was loaded on another device than the queue's",
                 command.kernel->display_name());
-  return queue_->run(batch_of(std::move(command)));
+  Batch batch =
+      ring_->type == AqlRing::cooperative ? TRY(cooperate(std::move(command))) : batch_of(std::move(command));
+  if (!times_) return queue_->run(std::move(batch));
+  auto done = std::make_shared<Event>();
+  done->interest = Event::Interest::times;
+  queue_->submit(std::move(batch), done);
+  TRY(done->wait());
+  times_ = {done->start_ns(), done->end_ns()};
+  return {};
 }
 
 // A null dependency holds up no barrier-AND and releases no barrier-OR.
@@ -130,6 +158,20 @@ Status AqlReader::barrier(const AqlSlot& packet, bool needs_all) {
     size_t reached = std::erase_if(pending, [](const Ref<Signal>& signal) { return signal->load() == 0; });
     return stopped_ || (needs_all ? pending.empty() : reached > 0);
   });
+  return {};
+}
+
+Status AqlReader::value_barrier(const AqlSlot& packet) {
+  auto fields = std::bit_cast<ValueBarrier>(packet);
+  if (fields.format != ValueBarrier::own_format || fields.condition >= condition_count)
+    return fail(Errc::not_supported,
+                "the vendor-specific packet has format {} and condition {}; only format {} runs, with a "
+                "condition below {}",
+                fields.format, fields.condition, ValueBarrier::own_format, condition_count);
+  if (!fields.signal) return {};
+  Ref<Signal> signal = TRY(owner_.find_signal(fields.signal));
+  Signal::wait_on_several(
+      [&] { return stopped_ || holds(signal->load() & fields.mask, fields.condition, fields.operand); });
   return {};
 }
 

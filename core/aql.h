@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "core/device.h"
 #include "core/signal.h"
@@ -13,6 +14,8 @@ using AqlSlot = std::array<uint64_t, 8>;
 // A queue as programs and device code see it: hsa_queue_t, continued as AMD's amd_queue_t up to the read
 // index.
 struct alignas(64) AqlRing {
+  static constexpr uint32_t cooperative = 2;  // the type in which all of a dispatch's groups are resident
+
   // Allocates `count` slots, a power of two, and marks them invalid.
   Status allocate_slots(Device& device, uint32_t count);
 
@@ -29,6 +32,12 @@ struct alignas(64) AqlRing {
 
   Ref<Allocation> memory;
 };
+
+// The conditions on a signal are numbered as in packets: equal, not equal, less, and not less.
+inline constexpr uint32_t condition_count = 4;
+constexpr bool holds(int64_t value, uint32_t condition, int64_t operand) {
+  return (condition < 2 ? value == operand : value < operand) != (condition % 2 == 1);
+}
 
 // Runs one ring's packets in order, on a thread of its own that sleeps while there are none. Thread-safe.
 // Once a packet has failed no later one runs, and each has its completion signal set to -1 so that waits end.
@@ -47,6 +56,9 @@ class AqlReader : Pinned {
   // Hands over the packets up to `index`. Several writers may ring out of order.
   void ring_doorbell(uint64_t index);
 
+  // From the next packet on, each leaves its times in its completion signal, or does not.
+  void set_profiling(bool on) { profiling_ = on; }
+
   // Never blocks. A running kernel runs to its end, a barrier is abandoned, and nothing more is reported.
   void stop();
 
@@ -56,13 +68,15 @@ class AqlReader : Pinned {
   Status run(const AqlSlot& packet);
   Status dispatch(const AqlSlot& packet);
   Status barrier(const AqlSlot& packet, bool needs_all);
+  Status value_barrier(const AqlSlot& packet);
 
   Device& device_;
   const Ref<Queue> queue_;
   const Ref<AqlRing> ring_;
   const Owner owner_;
   std::atomic<uint64_t> handed_over_ = 0;  // a count of packets
-  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> stopped_ = false, profiling_ = false;
+  std::optional<Signal::Times> times_;  // of the packet in hand, if it is profiled; an end of 0 is now
   Notifier rung_;
 };
 

@@ -95,8 +95,11 @@ endforeach
 
 # HSA
 
-libhsa = shared_library('hsa-runtime64', hsa_sources,
+hsa_archive = static_library('hsa', hsa_sources, dependencies: core, pic: true)
+libhsa = shared_library('hsa-runtime64',
+  custom_target(input: ['hsa.map', hsa_archive], output: 'hsa.s', command: [stubs, '@INPUT@'], capture: true),
   soversion: 1,
+  link_whole: hsa_archive,
   dependencies: core,
   link_args: [library_link_args, version_script.format('hsa.map')],
   link_depends: 'hsa.map',

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <thread>
 
+#include "api/hsa/extension.h"
 #include "api/hsa/isa.h"
 #include "api/hsa/runtime.h"
 
@@ -76,20 +77,37 @@ Status amd_agent_info(const Agent& agent, uint32_t attribute, Answer out) {
   case HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY: return out.put<uint32_t>(info.clock_mhz);
   case HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU:
     return out.put<uint32_t>(gpu ? info.max_group_size / info.wave_size : 0);
+  case HSA_AMD_AGENT_INFO_MEMORY_AVAIL:
+    return out.put<uint64_t>(gpu ? agent.device->free_bytes()
+                                 : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  case HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY: return out.put<uint64_t>(std::nano::den);
+  case HSA_AMD_AGENT_INFO_NEAREST_CPU: return out.put<const Agent*>(gpu ? agents().front() : nullptr);
+  case HSA_AMD_AGENT_INFO_HDP_FLUSH: return out.put<hsa_amd_hdp_flush_t>({});
+  case HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES:
+  case HSA_AMD_AGENT_INFO_AQL_EXTENSIONS: return out.put<std::array<uint8_t, 8>>({});
+  case HSA_AMD_AGENT_INFO_NUM_XCC:
+  case HSA_AMD_AGENT_INFO_NUM_SDMA_ENG:
   case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU:
   case HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES:
   case HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE: return out.put<uint32_t>(gpu);
-  case HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES: return out.put<bool>(false);
+  case HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES: return out.put<bool>(gpu);
+  case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT:
+    return out.put<uint32_t>(gpu ? info.compute_units : 0);
   case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS: return out.put<bool>(info.shares_host_memory);
   // Zero stands for a fact that DeviceInfo does not hold, as it does on AMD's CPU agents.
   case HSA_AMD_AGENT_INFO_CHIP_ID:
   case HSA_AMD_AGENT_INFO_ASIC_REVISION:
+  case HSA_AMD_AGENT_INFO_ASIC_FAMILY_ID:
+  case HSA_AMD_AGENT_INFO_UCODE_VERSION:
+  case HSA_AMD_AGENT_INFO_SDMA_UCODE_VERSION:
+  case HSA_AMD_AGENT_INFO_NUM_SDMA_XGMI_ENG:
+  case HSA_AMD_AGENT_INFO_IOMMU_SUPPORT:
+  case HSA_AMD_AGENT_INFO_DRIVER_UID:
   case HSA_AMD_AGENT_INFO_BDFID:
   case HSA_AMD_AGENT_INFO_DOMAIN:
   case HSA_AMD_AGENT_INFO_MEMORY_WIDTH:
   case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
-  case HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS:
-  case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT: return out.put<uint32_t>(0);
+  case HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS: return out.put<uint32_t>(0);
   default: return unknown_attribute(attribute);
   }
 }
@@ -107,12 +125,14 @@ Status agent_info(const Agent& agent, uint32_t attribute, Answer out) {
   case HSA_AGENT_INFO_FEATURE: return out.put<uint32_t>(gpu ? HSA_AGENT_FEATURE_KERNEL_DISPATCH : 0);
   case HSA_AGENT_INFO_VERSION_MAJOR: return out.put<uint16_t>(version_major);
   case HSA_AGENT_INFO_VERSION_MINOR: return out.put<uint16_t>(version_minor);
-  case HSA_AGENT_INFO_EXTENSIONS: return out.put<ExtensionMask>({});
+  case HSA_AGENT_INFO_EXTENSIONS: return out.put<ExtensionMask>(extension_mask(&agent));
   case HSA_AGENT_INFO_ISA: return out.put<hsa_isa_t>(handle_of<hsa_isa_t>(find_target(info.arch)));
   case HSA_AGENT_INFO_MACHINE_MODEL: return out.put<hsa_machine_model_t>(HSA_MACHINE_MODEL_LARGE);
-  case HSA_AGENT_INFO_PROFILE: return out.put<hsa_profile_t>(gpu ? HSA_PROFILE_BASE : HSA_PROFILE_FULL);
+  case HSA_AGENT_INFO_PROFILE: return out.put<hsa_profile_t>(profile(info.shares_host_memory));
   case HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE:
-  case HSA_AGENT_INFO_BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES: return out.put<uint32_t>(rounding_mode);
+    return out.put<uint32_t>(HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
+  case HSA_AGENT_INFO_BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES:
+    return out.put<uint32_t>(HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR | HSA_DEFAULT_FLOAT_ROUNDING_MODE_ZERO);
   case HSA_AGENT_INFO_FAST_F16_OPERATION: return out.put<bool>(!info.is_host_processor && gpu);
   case HSA_AGENT_INFO_WAVEFRONT_SIZE: return out.put<uint32_t>(info.wave_size);
   case HSA_AGENT_INFO_WORKGROUP_MAX_DIM: return out.put<Dim3<uint16_t>>(max_group_dimensions(info));
@@ -190,6 +210,20 @@ hsa_status_t hsa_agent_get_exception_policies(hsa_agent_t agent, hsa_profile_t p
   return entry(__func__, [&]() -> Status {
     TRY(lookup(agent));
     return exception_policies(profile, mask);
+  });
+}
+
+hsa_status_t hsa_amd_coherency_get_type(hsa_agent_t agent, hsa_amd_coherency_type_t* type) {
+  return entry(__func__, [&]() -> Status { return put_result(type, TRY(lookup(agent))->coherency); });
+}
+
+// Coherent memory, which is all there is, also serves a program that asks for less.
+hsa_status_t hsa_amd_coherency_set_type(hsa_agent_t handle, hsa_amd_coherency_type_t type) {
+  return entry(__func__, [&]() -> Status {
+    const Agent* agent = TRY(lookup(handle));
+    TRY(in_range(type, HSA_AMD_COHERENCY_TYPE_COHERENT, HSA_AMD_COHERENCY_TYPE_NONCOHERENT, "the type"));
+    agent->coherency = type;
+    return {};
   });
 }
 

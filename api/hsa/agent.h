@@ -1,5 +1,7 @@
-// The agents, with their caches and memory regions. They never change and live as long as the process.
+// The agents, with their caches and memory regions. They live as long as the process.
 #pragma once
+
+#include <atomic>
 
 #include "api/hsa/entry.h"
 #include "core/device.h"
@@ -30,6 +32,7 @@ struct Agent : Pinned {
   Ref<Queue> transfers;
   std::vector<const Cache*> caches;
   std::vector<const Region*> regions;
+  mutable std::atomic<hsa_amd_coherency_type_t> coherency = HSA_AMD_COHERENCY_TYPE_COHERENT;  // as last set
 };
 
 inline constexpr uint32_t max_queues = 128;  // on one agent

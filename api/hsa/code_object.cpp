@@ -10,6 +10,7 @@
 #include "api/hsa/runtime.h"
 #include "core/compiler.h"
 #include "core/container.h"
+#include "include/tercel/hsa_amd_loader.h"
 
 namespace tercel::hsa {
 namespace {
@@ -28,22 +29,26 @@ Result<Blob> copy_code(const void* bytes, size_t size) {
   return to_blob({static_cast<const std::byte*>(bytes), size});
 }
 
-// Reads the whole file, wherever its position is, and leaves that alone.
-Result<Blob> read_code(int file) {
+// Reads a part of the file, or by default all of it, and leaves its position alone.
+Status create_reader(hsa_code_object_reader_t* reader, int file, size_t offset = 0,
+                     std::optional<size_t> part = {}) {
   auto unreadable = [&](std::string_view why) {
     return reject(HSA_STATUS_ERROR_INVALID_FILE, "cannot read file descriptor {}: {}", file, why);
   };
   struct stat facts{};
   if (fstat(file, &facts)) return unreadable(std::generic_category().message(errno));
   if (!S_ISREG(facts.st_mode)) return unreadable("it is not a regular file");
-  if (Status fits = check_size(facts.st_size); !fits) return unreadable(fits.error().message);
-  Blob bytes(facts.st_size);
+  const size_t end = facts.st_size, size = part.value_or(end);
+  if (Status fits = check_size(size); !fits) return unreadable(fits.error().message);
+  if (offset > end || size > end - offset)
+    return unreadable(fmt::format("{} bytes at offset {} run past its {}", size, offset, end));
+  Blob bytes(size);
   for (size_t done = 0; done < bytes.size();) {
-    ssize_t count = pread(file, bytes.data() + done, bytes.size() - done, done);
+    ssize_t count = pread(file, bytes.data() + done, bytes.size() - done, offset + done);
     if (count <= 0) return unreadable(count ? std::generic_category().message(errno) : "it has shrunk");
     done += count;
   }
-  return bytes;
+  return publish(reader, std::make_shared<CodeReader>(CodeReader{std::move(bytes)}));
 }
 
 // A program may ask about code that no agent runs. From a bundle, an agent's code is preferred.
@@ -62,22 +67,35 @@ Status code_object_info(const ProgramInfo& info, uint32_t attribute, Answer out)
   case HSA_CODE_OBJECT_INFO_TYPE: return out.put<hsa_code_object_type_t>(HSA_CODE_OBJECT_TYPE_PROGRAM);
   case HSA_CODE_OBJECT_INFO_ISA: return out.put<hsa_isa_t>(handle_of<hsa_isa_t>(find_target(info.target)));
   case HSA_CODE_OBJECT_INFO_MACHINE_MODEL: return out.put<hsa_machine_model_t>(HSA_MACHINE_MODEL_LARGE);
-  case HSA_CODE_OBJECT_INFO_PROFILE: return out.put<hsa_profile_t>(HSA_PROFILE_BASE);
-  case HSA_CODE_OBJECT_INFO_DEFAULT_FLOAT_ROUNDING_MODE: return out.put<uint32_t>(rounding_mode);
+  case HSA_CODE_OBJECT_INFO_PROFILE: return out.put<hsa_profile_t>(profile(info.full_profile));
+  case HSA_CODE_OBJECT_INFO_DEFAULT_FLOAT_ROUNDING_MODE:
+    return out.put<uint32_t>(info.rounds_to_zero ? HSA_DEFAULT_FLOAT_ROUNDING_MODE_ZERO
+                                                 : HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
   default: return unknown_attribute(attribute);
   }
 }
 
-Status find_symbol(hsa_code_object_t handle, const char* name, hsa_code_symbol_t* result) {
+Status find_symbol(hsa_code_object_t handle, const char* module, const char* name,
+                   hsa_code_symbol_t* result) {
   Ref<CodeObject> code = TRY(lookup<CodeObject>(handle.handle));
-  TRY(non_null(name, "the name"));
+  std::string wanted = TRY(full_name(module, name));
   TRY(non_null(result, "the result's address"));
   for (const CodeSymbol& symbol : code->symbols)
-    if (symbol.is_named(name)) return put_result(result, handle_of<hsa_code_symbol_t>(&symbol));
-  return no_symbol(name);
+    if (symbol.is_named(wanted)) return put_result(result, handle_of<hsa_code_symbol_t>(&symbol));
+  return no_symbol(wanted);
 }
 
 }  // namespace
+
+Status create_code_object(Blob bytes, hsa_code_object_t* result) {
+  TRY(non_null(result, "the result's address"));
+  auto code = std::make_shared<CodeObject>();
+  code->bytes = std::move(bytes);
+  code->info = TRY(describe(code->bytes));
+  for (Symbol& symbol : symbols_of(code->info)) code->symbols.push_back({std::move(symbol)});
+  for (CodeSymbol& symbol : code->symbols) handles<CodeSymbol>().insert({code, &symbol});
+  return publish(result, code);
+}
 
 void release_code_objects() {
   retire_all<CodeReader>();
@@ -91,9 +109,12 @@ using namespace tercel;
 using namespace tercel::hsa;
 
 hsa_status_t hsa_code_object_reader_create_from_file(hsa_file_t file, hsa_code_object_reader_t* reader) {
-  return entry(__func__, [&]() -> Status {
-    return publish(reader, std::make_shared<CodeReader>(CodeReader{TRY(read_code(file))}));
-  });
+  return entry(__func__, [&] { return create_reader(reader, file); });
+}
+
+hsa_status_t hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size(
+    hsa_file_t file, size_t offset, size_t size, hsa_code_object_reader_t* reader) {
+  return entry(__func__, [&] { return create_reader(reader, file, offset, size); });
 }
 
 hsa_status_t hsa_code_object_reader_create_from_memory(const void* bytes, size_t size,
@@ -111,15 +132,7 @@ hsa_status_t hsa_code_object_reader_destroy(hsa_code_object_reader_t reader) {
 }
 
 hsa_status_t hsa_code_object_deserialize(void* bytes, size_t size, const char*, hsa_code_object_t* result) {
-  return entry(__func__, [&]() -> Status {
-    TRY(non_null(result, "the result's address"));
-    auto code = std::make_shared<CodeObject>();
-    code->bytes = TRY(copy_code(bytes, size));
-    code->info = TRY(describe(code->bytes));
-    for (Symbol& symbol : symbols_of(code->info)) code->symbols.push_back({std::move(symbol)});
-    for (CodeSymbol& symbol : code->symbols) handles<CodeSymbol>().insert({code, &symbol});
-    return publish(result, code);
-  });
+  return entry(__func__, [&]() -> Status { return create_code_object(TRY(copy_code(bytes, size)), result); });
 }
 
 hsa_status_t hsa_code_object_serialize(hsa_code_object_t handle,
@@ -150,12 +163,12 @@ hsa_status_t hsa_code_object_get_info(hsa_code_object_t code, hsa_code_object_in
 }
 
 hsa_status_t hsa_code_object_get_symbol(hsa_code_object_t code, const char* name, hsa_code_symbol_t* symbol) {
-  return entry(__func__, [&] { return find_symbol(code, name, symbol); });
+  return entry(__func__, [&] { return find_symbol(code, nullptr, name, symbol); });
 }
 
-hsa_status_t hsa_code_object_get_symbol_from_name(hsa_code_object_t code, const char*, const char* name,
-                                                  hsa_code_symbol_t* symbol) {
-  return entry(__func__, [&] { return find_symbol(code, name, symbol); });
+hsa_status_t hsa_code_object_get_symbol_from_name(hsa_code_object_t code, const char* module,
+                                                  const char* name, hsa_code_symbol_t* symbol) {
+  return entry(__func__, [&] { return find_symbol(code, module, name, symbol); });
 }
 
 hsa_status_t hsa_code_object_iterate_symbols(hsa_code_object_t handle,

@@ -26,4 +26,6 @@ struct CodeObject : Pinned {
   std::vector<CodeSymbol> symbols;
 };
 
+Status create_code_object(Blob bytes, hsa_code_object_t* result);
+
 }  // namespace tercel::hsa

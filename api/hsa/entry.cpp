@@ -83,4 +83,10 @@ Status Answer::put_text(std::string text, size_t size) const {
   return put_bytes(bytes_of({text.c_str(), size}));
 }
 
+// The stubs of symbols/stubs.sh call this.
+extern "C" hsa_status_t tercel_absent(const char* name) {
+  return entry(name,
+               []() -> Status { return fail(Errc::not_supported, "Tercel does not have this function"); });
+}
+
 }  // namespace tercel::hsa

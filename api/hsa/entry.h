@@ -103,7 +103,7 @@ Status publish(Handle* destination, Ref<T> object) {
 template <class Handle>
 Status iterate(const auto& objects, hsa_status_t (*visit)(Handle, void*), void* data) {
   TRY(non_null(visit, "the callback"));
-  for (const auto* object : objects) TRY(from_callback(visit(handle_of<Handle>(object), data)));
+  for (const auto& object : objects) TRY(from_callback(visit(handle_of<Handle>(&*object), data)));
   return {};
 }
 

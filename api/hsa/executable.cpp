@@ -1,56 +1,20 @@
-// Executables: programs loaded on agents, and their symbols.
-#include <atomic>
-#include <deque>
+#include "api/hsa/executable.h"
 
-#include "api/hsa/agent.h"
+#include <algorithm>
+
 #include "api/hsa/code_object.h"
 #include "api/hsa/isa.h"
 #include "api/hsa/runtime.h"
-#include "core/program.h"
 
 namespace tercel::hsa {
 namespace {
-
-struct Executable;
-
-struct LoadedSymbol : Symbol {
-  static constexpr hsa_status_t invalid = HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL;
-  static constexpr const char* noun = "symbol of an executable";
-
-  const Executable* executable;
-  const Agent* agent;
-  uint64_t address;
-};
-
-// Only grows. A symbol's handle keeps the whole executable alive.
-struct Executable : Pinned {
-  static constexpr hsa_status_t invalid = HSA_STATUS_ERROR_INVALID_EXECUTABLE;
-  static constexpr const char* noun = "executable";
-
-  // In the order of loading: those of one agent, or all if it is null.
-  std::vector<const LoadedSymbol*> symbols_on(const Agent* agent) {
-    std::vector<const LoadedSymbol*> found;
-    std::lock_guard lock(mutex);
-    for (const LoadedSymbol& symbol : symbols)
-      if (!agent || symbol.agent == agent) found.push_back(&symbol);
-    return found;
-  }
-
-  hsa_profile_t profile{};
-  hsa_default_float_rounding_mode_t rounding{};
-  std::atomic<bool> frozen = false;
-  std::mutex mutex;  // guards what follows, and freezing
-  std::vector<Ref<Program>> programs;
-  std::deque<LoadedSymbol> symbols;
-};
 
 Failure is_frozen() { return reject(HSA_STATUS_ERROR_FROZEN_EXECUTABLE, "the executable is frozen"); }
 
 Status create(hsa_profile_t profile, hsa_default_float_rounding_mode_t rounding, bool frozen,
               hsa_executable_t* result) {
   TRY(check_profile(profile));
-  TRY(in_range(rounding, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR,
-               "the rounding mode"));
+  TRY(check_rounding(rounding));
   auto executable = std::make_shared<Executable>();
   executable->profile = profile;
   executable->rounding = rounding;
@@ -58,44 +22,89 @@ Status create(hsa_profile_t profile, hsa_default_float_rounding_mode_t rounding,
   return publish(result, executable);
 }
 
-Result<Ref<Program>> load(const Ref<Executable>& executable, const Agent& agent, Bytes code) {
+void add_symbol(const Ref<Executable>& executable, Symbol symbol, const Agent* agent, const void* address) {
+  executable->symbols.push_back({std::move(symbol), executable.get(), agent, address});
+  handles<LoadedSymbol>().insert({executable, &executable->symbols.back()});
+}
+
+// The first load makes the one copy that the host and all agents use.
+Status share_variable(const Ref<Executable>& executable, const Symbol& symbol, const ProgramInfo& info) {
+  if (executable->find(symbol.name, nullptr)) return {};
+  const VariableInfo& variable = symbol.variable;
+  Ref<Allocation> copy = TRY(address_space().allocate(*agents().front()->device, MemoryKind::host,
+                                                      std::max<uint64_t>(variable.size, 1)));
+  executable->shared_variables.push_back(copy);
+  Bytes initial = Bytes(info.initial_bytes).subspan(std::min(variable.offset, info.initial_bytes.size()));
+  std::byte* rest = std::copy_n(initial.begin(), std::min(variable.size, initial.size()), copy->base);
+  std::fill(rest, copy->base + copy->size, std::byte{});
+  add_symbol(executable, symbol, nullptr, copy->base);
+  return {};
+}
+
+// With no agent, the code may have only variables of the whole program.
+Status load(const Ref<Executable>& executable, const Agent* agent, Bytes bytes,
+            hsa_loaded_code_object_t* result) {
   if (executable->frozen) return is_frozen();
-  if (agent.is_host())
+  if (agent && agent->is_host())
     return reject(HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS, "the host agent runs no code objects");
-  Ref<Program> program = TRY(Program::load(*agent.device, code));
+  Ref<Program> program = TRY(Program::load(*(agent ? agent : agents().front())->device, bytes));
+  const ProgramInfo& info = program->info();
+  if (info.full_profile && executable->profile != HSA_PROFILE_FULL)
+    return reject(HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS,
+                  "the code needs an executable of the full profile");
+  std::vector<Symbol> symbols = symbols_of(info);
+  std::erase_if(symbols, [](const Symbol& symbol) { return !symbol.is_definition; });
+  for (const Symbol& symbol : symbols)
+    if (!agent && !symbol.variable.one_for_all_devices)
+      return reject(HSA_STATUS_ERROR_INVALID_CODE_OBJECT, "{} must be loaded on an agent", symbol.name);
 
   std::lock_guard lock(executable->mutex);
   if (executable->frozen) return is_frozen();
-  executable->programs.push_back(program);
-  for (Symbol& symbol : symbols_of(program->info())) {
-    uint64_t address = symbol.kernel ? TRY(program->kernel(symbol.kernel->name))->descriptor()
-                                     : reinterpret_cast<uint64_t>(program->image() + symbol.variable->offset);
-    executable->symbols.push_back({std::move(symbol), executable.get(), &agent, address});
-    handles<LoadedSymbol>().insert({executable, &executable->symbols.back()});
+  LoadedCode& code = executable->code.emplace_back(LoadedCode{executable.get(), agent, program});
+  handles<LoadedCode>().insert({executable, &code});
+  for (Symbol& symbol : symbols) {
+    uint64_t offset = symbol.kernel ? symbol.kernel->descriptor_offset : symbol.variable.offset;
+    if (symbol.variable.one_for_all_devices)
+      TRY(share_variable(executable, symbol, info));
+    else
+      add_symbol(executable, std::move(symbol), agent, program->image() + offset);
   }
-  return program;
+  if (result) *result = handle_of<hsa_loaded_code_object_t>(&code);
+  return {};
 }
 
-Status find_symbol(hsa_executable_t handle, const char* name, const hsa_agent_t* agent_handle,
-                   hsa_executable_symbol_t* result) {
+Status define(hsa_executable_t handle, const Agent* agent, const char* name, void* address, bool readonly) {
   Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
   TRY(non_null(name, "the name"));
-  TRY(non_null(result, "the result's address"));
-  // No agent asks for a symbol of the whole program, and gfx code objects have none.
-  if (!agent_handle) return no_symbol(name);
-  for (const LoadedSymbol* symbol : executable->symbols_on(TRY(lookup(*agent_handle))))
-    if (symbol->is_named(name)) return put_result(result, handle_of<hsa_executable_symbol_t>(symbol));
-  return no_symbol(name);
+  std::lock_guard lock(executable->mutex);
+  if (executable->frozen) return is_frozen();
+  if (executable->find(name, agent))
+    return reject(HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED, "{} is defined already", name);
+  add_symbol(executable, {.name = name, .variable = {.is_constant = readonly, .one_for_all_devices = !agent}},
+             agent, address);
+  return {};
 }
 
-Status symbol_info(const LoadedSymbol& symbol, uint32_t attribute, Answer out) {
-  switch (attribute) {
-  case HSA_EXECUTABLE_SYMBOL_INFO_AGENT: return out.put<hsa_agent_t>(handle_of<hsa_agent_t>(symbol.agent));
-  case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT:
-  case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS:
-    return out.put<uint64_t>(symbol.executable->frozen ? symbol.address : 0);
-  default: return symbol.info(attribute, out);
+// The addresses of what the code imports. The caller holds the mutex.
+Result<std::vector<const void*>> resolve(const LoadedCode& code) {
+  std::vector<const void*> addresses;
+  for (const VariableInfo& variable : code.program->info().imports) {
+    const LoadedSymbol* symbol = code.executable->find(variable.name, code.agent);
+    if (!symbol) return reject(HSA_STATUS_ERROR_VARIABLE_UNDEFINED, "nothing defines {}", variable.name);
+    if (code.agent && !code.agent->info.shares_host_memory && !address_space().containing(symbol->address))
+      return reject(HSA_STATUS_ERROR_VARIABLE_UNDEFINED, "{} is at {}, which agent {} cannot reach",
+                    variable.name, symbol->address, code.agent->node);
+    addresses.push_back(symbol->address);
   }
+  return addresses;
+}
+
+// The result counts the code objects that freezing could not link.
+Status validate(hsa_executable_t handle, uint32_t* result) {
+  Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
+  std::lock_guard lock(executable->mutex);
+  return put_result(result,
+                    std::ranges::count_if(executable->code, [](auto& code) { return !resolve(code); }));
 }
 
 Status executable_info(const Executable& executable, uint32_t attribute, Answer out) {
@@ -109,16 +118,22 @@ Status executable_info(const Executable& executable, uint32_t attribute, Answer 
   }
 }
 
-// Loading refuses all that validation would find.
-Status validate(hsa_executable_t executable, uint32_t* result) {
-  TRY(lookup<Executable>(executable.handle));
-  return put_result(result, 0);
+}  // namespace
+
+const LoadedSymbol* Executable::find(std::string_view name, const Agent* agent) const {
+  for (const Agent* owner : {agent, static_cast<const Agent*>(nullptr)})
+    for (const LoadedSymbol& symbol : symbols)
+      if (symbol.agent == owner && symbol.is_named(name)) return &symbol;
+  return nullptr;
 }
 
-}  // namespace
+Executable::~Executable() {
+  for (const Ref<Allocation>& variable : shared_variables) std::ignore = address_space().remove(*variable);
+}
 
 void release_executables() {
   retire_all<LoadedSymbol>();
+  retire_all<LoadedCode>();
   retire_all<Executable>();
 }
 
@@ -144,7 +159,8 @@ hsa_status_t hsa_executable_create_alt(hsa_profile_t profile, hsa_default_float_
 hsa_status_t hsa_executable_destroy(hsa_executable_t handle) {
   return entry(__func__, [&]() -> Status {
     Ref<Executable> executable = TRY(retire<Executable>(handle.handle));
-    for (const LoadedSymbol* symbol : executable->symbols_on(nullptr)) handles<LoadedSymbol>().remove(symbol);
+    for (const auto* symbol : executable->all(&Executable::symbols)) handles<LoadedSymbol>().remove(symbol);
+    for (const auto* code : executable->all(&Executable::code)) handles<LoadedCode>().remove(code);
     return {};
   });
 }
@@ -156,9 +172,16 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t handle, hsa_
     Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
     const Agent* agent = TRY(lookup(agent_handle));
     Ref<CodeReader> code = TRY(lookup<CodeReader>(reader.handle));
-    Ref<Program> program = TRY(load(executable, *agent, code->bytes));
-    if (loaded) *loaded = handle_of<hsa_loaded_code_object_t>(program.get());
-    return {};
+    return load(executable, agent, code->bytes, loaded);
+  });
+}
+
+hsa_status_t hsa_executable_load_program_code_object(hsa_executable_t handle, hsa_code_object_reader_t reader,
+                                                     const char*, hsa_loaded_code_object_t* loaded) {
+  return entry(__func__, [&]() -> Status {
+    Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
+    Ref<CodeReader> code = TRY(lookup<CodeReader>(reader.handle));
+    return load(executable, nullptr, code->bytes, loaded);
   });
 }
 
@@ -168,16 +191,35 @@ hsa_status_t hsa_executable_load_code_object(hsa_executable_t handle, hsa_agent_
     Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
     const Agent* agent = TRY(lookup(agent_handle));
     Ref<CodeObject> code = TRY(lookup<CodeObject>(code_handle.handle));
-    TRY(load(executable, *agent, code->bytes));
-    return {};
+    return load(executable, agent, code->bytes, nullptr);
   });
+}
+
+hsa_status_t hsa_executable_global_variable_define(hsa_executable_t executable, const char* name,
+                                                   void* address) {
+  return entry(__func__, [&] { return define(executable, nullptr, name, address, false); });
+}
+
+hsa_status_t hsa_executable_agent_global_variable_define(hsa_executable_t executable, hsa_agent_t agent,
+                                                         const char* name, void* address) {
+  return entry(__func__,
+               [&]() -> Status { return define(executable, TRY(lookup(agent)), name, address, false); });
+}
+
+hsa_status_t hsa_executable_readonly_variable_define(hsa_executable_t executable, hsa_agent_t agent,
+                                                     const char* name, void* address) {
+  return entry(__func__,
+               [&]() -> Status { return define(executable, TRY(lookup(agent)), name, address, true); });
 }
 
 hsa_status_t hsa_executable_freeze(hsa_executable_t handle, const char*) {
   return entry(__func__, [&]() -> Status {
     Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
     std::lock_guard lock(executable->mutex);
-    return executable->frozen.exchange(true) ? is_frozen() : Status();
+    if (executable->frozen) return is_frozen();
+    for (const LoadedCode& code : executable->code) TRY(code.program->link(TRY(resolve(code))));
+    executable->frozen = true;
+    return {};
   });
 }
 
@@ -194,58 +236,4 @@ hsa_status_t hsa_executable_validate(hsa_executable_t executable, uint32_t* resu
 
 hsa_status_t hsa_executable_validate_alt(hsa_executable_t executable, const char*, uint32_t* result) {
   return entry(__func__, [&] { return validate(executable, result); });
-}
-
-hsa_status_t hsa_executable_get_symbol(hsa_executable_t executable, const char*, const char* name,
-                                       hsa_agent_t agent, int32_t, hsa_executable_symbol_t* symbol) {
-  return entry(__func__, [&] { return find_symbol(executable, name, &agent, symbol); });
-}
-
-hsa_status_t hsa_executable_get_symbol_by_name(hsa_executable_t executable, const char* name,
-                                               const hsa_agent_t* agent, hsa_executable_symbol_t* symbol) {
-  return entry(__func__, [&] { return find_symbol(executable, name, agent, symbol); });
-}
-
-hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t symbol,
-                                            hsa_executable_symbol_info_t attribute, void* value) {
-  return entry(__func__, [&]() -> Status {
-    return symbol_info(*TRY(lookup<LoadedSymbol>(symbol.handle)), attribute, Answer(value));
-  });
-}
-
-hsa_status_t hsa_executable_iterate_symbols(hsa_executable_t handle,
-                                            hsa_status_t (*visit)(hsa_executable_t, hsa_executable_symbol_t,
-                                                                  void*),
-                                            void* data) {
-  return entry(__func__, [&]() -> Status {
-    Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
-    TRY(non_null(visit, "the callback"));
-    for (const LoadedSymbol* symbol : executable->symbols_on(nullptr))
-      TRY(from_callback(visit(handle, handle_of<hsa_executable_symbol_t>(symbol), data)));
-    return {};
-  });
-}
-
-hsa_status_t hsa_executable_iterate_agent_symbols(hsa_executable_t handle, hsa_agent_t agent,
-                                                  hsa_status_t (*visit)(hsa_executable_t, hsa_agent_t,
-                                                                        hsa_executable_symbol_t, void*),
-                                                  void* data) {
-  return entry(__func__, [&]() -> Status {
-    Ref<Executable> executable = TRY(lookup<Executable>(handle.handle));
-    TRY(non_null(visit, "the callback"));
-    for (const LoadedSymbol* symbol : executable->symbols_on(TRY(lookup(agent))))
-      TRY(from_callback(visit(handle, agent, handle_of<hsa_executable_symbol_t>(symbol), data)));
-    return {};
-  });
-}
-
-// Every symbol of a gfx code object belongs to an agent.
-hsa_status_t hsa_executable_iterate_program_symbols(hsa_executable_t executable,
-                                                    hsa_status_t (*visit)(hsa_executable_t,
-                                                                          hsa_executable_symbol_t, void*),
-                                                    void*) {
-  return entry(__func__, [&]() -> Status {
-    TRY(lookup<Executable>(executable.handle));
-    return non_null(visit, "the callback");
-  });
 }

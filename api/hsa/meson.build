@@ -3,17 +3,26 @@ hsa_sources = files(
   'code_object.cpp',
   'entry.cpp',
   'executable.cpp',
+  'executable_symbol.cpp',
+  'extension.cpp',
+  'finalizer.cpp',
   'isa.cpp',
+  'loader.cpp',
   'memory.cpp',
+  'profiling.cpp',
   'queue.cpp',
+  'reachable.cpp',
   'region.cpp',
   'runtime.cpp',
+  'sharing.cpp',
   'signal.cpp',
   'status.cpp',
   'symbol.cpp',
   'transfer.cpp',
+  'virtual_memory.cpp',
   'watcher.cpp',
 )
 
-install_headers('../../include/tercel/hsa.h', '../../include/tercel/hsa_amd.h',
-  '../../include/tercel/hsa_executable.h', subdir: 'tercel')
+foreach header : ['hsa', 'hsa_amd', 'hsa_amd_loader', 'hsa_amd_memory', 'hsa_executable', 'hsa_finalize']
+  install_headers('../../include/tercel' / header + '.h', subdir: 'tercel')
+endforeach

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "api/hsa/orders.h"
+#include "api/hsa/reachable.h"
 #include "api/hsa/region.h"
 #include "api/hsa/runtime.h"
 #include "api/hsa/signal.h"
@@ -23,11 +24,26 @@ struct UserQueue : AqlRing {
   // A soft queue has neither: the program reads its packets.
   const Agent* agent = nullptr;
   std::weak_ptr<AqlReader> reader;
+
+  std::mutex mask_mutex;
+  std::vector<uint32_t> unit_mask;  // as last set; empty for all compute units
 };
 
 Result<Ref<UserQueue>> lookup_queue(const hsa_queue_t* handle) {
   TRY(non_null(handle, "the queue"));
   return lookup<UserQueue>(reinterpret_cast<uint64_t>(handle));
+}
+
+Result<Ref<UserQueue>> lookup_agent_queue(const hsa_queue_t* handle) {
+  Ref<UserQueue> queue = TRY(lookup_queue(handle));
+  if (!queue->agent) return reject(UserQueue::invalid, "queue {} is a soft queue", queue->id);
+  return queue;
+}
+
+Result<size_t> mask_words(uint32_t bits, const uint32_t* mask) {
+  TRY(non_null(mask || !bits, "the mask"));
+  if (bits % 32) return fail(Errc::invalid_argument, "a mask has a multiple of 32 bits, not {}", bits);
+  return bits / 32;
 }
 
 Status check_size(uint32_t size) {
@@ -38,8 +54,8 @@ Status check_size(uint32_t size) {
 
 Result<Ref<UserQueue>> make_queue(Device& device, uint32_t size, uint32_t type, uint32_t features) {
   static std::atomic<uint64_t> next_id = 0;
-  TRY(in_range(type, HSA_QUEUE_TYPE_MULTI, HSA_QUEUE_TYPE_SINGLE, "the queue's type"));
-  auto queue = std::make_shared<UserQueue>();
+  TRY(in_range(type, HSA_QUEUE_TYPE_MULTI, HSA_QUEUE_TYPE_COOPERATIVE, "the queue's type"));
+  auto queue = make_reachable<UserQueue>();
   queue->type = type;
   queue->features = features;
   queue->id = next_id++;
@@ -51,6 +67,7 @@ hsa_status_t packet_status(const Error& error) {
   switch (error.kind) {
   case Errc::invalid_argument:
   case Errc::not_supported: return HSA_STATUS_ERROR_INVALID_PACKET_FORMAT;
+  case Errc::invalid_geometry: return HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS;
   case Errc::out_of_resources: return HSA_STATUS_ERROR_INVALID_ALLOCATION;
   case Errc::not_found: return HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
   default: return status_of(error);
@@ -68,7 +85,7 @@ Status start_reader(const Ref<UserQueue>& queue, ErrorCallback callback, void* d
   };
   Ref<AqlReader> reader = TRY(AqlReader::start(*queue->agent->device, queue, {lookup<UserSignal>, on_error}));
   queue->reader = reader;
-  queue->doorbell = handles<UserSignal>().insert(std::make_shared<UserSignal>(-1, reader))->handle();
+  queue->doorbell = handles<UserSignal>().insert(make_reachable<UserSignal>(-1, reader))->handle();
   return {};
 }
 
@@ -105,8 +122,6 @@ hsa_status_t hsa_queue_create(hsa_agent_t handle, uint32_t size, hsa_queue_type3
     TRY(check_size(size));
     if (agent->is_host())
       return reject(HSA_STATUS_ERROR_INVALID_QUEUE_CREATION, "the host agent runs no packets");
-    if (type == HSA_QUEUE_TYPE_COOPERATIVE)
-      return reject(HSA_STATUS_ERROR_INVALID_QUEUE_CREATION, "cooperative queues are not supported");
     if (std::ranges::count(handles<UserQueue>().all(), agent, &UserQueue::agent) >= max_queues)
       return fail(Errc::out_of_resources, "an agent has at most {} queues", max_queues);
 
@@ -144,6 +159,56 @@ hsa_status_t hsa_queue_destroy(hsa_queue_t* handle) {
     Ref<UserQueue> queue = TRY(retire<UserQueue>(reinterpret_cast<uint64_t>(handle)));
     inactivate(*queue);
     if (queue->agent) TRY(retire<UserSignal>(queue->doorbell));
+    return {};
+  });
+}
+
+hsa_status_t hsa_amd_queue_get_info(hsa_queue_t* handle, hsa_queue_info_attribute_t attribute, void* value) {
+  return entry(__func__, [&]() -> Status {
+    Ref<UserQueue> queue = TRY(lookup_agent_queue(handle));
+    switch (attribute) {
+    case HSA_AMD_QUEUE_INFO_AGENT: return Answer(value).put<const Agent*>(queue->agent);
+    case HSA_AMD_QUEUE_INFO_DOORBELL_ID: return Answer(value).put<uint64_t>(queue->doorbell);
+    default: return unknown_attribute(attribute);
+    }
+  });
+}
+
+hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t* queue, int enable) {
+  return entry(__func__, [&]() -> Status {
+    if (Ref<AqlReader> reader = TRY(lookup_agent_queue(queue))->reader.lock()) reader->set_profiling(enable);
+    return {};
+  });
+}
+
+// Priorities and masks are hints, which no device takes.
+hsa_status_t hsa_amd_queue_set_priority(hsa_queue_t* queue, hsa_amd_queue_priority_t priority) {
+  return entry(__func__, [&]() -> Status {
+    TRY(lookup_agent_queue(queue));
+    return in_range(priority, HSA_AMD_QUEUE_PRIORITY_LOW, HSA_AMD_QUEUE_PRIORITY_HIGH, "the priority");
+  });
+}
+
+hsa_status_t hsa_amd_queue_cu_set_mask(const hsa_queue_t* handle, uint32_t bits, const uint32_t* mask) {
+  return entry(__func__, [&]() -> Status {
+    Ref<UserQueue> queue = TRY(lookup_agent_queue(handle));
+    std::lock_guard lock(queue->mask_mutex);
+    queue->unit_mask.assign(mask, mask + TRY(mask_words(bits, mask)));
+    return {};
+  });
+}
+
+hsa_status_t hsa_amd_queue_cu_get_mask(const hsa_queue_t* handle, uint32_t bits, uint32_t* mask) {
+  return entry(__func__, [&]() -> Status {
+    Ref<UserQueue> queue = TRY(lookup_agent_queue(handle));
+    TRY(in_range(bits, 1, UINT32_MAX, "the number of bits"));
+    std::fill_n(mask, TRY(mask_words(bits, mask)), 0);
+    std::lock_guard lock(queue->mask_mutex);
+    const std::vector<uint32_t>& set = queue->unit_mask;
+    for (uint32_t unit = 0; unit < std::min(bits, queue->agent->info.compute_units); ++unit) {
+      uint32_t word = set.empty() ? UINT32_MAX : unit / 32 < set.size() ? set[unit / 32] : 0;
+      mask[unit / 32] |= word & 1U << unit % 32;
+    }
     return {};
   });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/pager.h"
+
 namespace tercel::hsa {
 namespace {
 
@@ -22,6 +24,10 @@ Status region_info(const Region& region, uint32_t attribute, Answer out) {
   case HSA_REGION_INFO_RUNTIME_ALLOC_GRANULE:
   case HSA_REGION_INFO_RUNTIME_ALLOC_ALIGNMENT:
     return out.put<size_t>(is_global(region) ? allocation_granule : 0);
+  case HSA_REGION_INFO_ALLOC_MAX_PRIVATE_WORKGROUP_SIZE:  // of a private region, and there is none
+  case HSA_AMD_REGION_INFO_BUS_WIDTH:
+  case HSA_AMD_REGION_INFO_MAX_CLOCK_FREQUENCY: return out.put<uint32_t>(0);
+  case HSA_AMD_REGION_INFO_BASE: return out.put<void*>(nullptr);
   case HSA_AMD_REGION_INFO_HOST_ACCESSIBLE: return out.put<bool>(accessible(region, *agents().front()));
   default: return unknown_attribute(attribute);
   }
@@ -37,6 +43,13 @@ Status pool_info(const Region& pool, uint32_t attribute, Answer out) {
   case HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_GRANULE:
   case HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALIGNMENT: return region_info(pool, attribute, out);
   case HSA_AMD_MEMORY_POOL_INFO_ALLOC_MAX_SIZE: return out.put<size_t>(max_allocation(pool));
+  case HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_REC_GRANULE: {
+    Pager* pager = pool.owner->device->pager();
+    return out.put<size_t>(!is_global(pool) ? 0 : pager ? pager->granularity() : allocation_granule);
+  }
+  case HSA_AMD_MEMORY_POOL_INFO_LOCATION:
+    return out.put<uint32_t>(pool.owner->is_host() ? HSA_AMD_MEMORY_POOL_LOCATION_CPU
+                                                   : HSA_AMD_MEMORY_POOL_LOCATION_GPU);
   case HSA_AMD_MEMORY_POOL_INFO_ACCESSIBLE_BY_ALL:
     return out.put<bool>(
         std::ranges::all_of(agents(), [&](const Agent* agent) { return accessible(pool, *agent); }));
@@ -67,6 +80,22 @@ Result<const Region*> lookup(hsa_region_t handle) {
 Result<const Region*> lookup(hsa_amd_memory_pool_t handle) {
   if (const Region* pool = find_part(&Agent::regions, handle.handle)) return pool;
   return reject(HSA_STATUS_ERROR_INVALID_MEMORY_POOL, "{:#x} is not a memory pool", handle.handle);
+}
+
+Result<MemoryKind> kind_for(const Region& region, size_t size) {
+  if (!is_global(region))
+    return reject(HSA_STATUS_ERROR_INVALID_ALLOCATION, "only global memory can be allocated");
+  if (size > region.bytes)
+    return reject(HSA_STATUS_ERROR_INVALID_ALLOCATION, "cannot allocate {} bytes: the region has {}", size,
+                  region.bytes);
+  return region.owner->is_host() ? MemoryKind::host : MemoryKind::device;
+}
+
+const Agent& owner_of(const Device& device, MemoryKind kind) {
+  if (kind == MemoryKind::device || kind == MemoryKind::image)
+    for (const Agent* agent : agents().subspan(1))
+      if (agent->device == &device) return *agent;
+  return *agents().front();
 }
 
 bool reaches(const Agent& agent, const Agent& owner) {
@@ -103,6 +132,16 @@ hsa_status_t hsa_region_get_info(hsa_region_t region, hsa_region_info_t attribut
 hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t attribute,
                                           void* value) {
   return entry(__func__, [&]() -> Status { return pool_info(*TRY(lookup(pool)), attribute, Answer(value)); });
+}
+
+// Memory stays in the pool that it came from, as it does in AMD's runtime.
+hsa_status_t hsa_amd_memory_pool_can_migrate(hsa_amd_memory_pool_t from, hsa_amd_memory_pool_t to,
+                                             bool* result) {
+  return entry(__func__, [&]() -> Status {
+    TRY(lookup(from));
+    TRY(lookup(to));
+    return put_result(result, false);
+  });
 }
 
 hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t handle, hsa_amd_memory_pool_t pool,

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "api/hsa/agent.h"
+#include "api/hsa/extension.h"
 #include "core/notifier.h"
 
 namespace tercel::hsa {
@@ -19,30 +19,6 @@ struct EventHandler {
   void* data;
 };
 
-Result<const char*> extension_name(uint16_t extension) {
-  switch (extension) {
-  case HSA_EXTENSION_FINALIZER: return "HSA_EXTENSION_FINALIZER";
-  case HSA_EXTENSION_IMAGES: return "HSA_EXTENSION_IMAGES";
-  case HSA_EXTENSION_PERFORMANCE_COUNTERS: return "HSA_EXTENSION_PERFORMANCE_COUNTERS";
-  case HSA_EXTENSION_PROFILING_EVENTS: return "HSA_EXTENSION_PROFILING_EVENTS";
-  case HSA_EXTENSION_AMD_PROFILER: return "HSA_EXTENSION_AMD_PROFILER";
-  case HSA_EXTENSION_AMD_LOADER: return "HSA_EXTENSION_AMD_LOADER";
-  case HSA_EXTENSION_AMD_AQLPROFILE: return "HSA_EXTENSION_AMD_AQLPROFILE";
-  default: return decline(HSA_STATUS_ERROR_INVALID_ARGUMENT, "there is no extension {:#x}", extension);
-  }
-}
-
-// Tercel has none of the extensions that come as a table of functions.
-Status extension_supported(uint16_t extension, bool* result) {
-  TRY(extension_name(extension));
-  return put_result(result, false);
-}
-
-Status extension_table(uint16_t extension) {
-  const char* name = TRY(extension_name(extension));
-  return decline(HSA_STATUS_ERROR_INVALID_ARGUMENT, "{} is not supported", name);
-}
-
 Status system_info(uint32_t attribute, Answer out) {
   switch (attribute) {
   case HSA_SYSTEM_INFO_VERSION_MAJOR: return out.put<uint16_t>(version_major);
@@ -52,8 +28,14 @@ Status system_info(uint32_t attribute, Answer out) {
   case HSA_SYSTEM_INFO_SIGNAL_MAX_WAIT: return out.put<uint64_t>(UINT64_MAX);
   case HSA_SYSTEM_INFO_ENDIANNESS: return out.put<hsa_endianness_t>(HSA_ENDIANNESS_LITTLE);
   case HSA_SYSTEM_INFO_MACHINE_MODEL: return out.put<hsa_machine_model_t>(HSA_MACHINE_MODEL_LARGE);
-  case HSA_SYSTEM_INFO_EXTENSIONS: return out.put<ExtensionMask>({});
+  case HSA_SYSTEM_INFO_EXTENSIONS: return out.put<ExtensionMask>(extension_mask(nullptr));
   case HSA_AMD_SYSTEM_INFO_BUILD_VERSION: return out.put<const char*>("Tercel " TERCEL_VERSION);
+  case HSA_AMD_SYSTEM_INFO_EXT_VERSION_MAJOR: return out.put<uint16_t>(1);
+  case HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR: return out.put<uint16_t>(6);  // ROCr 6.3's
+  case HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED: return out.put<bool>(agents().front()->device->pager());
+  case HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED:
+  case HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED:
+  case HSA_AMD_SYSTEM_INFO_XNACK_ENABLED:
   case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED: return out.put<bool>(false);
   case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT:
     return out.put<bool>(
@@ -103,6 +85,9 @@ hsa_status_t hsa_shut_down() {
     release_signals();
     release_executables();
     release_code_objects();
+    release_hsail_programs();
+    release_attachments();
+    release_pages();
     release_memory();
     retire_all<EventHandler>();
     return {};
@@ -111,47 +96,6 @@ hsa_status_t hsa_shut_down() {
 
 hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* value) {
   return entry(__func__, [&] { return system_info(attribute, Answer(value)); });
-}
-
-hsa_status_t hsa_extension_get_name(uint16_t extension, const char** name) {
-  return entry(__func__, [&]() -> Status { return put_result(name, TRY(extension_name(extension))); });
-}
-
-hsa_status_t hsa_system_extension_supported(uint16_t extension, uint16_t, uint16_t, bool* result) {
-  return entry(__func__, [&] { return extension_supported(extension, result); });
-}
-
-hsa_status_t hsa_system_major_extension_supported(uint16_t extension, uint16_t, uint16_t* minor,
-                                                  bool* result) {
-  return entry(__func__, [&]() -> Status {
-    TRY(put_result(minor, 0));
-    return extension_supported(extension, result);
-  });
-}
-
-hsa_status_t hsa_agent_extension_supported(uint16_t extension, hsa_agent_t agent, uint16_t, uint16_t,
-                                           bool* result) {
-  return entry(__func__, [&]() -> Status {
-    TRY(lookup(agent));
-    return extension_supported(extension, result);
-  });
-}
-
-hsa_status_t hsa_agent_major_extension_supported(uint16_t extension, hsa_agent_t agent, uint16_t,
-                                                 uint16_t* minor, bool* result) {
-  return entry(__func__, [&]() -> Status {
-    TRY(lookup(agent));
-    TRY(put_result(minor, 0));
-    return extension_supported(extension, result);
-  });
-}
-
-hsa_status_t hsa_system_get_extension_table(uint16_t extension, uint16_t, uint16_t, void*) {
-  return entry(__func__, [&] { return extension_table(extension); });
-}
-
-hsa_status_t hsa_system_get_major_extension_table(uint16_t extension, uint16_t, size_t, void*) {
-  return entry(__func__, [&] { return extension_table(extension); });
 }
 
 hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t handler, void* data) {

@@ -7,9 +7,6 @@ namespace tercel::hsa {
 
 inline constexpr uint16_t version_major = 1, version_minor = 1;
 
-// A bit for each extension that is supported.
-using ExtensionMask = std::array<uint8_t, 128>;
-
 bool initialized();
 
 // Tells the program's system event handlers that a kernel on `agent` touched memory that is not there.
@@ -21,6 +18,9 @@ void release_watches();
 void release_signals();
 void release_executables();
 void release_code_objects();
+void release_hsail_programs();
+void release_attachments();
+void release_pages();
 void release_memory();
 
 }  // namespace tercel::hsa

@@ -4,7 +4,9 @@
 
 #include "api/hsa/agent.h"
 #include "api/hsa/orders.h"
+#include "api/hsa/reachable.h"
 #include "api/hsa/runtime.h"
+#include "api/hsa/sharing.h"
 #include "api/hsa/watcher.h"
 
 namespace tercel::hsa {
@@ -33,15 +35,6 @@ int64_t update(const char* function, hsa_signal_t handle, Change change) {
 
 Status check_condition(hsa_signal_condition_t condition) {
   return in_range(condition, HSA_SIGNAL_CONDITION_EQ, HSA_SIGNAL_CONDITION_GTE, "the condition");
-}
-
-bool holds(int64_t value, hsa_signal_condition_t condition, int64_t operand) {
-  switch (condition) {
-  case HSA_SIGNAL_CONDITION_EQ: return value == operand;
-  case HSA_SIGNAL_CONDITION_NE: return value != operand;
-  case HSA_SIGNAL_CONDITION_LT: return value < operand;
-  default: return value >= operand;
-  }
 }
 
 // A tick of HSA's clock is a nanosecond.
@@ -74,14 +67,15 @@ Result<Satisfied> wait_any(const Signals& signals, const hsa_signal_condition_t*
   return first;
 }
 
-Status create_signal(int64_t initial, uint32_t consumer_count, const hsa_agent_t* consumers,
+Status create_signal(int64_t initial, uint32_t consumer_count, const hsa_agent_t* consumers, bool shareable,
                      hsa_signal_t* signal) {
   TRY(check_agents(consumers, consumer_count));
   std::set<uint64_t> seen;
   for (hsa_agent_t agent : std::span(consumers, consumer_count))
     if (!seen.insert(agent.handle).second)
       return fail(Errc::invalid_argument, "agent {:#x} is listed twice", agent.handle);
-  return publish(signal, std::make_shared<UserSignal>(initial));
+  return publish(signal,
+                 shareable ? TRY(make_shareable_signal(initial)) : make_reachable<UserSignal>(initial));
 }
 
 }  // namespace
@@ -106,14 +100,13 @@ using namespace tercel::hsa;
 
 hsa_status_t hsa_signal_create(hsa_signal_value_t initial, uint32_t consumer_count,
                                const hsa_agent_t* consumers, hsa_signal_t* signal) {
-  return entry(__func__, [&] { return create_signal(initial, consumer_count, consumers, signal); });
+  return entry(__func__, [&] { return create_signal(initial, consumer_count, consumers, false, signal); });
 }
 
 hsa_status_t hsa_amd_signal_create(hsa_signal_value_t initial, uint32_t consumer_count,
                                    const hsa_agent_t* consumers, uint64_t attributes, hsa_signal_t* signal) {
-  return entry(__func__, [&]() -> Status {
-    if (attributes & HSA_AMD_SIGNAL_IPC) return fail(Errc::not_supported, "processes cannot share a signal");
-    return create_signal(initial, consumer_count, consumers, signal);
+  return entry(__func__, [&] {
+    return create_signal(initial, consumer_count, consumers, attributes & HSA_AMD_SIGNAL_IPC, signal);
   });
 }
 
@@ -122,8 +115,14 @@ hsa_status_t hsa_signal_destroy(hsa_signal_t signal) {
     TRY(non_null(signal.handle, "the signal"));
     if (TRY(lookup<UserSignal>(signal.handle))->reader)
       return reject(UserSignal::invalid, "{:#x} is a doorbell, which its queue owns", signal.handle);
-    TRY(retire<UserSignal>(signal.handle));
+    if (!drop_repeated_attachment(signal)) TRY(retire<UserSignal>(signal.handle));
     return {};
+  });
+}
+
+hsa_status_t hsa_amd_signal_value_pointer(hsa_signal_t signal, volatile hsa_signal_value_t** value) {
+  return entry(__func__, [&]() -> Status {
+    return put_result(value, TRY(lookup<UserSignal>(signal.handle))->value_address());
   });
 }
 
@@ -246,6 +245,16 @@ uint32_t hsa_amd_signal_wait_any(uint32_t count, hsa_signal_t* signals, hsa_sign
     return {};
   });
   return first.index;
+}
+
+hsa_status_t hsa_amd_async_function(void (*function)(void*), void* data) {
+  return entry(__func__, [&]() -> Status {
+    TRY(non_null(function, "the function"));
+    return handler_watcher().add([=] {
+      function(data);
+      return true;
+    });
+  });
 }
 
 hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t handle, hsa_signal_condition_t condition,

@@ -1,5 +1,6 @@
 // The text of each status.
 #include "api/hsa/entry.h"
+#include "include/tercel/hsa_finalize.h"
 
 using namespace tercel;
 using namespace tercel::hsa;
@@ -48,6 +49,17 @@ constexpr std::pair<int, const char*> status_texts[] = {
     STATUS(ERROR_ILLEGAL_INSTRUCTION, "a kernel ran an illegal instruction"),
     STATUS(ERROR_MEMORY_FAULT, "a kernel touched memory that is not there"),
     STATUS(CU_MASK_REDUCED, "fewer compute units were enabled than asked for"),
+    STATUS(ERROR_OUT_OF_REGISTERS, "a kernel needs more registers than there are"),
+    STATUS(ERROR_RESOURCE_BUSY, "the resource is in use"),
+#undef STATUS
+#define STATUS(name, text) {HSA_EXT_STATUS_ERROR_##name, "HSA_EXT_STATUS_ERROR_" #name ": " text}
+    STATUS(INVALID_PROGRAM, "no such HSAIL program"),
+    STATUS(INVALID_MODULE, "the BRIG module is damaged"),
+    STATUS(INCOMPATIBLE_MODULE, "the module's model, profile or rounding is not the program's"),
+    STATUS(MODULE_ALREADY_INCLUDED, "the program has the module already"),
+    STATUS(SYMBOL_MISMATCH, "two modules disagree about a symbol"),
+    STATUS(FINALIZATION_FAILED, "the program cannot be compiled"),
+    STATUS(DIRECTIVE_MISMATCH, "the control directives contradict each other"),
 #undef STATUS
 };
 

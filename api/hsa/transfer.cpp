@@ -9,6 +9,8 @@ using namespace tercel::hsa;
 
 namespace {
 
+std::atomic<bool> profiles_copies = false;
+
 Result<Copy> copy_of(void* dst, const void* src, size_t size) {
   Range to = TRY(address_space().find_or_host(dst, size));
   return Copy::linear(std::move(to), TRY(address_space().find_or_host(src, size)));
@@ -21,8 +23,12 @@ Queue& queue_for(const Copy& copy) {
 }
 
 void start_copy(const Copy& copy, const Ref<UserSignal>& completion) {
-  Ref<Event> done = queue_for(copy).submit(copy.dst.size ? batch_of(copy) : Batch());
+  auto done = std::make_shared<Event>();
+  done->interest = profiles_copies ? Event::Interest::times : Event::Interest::completion;
+  queue_for(copy).submit(copy.dst.size ? batch_of(copy) : Batch(), done);
   done->when(Event::State::finished, [event = done.get(), completion] {
+    if (event->interest == Event::Interest::times)
+      completion->set_times({event->start_ns(), event->end_ns()});
     if (event->outcome()) {
       completion->add(-1);
     } else {
@@ -30,6 +36,33 @@ void start_copy(const Copy& copy, const Ref<UserSignal>& completion) {
       completion->store(-1);
     }
   });
+}
+
+Status copy_later(const Copy& copy, uint32_t dependency_count, const hsa_signal_t* dependencies,
+                  hsa_signal_t completion_handle) {
+  TRY(non_null(completion_handle.handle, "the completion signal"));
+  Ref<UserSignal> completion = TRY(lookup<UserSignal>(completion_handle.handle));
+  Signals pending = TRY(lookup_signals(dependencies, dependency_count));
+
+  // A copy enters the queue only when it can run, so it never holds up one that it depends on.
+  auto try_start = [copy, completion, pending]() mutable {
+    std::erase_if(pending, [](const Ref<UserSignal>& signal) { return signal->load() == 0; });
+    if (pending.empty()) start_copy(copy, completion);
+    return pending.empty();
+  };
+  return try_start() ? Status() : copy_watcher().add(std::move(try_start));
+}
+
+Result<Range> box_in(const hsa_pitched_ptr_t* memory, const hsa_dim3_t* corner, Extent extent) {
+  TRY(non_null(memory && corner, "a side of the copy"));
+  Extent whole{corner->x + extent.width, corner->y + extent.rows, corner->z + extent.slices};
+  if ((whole.rows > 1 && whole.width > memory->pitch) ||
+      (whole.slices > 1 && whole.rows > 1 && whole.rows > memory->slice / memory->pitch))
+    return fail(Errc::invalid_argument, "{} rows of {} bytes do not fit pitches of {} and {}", whole.rows,
+                whole.width, memory->pitch, memory->slice);
+  Pitch pitch{memory->pitch, memory->slice};
+  size_t end = TRY(span_of(whole, pitch)), size = TRY(span_of(extent, pitch));
+  return TRY(address_space().find_or_host(memory->base, end)).slice(end - size, size);
 }
 
 }  // namespace
@@ -54,21 +87,51 @@ hsa_status_t hsa_amd_memory_fill(void* address, uint32_t value, size_t count) {
 
 hsa_status_t hsa_amd_memory_async_copy(void* dst, hsa_agent_t dst_agent, const void* src,
                                        hsa_agent_t src_agent, size_t size, uint32_t dependency_count,
-                                       const hsa_signal_t* dependencies, hsa_signal_t completion_handle) {
+                                       const hsa_signal_t* dependencies, hsa_signal_t completion) {
   return entry(__func__, [&]() -> Status {
-    TRY(lookup(dst_agent));
-    TRY(lookup(src_agent));
-    TRY(non_null(completion_handle.handle, "the completion signal"));
-    Ref<UserSignal> completion = TRY(lookup<UserSignal>(completion_handle.handle));
-    Signals pending = TRY(lookup_signals(dependencies, dependency_count));
-    Copy copy = TRY(copy_of(dst, src, size));
+    TRY(check_agents(std::array{dst_agent, src_agent}.data(), 2));
+    return copy_later(TRY(copy_of(dst, src, size)), dependency_count, dependencies, completion);
+  });
+}
 
-    // A copy enters the queue only when it can run, so it never holds up one that it depends on.
-    auto try_start = [copy, completion, pending]() mutable {
-      std::erase_if(pending, [](const Ref<UserSignal>& signal) { return signal->load() == 0; });
-      if (pending.empty()) start_copy(copy, completion);
-      return pending.empty();
-    };
-    return try_start() ? Status() : copy_watcher().add(std::move(try_start));
+// An agent has one engine: its queue of transfers.
+hsa_status_t hsa_amd_memory_copy_engine_status(hsa_agent_t dst_agent, hsa_agent_t src_agent,
+                                               uint32_t* engines) {
+  return entry(__func__, [&]() -> Status {
+    TRY(check_agents(std::array{dst_agent, src_agent}.data(), 2));
+    return put_result(engines, HSA_AMD_SDMA_ENGINE_0);
+  });
+}
+
+hsa_status_t hsa_amd_memory_async_copy_on_engine(void* dst, hsa_agent_t dst_agent, const void* src,
+                                                 hsa_agent_t src_agent, size_t size,
+                                                 uint32_t dependency_count, const hsa_signal_t* dependencies,
+                                                 hsa_signal_t completion, hsa_amd_sdma_engine_id_t, bool) {
+  return hsa_amd_memory_async_copy(dst, dst_agent, src, src_agent, size, dependency_count, dependencies,
+                                   completion);
+}
+
+hsa_status_t hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t* dst, const hsa_dim3_t* dst_corner,
+                                            const hsa_pitched_ptr_t* src, const hsa_dim3_t* src_corner,
+                                            const hsa_dim3_t* size, hsa_agent_t agent,
+                                            hsa_amd_copy_direction_t direction, uint32_t dependency_count,
+                                            const hsa_signal_t* dependencies, hsa_signal_t completion) {
+  return entry(__func__, [&]() -> Status {
+    TRY(lookup(agent));
+    TRY(non_null(size, "the extent"));
+    TRY(in_range(direction, hsaHostToHost, hsaDeviceToDevice, "the direction"));
+    Copy copy;
+    if (Extent extent{size->x, size->y, size->z}; size->x && size->y && size->z) {
+      Range to = TRY(box_in(dst, dst_corner, extent)), from = TRY(box_in(src, src_corner, extent));
+      copy = {to, from, extent, {dst->pitch, dst->slice}, {src->pitch, src->slice}};
+    }
+    return copy_later(copy, dependency_count, dependencies, completion);
+  });
+}
+
+hsa_status_t hsa_amd_profiling_async_copy_enable(bool enable) {
+  return entry(__func__, [&]() -> Status {
+    profiles_copies = enable;
+    return {};
   });
 }

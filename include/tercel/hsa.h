@@ -6,8 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A member of an extension's table, which points to the function of the same name. */
 #ifdef __cplusplus
+#define TERCEL_HSA_ENTRY(function) decltype(::function)* function
 extern "C" {
+#else
+#define TERCEL_HSA_ENTRY(function) __typeof__(function)* function
 #endif
 
 /* Status and start-up */
@@ -96,6 +100,12 @@ typedef enum {
   HSA_AMD_SYSTEM_INFO_BUILD_VERSION = 0x200,
   HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED = 0x201,
   HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT = 0x202,
+  HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED = 0x203,
+  HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED = 0x204,
+  HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED = 0x205,
+  HSA_AMD_SYSTEM_INFO_XNACK_ENABLED = 0x206,
+  HSA_AMD_SYSTEM_INFO_EXT_VERSION_MAJOR = 0x207,
+  HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR = 0x208,
 } hsa_system_info_t;
 
 typedef enum {
@@ -106,6 +116,7 @@ typedef enum {
   HSA_EXTENSION_AMD_PROFILER = 0x200,
   HSA_EXTENSION_AMD_LOADER = 0x201,
   HSA_EXTENSION_AMD_AQLPROFILE = 0x202,
+  HSA_EXTENSION_AMD_PC_SAMPLING = 0x203,
 } hsa_extension_t;
 
 hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* value);
@@ -222,6 +233,7 @@ hsa_status_t hsa_wavefront_get_info(hsa_wavefront_t wavefront, hsa_wavefront_inf
 /* Memory */
 
 typedef enum {
+  HSA_ACCESS_PERMISSION_NONE = 0,
   HSA_ACCESS_PERMISSION_RO = 1,
   HSA_ACCESS_PERMISSION_WO = 2,
   HSA_ACCESS_PERMISSION_RW = 3,
@@ -239,6 +251,7 @@ typedef enum {
   HSA_REGION_GLOBAL_FLAG_KERNARG = 1,
   HSA_REGION_GLOBAL_FLAG_FINE_GRAINED = 2,
   HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED = 4,
+  HSA_REGION_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED = 8,
 } hsa_region_global_flag_t;
 
 typedef enum {
@@ -394,6 +407,19 @@ typedef enum {
   HSA_PACKET_HEADER_RELEASE_FENCE_SCOPE = 11,
 } hsa_packet_header_t;
 typedef enum { HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS = 0 } hsa_kernel_dispatch_packet_setup_t;
+
+/* And its number of bits. */
+typedef enum {
+  HSA_PACKET_HEADER_WIDTH_TYPE = 8,
+  HSA_PACKET_HEADER_WIDTH_BARRIER = 1,
+  HSA_PACKET_HEADER_WIDTH_SCACQUIRE_FENCE_SCOPE = 2,
+  HSA_PACKET_HEADER_WIDTH_ACQUIRE_FENCE_SCOPE = 2,
+  HSA_PACKET_HEADER_WIDTH_SCRELEASE_FENCE_SCOPE = 2,
+  HSA_PACKET_HEADER_WIDTH_RELEASE_FENCE_SCOPE = 2,
+} hsa_packet_header_width_t;
+typedef enum {
+  HSA_KERNEL_DISPATCH_PACKET_SETUP_WIDTH_DIMENSIONS = 2
+} hsa_kernel_dispatch_packet_setup_width_t;
 
 typedef struct hsa_kernel_dispatch_packet_s {
   uint16_t header, setup;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hsa.h"
+#include "hsa_amd_memory.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,6 +15,8 @@ enum {
   HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION = 42,
   HSA_STATUS_ERROR_MEMORY_FAULT = 43,
   HSA_STATUS_CU_MASK_REDUCED = 44,
+  HSA_STATUS_ERROR_OUT_OF_REGISTERS = 45,
+  HSA_STATUS_ERROR_RESOURCE_BUSY = 46,
 };
 
 /* More attributes for hsa_agent_get_info and hsa_region_get_info. */
@@ -32,100 +35,102 @@ typedef enum {
   HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU = 0xa00b,
   HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES = 0xa00c,
   HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE = 0xa00d,
+  HSA_AMD_AGENT_INFO_HDP_FLUSH = 0xa00e,
   HSA_AMD_AGENT_INFO_DOMAIN = 0xa00f,
   HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES = 0xa010,
   HSA_AMD_AGENT_INFO_UUID = 0xa011,
   HSA_AMD_AGENT_INFO_ASIC_REVISION = 0xa012,
   HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS = 0xa013,
   HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT = 0xa014,
+  HSA_AMD_AGENT_INFO_MEMORY_AVAIL = 0xa015,
+  HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY = 0xa016,
+  HSA_AMD_AGENT_INFO_ASIC_FAMILY_ID = 0xa107,
+  HSA_AMD_AGENT_INFO_UCODE_VERSION = 0xa108,
+  HSA_AMD_AGENT_INFO_SDMA_UCODE_VERSION = 0xa109,
+  HSA_AMD_AGENT_INFO_NUM_SDMA_ENG = 0xa10a,
+  HSA_AMD_AGENT_INFO_NUM_SDMA_XGMI_ENG = 0xa10b,
+  HSA_AMD_AGENT_INFO_IOMMU_SUPPORT = 0xa110,
+  HSA_AMD_AGENT_INFO_NUM_XCC = 0xa111,
+  HSA_AMD_AGENT_INFO_DRIVER_UID = 0xa112,
+  HSA_AMD_AGENT_INFO_NEAREST_CPU = 0xa113,
+  HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES = 0xa114,
+  HSA_AMD_AGENT_INFO_AQL_EXTENSIONS = 0xa115,
 } hsa_amd_agent_info_t;
 
-typedef enum { HSA_AMD_REGION_INFO_HOST_ACCESSIBLE = 0xa000 } hsa_amd_region_info_t;
-
-/* Memory pools */
-
-typedef struct hsa_amd_memory_pool_s {
-  uint64_t handle;
-} hsa_amd_memory_pool_t;
+typedef struct hsa_amd_hdp_flush_s {
+  uint32_t *HDP_MEM_FLUSH_CNTL, *HDP_REG_FLUSH_CNTL;
+} hsa_amd_hdp_flush_t;
 
 typedef enum {
-  HSA_AMD_SEGMENT_GLOBAL = 0,
-  HSA_AMD_SEGMENT_READONLY = 1,
-  HSA_AMD_SEGMENT_PRIVATE = 2,
-  HSA_AMD_SEGMENT_GROUP = 3,
-} hsa_amd_segment_t;
+  HSA_AMD_REGION_INFO_HOST_ACCESSIBLE = 0xa000,
+  HSA_AMD_REGION_INFO_BASE = 0xa001,
+  HSA_AMD_REGION_INFO_BUS_WIDTH = 0xa002,
+  HSA_AMD_REGION_INFO_MAX_CLOCK_FREQUENCY = 0xa003,
+} hsa_amd_region_info_t;
 
 typedef enum {
-  HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT = 1,
-  HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED = 2,
-  HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED = 4,
-} hsa_amd_memory_pool_global_flag_t;
+  HSA_AMD_COHERENCY_TYPE_COHERENT = 0,
+  HSA_AMD_COHERENCY_TYPE_NONCOHERENT = 1,
+} hsa_amd_coherency_type_t;
+
+hsa_status_t hsa_amd_coherency_get_type(hsa_agent_t agent, hsa_amd_coherency_type_t* type);
+hsa_status_t hsa_amd_coherency_set_type(hsa_agent_t agent, hsa_amd_coherency_type_t type);
+
+/* Queues */
 
 typedef enum {
-  HSA_AMD_MEMORY_POOL_INFO_SEGMENT = 0,
-  HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS = 1,
-  HSA_AMD_MEMORY_POOL_INFO_SIZE = 2,
-  HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED = 5,
-  HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_GRANULE = 6,
-  HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALIGNMENT = 7,
-  HSA_AMD_MEMORY_POOL_INFO_ACCESSIBLE_BY_ALL = 15,
-  HSA_AMD_MEMORY_POOL_INFO_ALLOC_MAX_SIZE = 16,
-} hsa_amd_memory_pool_info_t;
+  HSA_AMD_QUEUE_PRIORITY_LOW = 0,
+  HSA_AMD_QUEUE_PRIORITY_NORMAL = 1,
+  HSA_AMD_QUEUE_PRIORITY_HIGH = 2,
+} hsa_amd_queue_priority_t;
 
-typedef enum {
-  HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS = 0,
-  HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS = 1,
-  HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO = 2,
-} hsa_amd_agent_memory_pool_info_t;
+typedef enum { HSA_AMD_QUEUE_INFO_AGENT = 0, HSA_AMD_QUEUE_INFO_DOORBELL_ID = 1 } hsa_queue_info_attribute_t;
 
-typedef enum {
-  HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED = 0,
-  HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT = 1,
-  HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT = 2,
-} hsa_amd_memory_pool_access_t;
+hsa_status_t hsa_amd_queue_get_info(hsa_queue_t* queue, hsa_queue_info_attribute_t attribute, void* value);
+hsa_status_t hsa_amd_queue_set_priority(hsa_queue_t* queue, hsa_amd_queue_priority_t priority);
+hsa_status_t hsa_amd_queue_cu_set_mask(const hsa_queue_t* queue, uint32_t bits, const uint32_t* mask);
+hsa_status_t hsa_amd_queue_cu_get_mask(const hsa_queue_t* queue, uint32_t bits, uint32_t* mask);
 
-hsa_status_t hsa_amd_agent_iterate_memory_pools(hsa_agent_t agent,
-                                                hsa_status_t (*visit)(hsa_amd_memory_pool_t, void*),
-                                                void* data);
-hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t attribute,
-                                          void* value);
-hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
-                                                hsa_amd_agent_memory_pool_info_t attribute, void* value);
-hsa_status_t hsa_amd_memory_pool_allocate(hsa_amd_memory_pool_t pool, size_t size, uint32_t flags,
-                                          void** address);
-hsa_status_t hsa_amd_memory_pool_free(void* address);
+/* A vendor-specific packet that holds its queue until `signal & mask` meets the condition. */
 
-/* Memory */
+typedef enum { HSA_AMD_PACKET_TYPE_BARRIER_VALUE = 2 } hsa_amd_packet_type_t;
+typedef uint8_t hsa_amd_packet_type8_t;
+typedef uint32_t hsa_signal_condition32_t;
 
-typedef enum {
-  HSA_EXT_POINTER_TYPE_UNKNOWN = 0,
-  HSA_EXT_POINTER_TYPE_HSA = 1,
-  HSA_EXT_POINTER_TYPE_LOCKED = 2,
-  HSA_EXT_POINTER_TYPE_GRAPHICS = 3,
-  HSA_EXT_POINTER_TYPE_IPC = 4,
-} hsa_amd_pointer_type_t;
+typedef struct hsa_amd_packet_header_s {
+  uint16_t header;
+  hsa_amd_packet_type8_t AmdFormat;
+  uint8_t reserved;
+} hsa_amd_vendor_packet_header_t;
 
-typedef struct hsa_amd_pointer_info_s {
-  uint32_t size; /* of this structure, set by the caller */
-  hsa_amd_pointer_type_t type;
-  void *agentBaseAddress, *hostBaseAddress;
-  size_t sizeInBytes;
-  void* userData;
-  hsa_agent_t agentOwner;
-  uint32_t global_flags;
-} hsa_amd_pointer_info_t;
+typedef struct hsa_amd_barrier_value_packet_s {
+  hsa_amd_vendor_packet_header_t header;
+  uint32_t reserved0;
+  hsa_signal_t signal;
+  hsa_signal_value_t value, mask;
+  hsa_signal_condition32_t cond;
+  uint32_t reserved1;
+  uint64_t reserved2, reserved3;
+  hsa_signal_t completion_signal;
+} hsa_amd_barrier_value_packet_t;
 
-hsa_status_t hsa_amd_pointer_info(const void* address, hsa_amd_pointer_info_t* info,
-                                  void* (*allocate)(size_t), uint32_t* agent_count, hsa_agent_t** agents);
-hsa_status_t hsa_amd_agents_allow_access(uint32_t agent_count, const hsa_agent_t* agents,
-                                         const uint32_t* flags, const void* address);
-hsa_status_t hsa_amd_memory_lock(void* address, size_t size, hsa_agent_t* agents, int agent_count,
-                                 void** agent_address);
-hsa_status_t hsa_amd_memory_unlock(void* address);
-hsa_status_t hsa_amd_memory_fill(void* address, uint32_t value, size_t count);
-hsa_status_t hsa_amd_memory_async_copy(void* dst, hsa_agent_t dst_agent, const void* src,
-                                       hsa_agent_t src_agent, size_t size, uint32_t dependency_count,
-                                       const hsa_signal_t* dependencies, hsa_signal_t completion);
+/* Profiling. The times are read from the work's completion signal. */
+
+typedef struct hsa_amd_profiling_dispatch_time_s {
+  uint64_t start, end;
+} hsa_amd_profiling_dispatch_time_t;
+typedef struct hsa_amd_profiling_async_copy_time_s {
+  uint64_t start, end;
+} hsa_amd_profiling_async_copy_time_t;
+
+hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t* queue, int enable);
+hsa_status_t hsa_amd_profiling_async_copy_enable(bool enable);
+hsa_status_t hsa_amd_profiling_get_dispatch_time(hsa_agent_t agent, hsa_signal_t signal,
+                                                 hsa_amd_profiling_dispatch_time_t* time);
+hsa_status_t hsa_amd_profiling_get_async_copy_time(hsa_signal_t signal,
+                                                   hsa_amd_profiling_async_copy_time_t* time);
+hsa_status_t hsa_amd_profiling_convert_tick_to_system_domain(hsa_agent_t agent, uint64_t agent_tick,
+                                                             uint64_t* system_tick);
 
 /* Signals */
 
@@ -139,6 +144,8 @@ hsa_status_t hsa_amd_signal_create(hsa_signal_value_t initial, uint32_t consumer
 hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condition_t condition,
                                           hsa_signal_value_t operand, hsa_amd_signal_handler handler,
                                           void* data);
+hsa_status_t hsa_amd_async_function(void (*function)(void*), void* data);
+hsa_status_t hsa_amd_signal_value_pointer(hsa_signal_t signal, volatile hsa_signal_value_t** value);
 uint32_t hsa_amd_signal_wait_any(uint32_t count, hsa_signal_t* signals, hsa_signal_condition_t* conditions,
                                  hsa_signal_value_t* operands, uint64_t timeout, hsa_wait_state_t hint,
                                  hsa_signal_value_t* value);

@@ -57,6 +57,15 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, 
                                                    hsa_loaded_code_object_t* loaded);
 hsa_status_t hsa_executable_load_code_object(hsa_executable_t executable, hsa_agent_t agent,
                                              hsa_code_object_t code, const char* options);
+hsa_status_t hsa_executable_load_program_code_object(hsa_executable_t executable,
+                                                     hsa_code_object_reader_t reader, const char* options,
+                                                     hsa_loaded_code_object_t* loaded);
+hsa_status_t hsa_executable_global_variable_define(hsa_executable_t executable, const char* name,
+                                                   void* address);
+hsa_status_t hsa_executable_agent_global_variable_define(hsa_executable_t executable, hsa_agent_t agent,
+                                                         const char* name, void* address);
+hsa_status_t hsa_executable_readonly_variable_define(hsa_executable_t executable, hsa_agent_t agent,
+                                                     const char* name, void* address);
 hsa_status_t hsa_executable_freeze(hsa_executable_t executable, const char* options);
 hsa_status_t hsa_executable_get_info(hsa_executable_t executable, hsa_executable_info_t attribute,
                                      void* value);
@@ -95,11 +104,13 @@ typedef enum {
   HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE = 13,
   HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE = 14,
   HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK = 15,
+  HSA_EXECUTABLE_SYMBOL_INFO_INDIRECT_FUNCTION_CALL_CONVENTION = 16,
   HSA_EXECUTABLE_SYMBOL_INFO_IS_DEFINITION = 17,
   HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_CALL_CONVENTION = 18,
   HSA_EXECUTABLE_SYMBOL_INFO_AGENT = 20,
   HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS = 21,
   HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT = 22,
+  HSA_EXECUTABLE_SYMBOL_INFO_INDIRECT_FUNCTION_OBJECT = 23,
 } hsa_executable_symbol_info_t;
 
 hsa_status_t hsa_executable_get_symbol(hsa_executable_t executable, const char* module, const char* name,
@@ -152,8 +163,10 @@ typedef enum {
   HSA_CODE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE = 13,
   HSA_CODE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE = 14,
   HSA_CODE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK = 15,
+  HSA_CODE_SYMBOL_INFO_INDIRECT_FUNCTION_CALL_CONVENTION = 16,
   HSA_CODE_SYMBOL_INFO_IS_DEFINITION = 17,
   HSA_CODE_SYMBOL_INFO_KERNEL_CALL_CONVENTION = 18,
+  HSA_CODE_SYMBOL_INFO_KERNEL_WAVEFRONT_SIZE = 19,
 } hsa_code_symbol_info_t;
 
 hsa_status_t hsa_code_object_deserialize(void* bytes, size_t size, const char* options,

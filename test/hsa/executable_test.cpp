@@ -14,11 +14,6 @@ hsa_executable_t empty_executable() {
   return executable;
 }
 
-template <class T>
-T symbol_info(hsa_executable_symbol_t symbol, int attribute) {
-  return query<T>(hsa_executable_symbol_get_info, symbol, attribute);
-}
-
 }  // namespace
 
 TEST_CASE_METHOD(Runtime, "an executable lists its kernels and variables") {
@@ -114,4 +109,31 @@ TEST_CASE_METHOD(Runtime, "damaged code is refused, and the executable can still
   FAILS(INVALID_CODE_OBJECT, load(good.substr(0, 100)));
   FAILS(INVALID_CODE_OBJECT, load(good.substr(0, good.size() / 2)));
   OK(load(good));
+}
+
+TEST_CASE_METHOD(WithQueue, "the program defines the variables that its code only declares", "[kernel]") {
+  auto [file, for_all] =
+      GENERATE(table<const char*, bool>({{IMPORTS_BITCODE, false}, {IMPORTS_MACHINE_CODE, true}}));
+  int* outside = allocate<int>(2);
+  outside[0] = 21;
+  executable = load(read_file(file));
+  auto define = [&](bool all) {
+    return all ? hsa_executable_global_variable_define(executable, "outside", outside)
+               : hsa_executable_agent_global_variable_define(executable, gpu, "outside", outside);
+  };
+  uint32_t problems = 0;
+  OK(hsa_executable_validate(executable, &problems));
+  CHECK(problems != 0);
+  FAILS(VARIABLE_UNDEFINED, hsa_executable_freeze(executable, nullptr));
+
+  OK(define(for_all));
+  FAILS(VARIABLE_ALREADY_DEFINED, define(for_all));
+  OK(hsa_executable_validate(executable, &problems));
+  CHECK(problems == 0);
+  OK(hsa_executable_freeze(executable, nullptr));
+  FAILS(FROZEN_EXECUTABLE, hsa_executable_readonly_variable_define(executable, gpu, "late", outside));
+  CHECK(symbol_info<int*>(symbol(executable, "outside"), HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS) ==
+        outside);
+  REQUIRE(run(queue, dispatch("twice", 1, 1)) == 0);
+  CHECK(outside[1] == 42);
 }

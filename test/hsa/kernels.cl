@@ -34,3 +34,9 @@ kernel void reverse(global int* data, local int* second) {
 kernel void set_signal(global long* signal, long value) { signal[1] = value; }
 
 kernel void trap() { __builtin_trap(); }
+
+// Ends only if all groups, of one work-item each, run at once.
+kernel void meet(global int* arrived) {
+  __atomic_fetch_add(arrived, 1, __ATOMIC_SEQ_CST);
+  while (__atomic_load_n(arrived, __ATOMIC_SEQ_CST) < GRID_SIZE(0)) continue;
+}

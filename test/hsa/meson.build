@@ -1,15 +1,28 @@
 # -w: clang warns about the local array in the callable copy that it makes of each kernel.
-hsa_kernels = custom_target(input: 'kernels.cl', output: 'kernels.hsaco',
-  command: [clang, '-cl-std=CL2.0', '--target=amdgcn-amd-amdhsa', '-mcpu=gfx1030', '-nogpulib', '-O2', '-w',
-    '-Xclang', '-fembed-bitcode=all', '@INPUT@', '-o', '@OUTPUT@'],
-)
+hsa_compile = [clang, '-cl-std=CL2.0', '--target=amdgcn-amd-amdhsa', '-mcpu=gfx1030', '-nogpulib', '-O2', '-w']
+hsa_bitcode = ['-Xclang', '-fembed-bitcode=all']
+hsa_code = []
+hsa_paths = ['-DSOURCES="@0@"'.format(meson.current_source_dir())]
+foreach name, build : {
+  'KERNELS': ['kernels.cl', hsa_bitcode],
+  'IMPORTS_BITCODE': ['imports.cl', hsa_bitcode, '-Wl,-z,undefs'],
+  'IMPORTS_MACHINE_CODE': ['imports.cl', [], '-Wl,-z,undefs'],
+}
+  hsa_code += custom_target(input: build[0], output: name.to_lower() + '.hsaco',
+    command: [hsa_compile, build[1], build.get(2, []), '@INPUT@', '-o', '@OUTPUT@'])
+  hsa_paths += '-D@0@="@1@"'.format(name, hsa_code[-1].full_path())
+endforeach
+
+# The tests find it beside them, so it goes along in a bundle.
+hsail_assembler = custom_target(output: 'HSAILasm', command: ['cp', find_program('HSAILasm').full_path(), '@OUTPUT@'])
 
 suites += {'hsa': executable('hsa-test',
-  'executable_test.cpp', 'memory_test.cpp', 'queue_test.cpp', 'signal_test.cpp', 'support.cpp', 'system_test.cpp',
-  cpp_args: '-DKERNELS="@0@"'.format(hsa_kernels.full_path()),
-  dependencies: [catch, threads],
+  'amd_test.cpp', 'executable_test.cpp', 'finalizer_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
+  'signal_test.cpp', 'support.cpp', 'system_test.cpp',
+  cpp_args: hsa_paths,
+  dependencies: [catch, fmt, threads],
   link_with: libhsa,
-  link_depends: hsa_kernels,
+  link_depends: [hsa_code, hsail_assembler],
   kwargs: test_options,
 )}
 

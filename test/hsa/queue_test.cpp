@@ -2,82 +2,10 @@
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <numeric>
 #include <thread>
 
 #include "test/hsa/support.h"
-
-namespace {
-
-using Packet = hsa_kernel_dispatch_packet_t;
-
-Packet barrier(hsa_packet_type_t type, std::array<hsa_signal_t, 5> dependencies = {}) {
-  hsa_barrier_and_packet_t packet{.header = static_cast<uint16_t>(type)};
-  std::ranges::copy(dependencies, packet.dep_signal);
-  return std::bit_cast<Packet>(packet);
-}
-
-void submit(hsa_queue_t* queue, Packet packet, hsa_signal_t completion = {}) {
-  uint64_t index = hsa_queue_add_write_index_scacq_screl(queue, 1);
-  while (index - hsa_queue_load_read_index_scacquire(queue) >= queue->size) std::this_thread::yield();
-  Packet& slot = static_cast<Packet*>(queue->base_address)[index % queue->size];
-  packet.completion_signal = completion;
-  std::memcpy(&slot.setup, &packet.setup, sizeof slot - sizeof slot.header);
-  std::atomic_ref(slot.header).store(packet.header, std::memory_order_release);
-  hsa_signal_store_screlease(queue->doorbell_signal, index);
-}
-
-int64_t run(hsa_queue_t* queue, const Packet& packet) {
-  hsa_signal_t done = make_signal(1);
-  submit(queue, packet, done);
-  return await(done);
-}
-
-// Gives the queue a moment in which to get it wrong.
-bool stays_pending(hsa_signal_t signal) {
-  return hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_NE, 1, 5'000'000, HSA_WAIT_STATE_BLOCKED) ==
-         1;
-}
-
-struct WithQueue : Runtime {
-  hsa_queue_t* make_queue() {
-    auto record = [](hsa_status_t status, hsa_queue_t*, void* errors) {
-      static_cast<std::vector<int>*>(errors)->push_back(status);
-    };
-    hsa_queue_t* made = nullptr;
-    OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, record, &errors, UINT32_MAX, UINT32_MAX, &made));
-    return made;
-  }
-
-  std::vector<int> errors;
-  hsa_queue_t* queue = make_queue();
-};
-
-struct WithKernels : WithQueue {
-  // The arguments must be in order of falling size, so that they need no padding.
-  Packet dispatch(const std::string& name, uint32_t grid, uint16_t group, auto... arguments) {
-    hsa_executable_symbol_t kernel = symbol(executable, name + ".kd");
-    char* kernarg = allocate<char>(4096, HSA_REGION_GLOBAL_FLAG_KERNARG);
-    [[maybe_unused]] void* next = std::memset(kernarg, 0, 4096);
-    ((next = mempcpy(next, &arguments, sizeof(decltype(arguments)))), ...);
-    return {
-        .header = HSA_PACKET_TYPE_KERNEL_DISPATCH,
-        .setup = 1,
-        .workgroup_size_x = group,
-        .grid_size_x = grid,
-        .group_segment_size = query<uint32_t>(hsa_executable_symbol_get_info, kernel,
-                                              HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE),
-        .kernel_object =
-            query<uint64_t>(hsa_executable_symbol_get_info, kernel, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT),
-        .kernarg_address = kernarg,
-    };
-  }
-
-  hsa_executable_t executable = load_kernels();
-};
-
-}  // namespace
 
 TEST_CASE_METHOD(WithQueue, "the indices are atomic words where AMD's queue has them") {
   CHECK(hsa_queue_add_write_index_acq_rel(queue, 3) == 0);
@@ -241,16 +169,36 @@ TEST_CASE_METHOD(WithKernels, "a waiter sees what a kernel stores in a signal", 
   CHECK(await(signal) == -5);
 }
 
+TEST_CASE_METHOD(WithKernels, "an empty grid runs nothing and completes", "[kernel]") {
+  CHECK(run(queue, dispatch("trap", 0, GENERATE(0, 1))) == 0);
+  CHECK(errors.empty());
+}
+
+TEST_CASE_METHOD(WithKernels, "in a cooperative queue a group can wait for a later one", "[kernel]") {
+  REQUIRE(query<bool>(hsa_agent_get_info, gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES));
+  uint32_t groups = 2 * query<uint32_t>(hsa_agent_get_info, gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+  int* arrived = allocate<int>(1, HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED);
+  OK(hsa_amd_memory_fill(arrived, 0, 1));
+  queue = make_queue(HSA_QUEUE_TYPE_COOPERATIVE);
+  CHECK(run(queue, dispatch("meet", groups, 1, arrived)) == 0);
+  CHECK(run(queue, dispatch("meet", 1 << 24, 1, arrived)) == -1);
+  CHECK(errors == std::vector<int>{HSA_STATUS_ERROR_INVALID_ALLOCATION});
+}
+
 TEST_CASE_METHOD(WithKernels, "a bad packet stops its queue and no other", "[kernel]") {
   int* value = allocate<int>(1);
   *value = 0;
   const Packet good = dispatch("multiply_add", 1, 1, value, 1, 1);
   Packet bad = good;
-  int expected = HSA_STATUS_ERROR_INVALID_ARGUMENT;
+  int expected = HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS;
   SECTION("no dimensions") { bad.setup = 0; }
   SECTION("too large a group") { bad.workgroup_size_x = UINT16_MAX; }
   SECTION("an unknown type") {
     bad.header = HSA_PACKET_TYPE_AGENT_DISPATCH;
+    expected = HSA_STATUS_ERROR_INVALID_PACKET_FORMAT;
+  }
+  SECTION("an unknown vendor's packet") {
+    bad.header = HSA_PACKET_TYPE_VENDOR_SPECIFIC;
     expected = HSA_STATUS_ERROR_INVALID_PACKET_FORMAT;
   }
   SECTION("too much group memory") {
@@ -265,14 +213,19 @@ TEST_CASE_METHOD(WithKernels, "a bad packet stops its queue and no other", "[ker
     bad = barrier(HSA_PACKET_TYPE_BARRIER_AND, {hsa_signal_t{64}});
     expected = HSA_STATUS_ERROR_INVALID_SIGNAL;
   }
-  SECTION("no arguments") {
-    bad.kernarg_address = nullptr;
-    expected = HSA_STATUS_ERROR_MEMORY_FAULT;
-  }
-  SECTION("a wild store") {
-    bad = dispatch("number", 1, 1, uint64_t{64});
-    expected = HSA_STATUS_ERROR_MEMORY_FAULT;
-  }
+  CHECK(run(queue, bad) == -1);
+  CHECK(run(queue, good) == -1);
+  CHECK(errors == std::vector{expected});
+  CHECK(run(make_queue(), good) == 0);
+  CHECK(*value == 1);
+}
+
+TEST_CASE_METHOD(WithKernels, "a kernel's fault or trap reaches the callback, and a fault the system's",
+                 "[fault]") {
+  Packet bad = dispatch("number", 1, 1, uint64_t{64});
+  int expected = HSA_STATUS_ERROR_MEMORY_FAULT;
+  SECTION("a wild store") {}
+  SECTION("no arguments") { bad.kernarg_address = nullptr; }
   SECTION("a trap") {
     bad = dispatch("trap", 1, 1);
     expected = HSA_STATUS_ERROR_EXCEPTION;
@@ -285,9 +238,7 @@ TEST_CASE_METHOD(WithKernels, "a bad packet stops its queue and no other", "[ker
   OK(hsa_amd_register_system_event_handler(count, &faults));
 
   CHECK(run(queue, bad) == -1);
-  CHECK(run(queue, good) == -1);
   CHECK(errors == std::vector{expected});
   CHECK(faults == (expected == HSA_STATUS_ERROR_MEMORY_FAULT));
-  CHECK(run(make_queue(), good) == 0);
-  CHECK(*value == 1);
+  CHECK(run(make_queue(), dispatch("add_weight", 1, 1, 0)) == 0);
 }

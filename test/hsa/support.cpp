@@ -1,7 +1,10 @@
 #include "test/hsa/support.h"
 
+#include <atomic>
+#include <bit>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 hsa_signal_t make_signal(int64_t value) {
   hsa_signal_t signal{};
@@ -13,10 +16,37 @@ int64_t await(hsa_signal_t signal) {
   return hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_LT, 1, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
 }
 
-std::string kernel_code() {
+bool stays_pending(hsa_signal_t signal) {
+  return hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_NE, 1, 5'000'000, HSA_WAIT_STATE_BLOCKED) ==
+         1;
+}
+
+std::string read_file(const std::string& path) {
   std::ostringstream bytes;
-  bytes << std::ifstream(KERNELS, std::ios::binary).rdbuf();
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
   return bytes.str();
+}
+
+Packet barrier(hsa_packet_type_t type, std::array<hsa_signal_t, 5> dependencies) {
+  hsa_barrier_and_packet_t packet{.header = static_cast<uint16_t>(type)};
+  std::ranges::copy(dependencies, packet.dep_signal);
+  return std::bit_cast<Packet>(packet);
+}
+
+void submit(hsa_queue_t* queue, Packet packet, hsa_signal_t completion) {
+  uint64_t index = hsa_queue_add_write_index_scacq_screl(queue, 1);
+  while (index - hsa_queue_load_read_index_scacquire(queue) >= queue->size) std::this_thread::yield();
+  Packet& slot = static_cast<Packet*>(queue->base_address)[index % queue->size];
+  packet.completion_signal = completion;
+  std::memcpy(&slot.setup, &packet.setup, sizeof slot - sizeof slot.header);
+  std::atomic_ref(slot.header).store(packet.header, std::memory_order_release);
+  hsa_signal_store_screlease(queue->doorbell_signal, index);
+}
+
+int64_t run(hsa_queue_t* queue, const Packet& packet) {
+  hsa_signal_t done = make_signal(1);
+  submit(queue, packet, done);
+  return await(done);
 }
 
 Runtime::Runtime() {
@@ -36,16 +66,20 @@ hsa_region_t Runtime::region_with(uint32_t flag) const {
   return {};
 }
 
-hsa_executable_t Runtime::load_kernels() const {
-  std::string code = kernel_code();
+hsa_executable_t Runtime::load(const std::string& code) const {
   hsa_code_object_reader_t reader{};
   hsa_executable_t executable{};
   OK(hsa_code_object_reader_create_from_memory(code.data(), code.size(), &reader));
   OK(hsa_executable_create_alt(HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr,
                                &executable));
   OK(hsa_executable_load_agent_code_object(executable, gpu, reader, nullptr, nullptr));
-  OK(hsa_executable_freeze(executable, nullptr));
   OK(hsa_code_object_reader_destroy(reader));
+  return executable;
+}
+
+hsa_executable_t Runtime::load_kernels() const {
+  hsa_executable_t executable = load(kernel_code());
+  OK(hsa_executable_freeze(executable, nullptr));
   return executable;
 }
 
@@ -53,4 +87,13 @@ hsa_executable_symbol_t Runtime::symbol(hsa_executable_t executable, const std::
   hsa_executable_symbol_t found{};
   OK(hsa_executable_get_symbol_by_name(executable, name.c_str(), &gpu, &found));
   return found;
+}
+
+hsa_queue_t* WithQueue::make_queue(hsa_queue_type32_t type) {
+  auto record = [](hsa_status_t status, hsa_queue_t*, void* list) {
+    static_cast<std::vector<int>*>(list)->push_back(status);
+  };
+  hsa_queue_t* made = nullptr;
+  OK(hsa_queue_create(gpu, 64, type, record, &errors, UINT32_MAX, UINT32_MAX, &made));
+  return made;
 }

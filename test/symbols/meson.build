@@ -6,7 +6,8 @@ foreach name, checked : {
   'hip5': {'library': libhip['hip5'], 'script': hip_maps['hip5'], 'prefix': '-', 'amd': 'libamdhip64.so.5'},
   'hip6': {'library': libhip['hip6'], 'script': hip_maps['hip6']},
   'hip7': {'library': libhip['hip7'], 'script': hip_maps['hip7']},
-  'hsa': {'library': libhsa, 'prefix': 'hsa_', 'amd': 'libhsa-runtime64.so.1'},
+  # The loader's hsa_ven_* functions come only in a table.
+  'hsa': {'library': libhsa, 'prefix': 'hsa_[^v]', 'amd': 'libhsa-runtime64.so.1'},
   'opencl': {'library': libopencl},
 }
   args = ['script' in checked ? checked['script'] : files('../../symbols' / name + '.map'), checked['library']]
@@ -16,3 +17,6 @@ foreach name, checked : {
   endif
   test('exports-' + name, exports, args: args)
 endforeach
+
+test('hsa-table', find_program('current.sh'), args: [files('../../docs/hsa-exports.md', '../../symbols/table.sh'),
+  'HSA exports', files('../../symbols/hsa.map'), libhsa])
