@@ -11,9 +11,6 @@ struct Feature {
   cl_int code = CL_INVALID_OPERATION;
 };
 
-constexpr Feature images{"images and samplers"};
-constexpr Feature image_objects{"images", CL_INVALID_MEM_OBJECT};
-constexpr Feature sampler_objects{"samplers", CL_INVALID_SAMPLER};
 constexpr Feature pipes{"pipes"};
 constexpr Feature pipe_objects{"pipes", CL_INVALID_MEM_OBJECT};
 constexpr Feature intermediate_languages{"intermediate languages"};
@@ -47,37 +44,9 @@ Returned absent(First first, [[maybe_unused]] Rest... rest) {
   }
 }
 
-cl_int no_image_formats(cl_context context, cl_mem_flags, cl_mem_object_type, cl_uint capacity,
-                        cl_image_format* formats, cl_uint* count) {
-  return entry("clGetSupportedImageFormats", [&]() -> Status {
-    TRY(Context::check(context));
-    if (formats && !capacity) return refuse(CL_INVALID_VALUE, "there is no room for the answer");
-    if (count) *count = 0;
-    return {};
-  });
-}
-
 }  // namespace
 
 void add_absent_features(cl_icd_dispatch& table) {
-  table.clGetSupportedImageFormats = no_image_formats;
-  table.clCreateImage = absent<images>;
-  table.clCreateImage2D = absent<images>;
-  table.clCreateImage3D = absent<images>;
-  table.clCreateImageWithProperties = absent<images>;
-  table.clEnqueueReadImage = absent<images>;
-  table.clEnqueueWriteImage = absent<images>;
-  table.clEnqueueCopyImage = absent<images>;
-  table.clEnqueueCopyImageToBuffer = absent<images>;
-  table.clEnqueueCopyBufferToImage = absent<images>;
-  table.clEnqueueFillImage = absent<images>;
-  table.clEnqueueMapImage = absent<images>;
-  table.clCreateSampler = absent<images>;
-  table.clCreateSamplerWithProperties = absent<images>;
-  table.clGetImageInfo = absent<image_objects>;
-  table.clRetainSampler = absent<sampler_objects>;
-  table.clReleaseSampler = absent<sampler_objects>;
-  table.clGetSamplerInfo = absent<sampler_objects>;
   table.clCreatePipe = absent<pipes>;
   table.clGetPipeInfo = absent<pipe_objects>;
   table.clCreateProgramWithIL = absent<intermediate_languages>;

@@ -2,6 +2,7 @@
 
 #include "api/cl/amd.h"
 #include "api/cl/platform.h"
+#include "core/image.h"
 #include "core/log.h"
 #include "core/notifier.h"
 #include "core/printf.h"
@@ -55,22 +56,8 @@ DeviceInfo offline_info(DeviceInfo info, std::string_view arch) {
 // What the specification has a device say about the optional features that it lacks.
 Status describe_absent_feature(const Device& device, cl_device_info query, Answer out) {
   switch (query) {
-  case CL_DEVICE_IMAGE_SUPPORT:
   case CL_DEVICE_PIPE_SUPPORT:
   case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return out.put<cl_bool>(CL_FALSE);
-  case CL_DEVICE_IMAGE2D_MAX_WIDTH:
-  case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
-  case CL_DEVICE_IMAGE3D_MAX_WIDTH:
-  case CL_DEVICE_IMAGE3D_MAX_HEIGHT:
-  case CL_DEVICE_IMAGE3D_MAX_DEPTH:
-  case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE:
-  case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return out.put<size_t>(0);
-  case CL_DEVICE_MAX_READ_IMAGE_ARGS:
-  case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
-  case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS:
-  case CL_DEVICE_MAX_SAMPLERS:
-  case CL_DEVICE_IMAGE_PITCH_ALIGNMENT:
-  case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT:
   case CL_DEVICE_MAX_PIPE_ARGS:
   case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS:
   case CL_DEVICE_PIPE_MAX_PACKET_SIZE:
@@ -91,6 +78,32 @@ Status describe_absent_feature(const Device& device, cl_device_info query, Answe
   case CL_DEVICE_PARTITION_TYPE: return out.put_list<cl_device_partition_property>({});
   case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return out.put_text("v0000-01-01-00");
   default: return describe_amd_attribute(device, query, out);
+  }
+}
+
+Status describe_images(const Device& device, cl_device_info query, Answer out) {
+  const bool images = has_images(device.core);
+  switch (query) {
+  case CL_DEVICE_IMAGE_SUPPORT: return out.put<cl_bool>(images);
+  case CL_DEVICE_IMAGE2D_MAX_WIDTH:
+  case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
+  case CL_DEVICE_IMAGE3D_MAX_WIDTH:
+  case CL_DEVICE_IMAGE3D_MAX_HEIGHT: return out.put<size_t>(images * max_image_side);
+  case CL_DEVICE_IMAGE3D_MAX_DEPTH:
+  case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return out.put<size_t>(images * max_image_slices);
+  // A buffer can hold this many of the largest texels.
+  case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE:
+    return out.put<size_t>(images *
+                           std::min(max_buffer_image_width, device.max_buffer_bytes() / sizeof(cl_float4)));
+  // More work too.
+  case CL_DEVICE_MAX_READ_IMAGE_ARGS: return out.put<cl_uint>(images * 128);
+  case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
+  case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return out.put<cl_uint>(images * 64);
+  case CL_DEVICE_MAX_SAMPLERS: return out.put<cl_uint>(images * 16);
+  // These count texels, which may be bytes.
+  case CL_DEVICE_IMAGE_PITCH_ALIGNMENT:
+  case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return out.put<cl_uint>(images * image_alignment);
+  default: return describe_absent_feature(device, query, out);
   }
 }
 
@@ -184,7 +197,7 @@ Status describe(const Device& device, cl_device_info query, Answer out) {
   case CL_DEVICE_LOCAL_MEM_SIZE: return out.put<cl_ulong>(info.group_memory_bytes);
   case CL_DEVICE_LOCAL_MEM_TYPE:
     return out.put<cl_device_local_mem_type>(info.is_host_processor ? CL_GLOBAL : CL_LOCAL);
-  default: return describe_absent_feature(device, query, out);
+  default: return describe_images(device, query, out);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "api/cl/answer.h"
+#include "api/cl/image.h"
+#include "api/cl/sampler.h"
 
 namespace tercel::cl {
 namespace {
@@ -15,7 +17,8 @@ Kind kind_of(const ArgumentInfo& argument) {
   if (argument.kind == "by_value") return Kind::value;
   if (argument.kind == "global_buffer" && argument.size == sizeof(void*)) return Kind::buffer;
   if (argument.kind == "dynamic_shared_pointer" && argument.size == sizeof(uint32_t)) return Kind::local;
-  return argument.kind == "sampler" ? Kind::sampler : Kind::other;
+  if (argument.size != sizeof(void*)) return Kind::other;
+  return argument.kind == "image" ? Kind::image : argument.kind == "sampler" ? Kind::sampler : Kind::other;
 }
 
 bool same_argument(const ArgumentInfo& a, const ArgumentInfo& b) {
@@ -63,6 +66,12 @@ cl_kernel_arg_address_qualifier address_qualifier(const ArgumentInfo& argument) 
   if (argument.address_space == "global") return CL_KERNEL_ARG_ADDRESS_GLOBAL;
   if (argument.address_space == "constant") return CL_KERNEL_ARG_ADDRESS_CONSTANT;
   return argument.address_space == "local" ? CL_KERNEL_ARG_ADDRESS_LOCAL : CL_KERNEL_ARG_ADDRESS_PRIVATE;
+}
+
+cl_kernel_arg_access_qualifier access_qualifier(const ArgumentInfo& argument) {
+  if (argument.kind != "image") return CL_KERNEL_ARG_ACCESS_NONE;
+  if (argument.access == "read_write") return CL_KERNEL_ARG_ACCESS_READ_WRITE;
+  return argument.access == "write_only" ? CL_KERNEL_ARG_ACCESS_WRITE_ONLY : CL_KERNEL_ARG_ACCESS_READ_ONLY;
 }
 
 cl_kernel_arg_type_qualifier type_qualifiers(const ArgumentInfo& argument) {
@@ -128,7 +137,7 @@ Status Kernel::set_argument(cl_uint index, size_t size, const void* value) {
     if (value) std::memcpy(&handle, value, size);
     Ref<Buffer> buffer = handle ? TRY(Buffer::from(handle)) : nullptr;
     if (buffer) TRY(context->check_owns(*buffer, CL_INVALID_MEM_OBJECT));
-    store_address(index, buffer ? buffer->storage.data : nullptr, buffer);
+    store_address(index, buffer ? TRY(buffer->part(0, 0)).data : nullptr, buffer);
     break;
   }
   case Kind::local:
@@ -136,7 +145,21 @@ Status Kernel::set_argument(cl_uint index, size_t size, const void* value) {
     if (!size) return wrong(CL_INVALID_ARG_SIZE, "is local memory, which cannot have 0 bytes");
     argument.local_bytes = size;
     break;
-  case Kind::sampler: return wrong(CL_INVALID_SAMPLER, "is a sampler, and samplers are not supported");
+  case Kind::image: {
+    if (!value) return wrong(CL_INVALID_ARG_VALUE, "needs an image");
+    Ref<Image> image = TRY(Image::from(*static_cast<const cl_mem*>(value)));
+    TRY(context->check_owns(*image, CL_INVALID_MEM_OBJECT));
+    TRY(image->check_use(declared));
+    store_address(index, image->descriptor.data, image);
+    break;
+  }
+  case Kind::sampler: {
+    if (!value) return wrong(CL_INVALID_ARG_VALUE, "needs a sampler");
+    Ref<Sampler> sampler = TRY(Sampler::from(*static_cast<const cl_sampler*>(value)));
+    TRY(context->check_owns(*sampler, CL_INVALID_SAMPLER));
+    store_address(index, sampler->descriptor.data, sampler);
+    break;
+  }
   case Kind::other:
     return wrong(CL_INVALID_MEM_OBJECT, fmt::format("is of the unsupported kind '{}'", declared.kind));
   }
@@ -243,9 +266,8 @@ cl_int clGetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info qu
     switch (query) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
       return out.put<cl_kernel_arg_address_qualifier>(address_qualifier(argument));
-    // Only images and pipes have one.
     case CL_KERNEL_ARG_ACCESS_QUALIFIER:
-      return out.put<cl_kernel_arg_access_qualifier>(CL_KERNEL_ARG_ACCESS_NONE);
+      return out.put<cl_kernel_arg_access_qualifier>(access_qualifier(argument));
     case CL_KERNEL_ARG_TYPE_NAME: return out.put_text(argument.type_name);
     case CL_KERNEL_ARG_TYPE_QUALIFIER:
       return out.put<cl_kernel_arg_type_qualifier>(type_qualifiers(argument));

@@ -12,7 +12,7 @@ class Kernel : public Object<Kernel, cl_kernel, CL_INVALID_KERNEL> {
   static constexpr std::string_view noun = "kernel";
 
   struct Argument {
-    enum class Kind { value, buffer, local, sampler, other };
+    enum class Kind { value, buffer, local, image, sampler, other };
 
     Kind kind;
     bool is_set = false;

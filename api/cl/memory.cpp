@@ -11,17 +11,44 @@ constexpr cl_mem_flags kernel_access = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | C
 constexpr cl_mem_flags host_access = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 constexpr cl_mem_flags placement = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
-Status check_memory_flags(cl_mem_flags flags, cl_mem_flags known) {
-  TRY(check_flags(flags, known, "flags that this call takes"));
+Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_flags flags, size_t size,
+                      void* pointer) {
+  Ref<Context> context = TRY(Context::from(handle));
+  auto properties = TRY(read_properties<cl_mem_properties>(list, {}, CL_INVALID_PROPERTY));
+  TRY(check_memory_flags(flags));
+  if (uint64_t limit = context->max_buffer_bytes(); size == 0 || size > limit)
+    return refuse(CL_INVALID_BUFFER_SIZE, "a buffer holds from 1 to {} bytes, not {}", limit, size);
+  TRY(check_host_pointer(flags, pointer));
+
+  Range host = pointer ? TRY(address_space().find_or_host(pointer, size)) : Range();
+  bool uses_pointer = flags & CL_MEM_USE_HOST_PTR;
+  // Nothing is registered, so ranges may overlap each other and what other APIs have registered.
+  if (uses_pointer && context->reaches(host))
+    return Buffer::publish(std::make_shared<Buffer>(context, flags, properties, host, false, pointer));
+  if (!host_reaches(host) && (uses_pointer || !context->reaches(host)))
+    return refuse(CL_INVALID_HOST_PTR, "{} is memory of {} alone", pointer,
+                  host.allocation->device.info().name);
+
+  Range storage = Range::whole(TRY(address_space().allocate(context->home, kind_for(*context, flags), size)));
+  auto buffer =
+      std::make_shared<Buffer>(context, flags, properties, storage, true, uses_pointer ? pointer : nullptr);
+  if (pointer) TRY(context->copies->run(batch_of(Copy::linear(storage, host))));
+  return Buffer::publish(buffer);
+}
+
+}  // namespace
+
+Status check_memory_flags(cl_mem_flags flags) {
+  TRY(check_flags(flags, kernel_access | host_access | placement, "memory flags"));
   if (std::popcount(flags & kernel_access) > 1 || std::popcount(flags & host_access) > 1 ||
       (flags & CL_MEM_USE_HOST_PTR && (flags & placement) != CL_MEM_USE_HOST_PTR))
     return refuse(CL_INVALID_VALUE, "the memory flags {:#x} contradict each other", flags);
   return {};
 }
 
-// A sub-buffer inherits what it does not say, and may allow no more than its parent.
 Result<cl_mem_flags> inherit_flags(cl_mem_flags flags, cl_mem_flags parent) {
-  TRY(check_memory_flags(flags, kernel_access | host_access));
+  TRY(check_flags(flags, kernel_access | host_access, "flags that this call takes"));
+  TRY(check_memory_flags(flags));
   if (!(flags & kernel_access)) flags |= parent & kernel_access;
   if (!(flags & host_access)) flags |= parent & host_access;
   cl_mem_flags lifted = parent & ~flags;
@@ -42,34 +69,12 @@ MemoryKind kind_for(const Context& context, cl_mem_flags flags) {
              : MemoryKind::managed;
 }
 
-Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_flags flags, size_t size,
-                      void* pointer) {
-  Ref<Context> context = TRY(Context::from(handle));
-  auto properties = TRY(read_properties<cl_mem_properties>(list, {}, CL_INVALID_PROPERTY));
-  TRY(check_memory_flags(flags, kernel_access | host_access | placement));
-  if (uint64_t limit = context->max_buffer_bytes(); size == 0 || size > limit)
-    return refuse(CL_INVALID_BUFFER_SIZE, "a buffer holds from 1 to {} bytes, not {}", limit, size);
+Status check_host_pointer(cl_mem_flags flags, const void* pointer) {
   if (bool wanted = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR); wanted != (pointer != nullptr))
     return refuse(CL_INVALID_HOST_PTR, "the flags {:#x} {} host pointer", flags,
                   wanted ? "need a" : "take no");
-
-  Range host = pointer ? TRY(address_space().find_or_host(pointer, size)) : Range();
-  bool uses_pointer = flags & CL_MEM_USE_HOST_PTR;
-  // Nothing is registered, so ranges may overlap each other and what other APIs have registered.
-  if (uses_pointer && context->reaches(host))
-    return Buffer::publish(std::make_shared<Buffer>(context, flags, properties, host, false, pointer));
-  if (!host_reaches(host) && (uses_pointer || !context->reaches(host)))
-    return refuse(CL_INVALID_HOST_PTR, "{} is memory of {} alone", pointer,
-                  host.allocation->device.info().name);
-
-  Range storage = Range::whole(TRY(address_space().allocate(context->home, kind_for(*context, flags), size)));
-  auto buffer =
-      std::make_shared<Buffer>(context, flags, properties, storage, true, uses_pointer ? pointer : nullptr);
-  if (pointer) TRY(context->copies->run(batch_of(Copy::linear(storage, host))));
-  return Buffer::publish(buffer);
+  return {};
 }
-
-}  // namespace
 
 Buffer::Buffer(Ref<Context> context, cl_mem_flags flags, std::vector<cl_mem_properties> properties,
                Range storage, bool owned, void* host_pointer)
@@ -94,6 +99,8 @@ Buffer::~Buffer() {
 }
 
 Result<Range> Buffer::part(size_t offset, size_t size) const {
+  if (type != CL_MEM_OBJECT_BUFFER)
+    return refuse(CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
   if (Result<Range> range = storage.slice(offset, size)) return range;
   return refuse(CL_INVALID_VALUE, "{} bytes at offset {} run past the end of a buffer of {} bytes", size,
                 offset, storage.size);
@@ -175,7 +182,7 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info query, size_t capacity, voi
     Ref<Buffer> buffer = TRY(Buffer::from(handle));
     Answer out{capacity, value, size};
     switch (query) {
-    case CL_MEM_TYPE: return out.put<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER);
+    case CL_MEM_TYPE: return out.put<cl_mem_object_type>(buffer->type);
     case CL_MEM_FLAGS: return out.put<cl_mem_flags>(buffer->flags);
     case CL_MEM_SIZE: return out.put<size_t>(buffer->storage.size);
     case CL_MEM_HOST_PTR: return out.put<void*>(buffer->host_pointer);

@@ -1,4 +1,5 @@
-// Buffers and sub-buffers. A buffer has one address, which all devices of its context reach.
+// Buffers and sub-buffers, which images extend. A buffer has one address, which all devices of its context
+// reach.
 #pragma once
 
 #include "api/cl/context.h"
@@ -7,9 +8,8 @@ namespace tercel::cl {
 
 // A part of a buffer that the program has mapped.
 struct Mapping {
-  Range host;    // what the program sees
-  Range mapped;  // the buffer's own bytes: the same, where the host reaches them
-  bool writable;
+  Range host;         // what the program sees
+  Copy write_back{};  // empty unless it may write there, and that is a copy
 };
 
 class Buffer : public Object<Buffer, cl_mem, CL_INVALID_MEM_OBJECT> {
@@ -25,7 +25,7 @@ class Buffer : public Object<Buffer, cl_mem, CL_INVALID_MEM_OBJECT> {
   const Buffer& root() const { return parent ? *parent : *this; }
   size_t offset() const { return storage.data - root().storage.data; }
 
-  // Fails unless the part lies inside the buffer.
+  // Fails unless this is a buffer, and the part lies inside it.
   Result<Range> part(size_t offset, size_t size) const;
 
   // Checks CL_MAP_READ and CL_MAP_WRITE against the buffer's CL_MEM_HOST_… flags.
@@ -41,6 +41,7 @@ class Buffer : public Object<Buffer, cl_mem, CL_INVALID_MEM_OBJECT> {
   const std::vector<cl_mem_properties> properties;
   const Range storage;
   std::byte* const host_pointer;  // of CL_MEM_USE_HOST_PTR, or null
+  cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
   DestructorCallbacks<cl_mem> on_destroy;
 
  private:
@@ -48,5 +49,14 @@ class Buffer : public Object<Buffer, cl_mem, CL_INVALID_MEM_OBJECT> {
   std::mutex mutex_;
   std::vector<Mapping> mappings_;
 };
+
+Status check_memory_flags(cl_mem_flags flags);
+Status check_host_pointer(cl_mem_flags flags, const void* pointer);
+
+// A part of another object inherits what it does not say, and may allow no more than its parent.
+Result<cl_mem_flags> inherit_flags(cl_mem_flags flags, cl_mem_flags parent);
+
+// Memory that all the context's devices reach.
+MemoryKind kind_for(const Context& context, cl_mem_flags flags);
 
 }  // namespace tercel::cl

@@ -1,11 +1,20 @@
 #include "api/cl/platform.h"
 
 #include "api/cl/amd.h"
+#include "core/image.h"
 
 namespace tercel::cl {
 namespace {
 
 constexpr cl_version first_version = CL_MAKE_VERSION(1, 0, 0);
+
+// The list, less the names that have to do with images if the presented target has none.
+std::vector<cl_name_version> offered(std::vector<cl_name_version> list) {
+  if (auto opened = devices(); opened && !has_images(*opened->front()))
+    std::erase_if(list,
+                  [](const cl_name_version& item) { return std::string_view(item.name).contains("image"); });
+  return list;
+}
 
 Status list_platforms(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
   if (platforms ? !capacity : !count) return refuse(CL_INVALID_VALUE, "there is no room for the answer");
@@ -45,10 +54,13 @@ Status check_platform(cl_platform_id handle) {
   return refuse(CL_INVALID_PLATFORM, "{} is not Tercel's platform", static_cast<void*>(handle));
 }
 
-std::span<const cl_name_version> extensions() {
-  static constexpr cl_name_version list[] = {
+std::vector<cl_name_version> extensions() {
+  return offered({
       {first_version, "cl_khr_icd"},
       {first_version, "cl_khr_byte_addressable_store"},
+      {first_version, "cl_khr_3d_image_writes"},
+      {first_version, "cl_khr_depth_images"},
+      {first_version, "cl_khr_image2d_from_buffer"},
       {first_version, "cl_khr_fp16"},
       {first_version, "cl_khr_fp64"},
       {first_version, "cl_khr_global_int32_base_atomics"},
@@ -65,14 +77,16 @@ std::span<const cl_name_version> extensions() {
       {first_version, "cl_amd_media_ops"},
       {first_version, "cl_amd_media_ops2"},
       {first_version, "cl_amd_offline_devices"},
-  };
-  return list;
+  });
 }
 
-std::span<const cl_name_version> language_features() {
-  static constexpr cl_name_version list[] = {
+std::vector<cl_name_version> language_features() {
+  return offered({
       {opencl_version, "__opencl_c_fp64"},
       {opencl_version, "__opencl_c_int64"},
+      {opencl_version, "__opencl_c_images"},
+      {opencl_version, "__opencl_c_3d_image_writes"},
+      {opencl_version, "__opencl_c_read_write_images"},
       {opencl_version, "__opencl_c_atomic_order_acq_rel"},
       {opencl_version, "__opencl_c_atomic_order_seq_cst"},
       {opencl_version, "__opencl_c_atomic_scope_device"},
@@ -81,8 +95,7 @@ std::span<const cl_name_version> language_features() {
       {opencl_version, "__opencl_c_program_scope_global_variables"},
       {opencl_version, "__opencl_c_subgroups"},
       {opencl_version, "__opencl_c_work_group_collective_functions"},
-  };
-  return list;
+  });
 }
 
 std::string join_names(std::span<const cl_name_version> list) {

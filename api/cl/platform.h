@@ -15,10 +15,10 @@ cl_platform_id platform();
 Status check_platform(cl_platform_id handle);
 
 // The extensions that the platform and all its devices have.
-std::span<const cl_name_version> extensions();
+std::vector<cl_name_version> extensions();
 
 // The optional features of OpenCL C 3.0 that all devices have.
-std::span<const cl_name_version> language_features();
+std::vector<cl_name_version> language_features();
 
 // The names, with a space between them.
 std::string join_names(std::span<const cl_name_version> list);

@@ -138,6 +138,19 @@ Status check_mapping(cl_map_flags flags, size_t size) {
   return {};
 }
 
+Status submit_mapping(Submission& submission, Buffer& object, cl_map_flags flags, const Copy& shown,
+                      cl_command_type type, cl_event* event, bool blocking) {
+  bool discards = flags == CL_MAP_WRITE_INVALIDATE_REGION, is_copy = shown.dst.data != shown.src.data;
+  TRY(object.check_host_access(discards ? CL_MAP_WRITE : flags));
+  if (is_copy && !discards) submission.add(shown);
+  TRY(submission.submit(type, event, blocking));
+  Mapping mapping{shown.dst};
+  if (is_copy && flags != CL_MAP_READ)
+    mapping.write_back = {shown.src, shown.dst, shown.extent, shown.src_pitch, shown.dst_pitch};
+  object.add_mapping(std::move(mapping));
+  return {};
+}
+
 Status check_migration_flags(cl_mem_migration_flags flags) {
   return check_flags(flags, CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
                      "migration flags");
@@ -258,13 +271,10 @@ void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocking
     Ref<Buffer> buffer = TRY(Buffer::from(handle));
     TRY(submission.use(handle));
     TRY(check_mapping(flags, size));
-    bool discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     Range part = TRY(buffer->part(offset, size));
-    TRY(buffer->check_host_access(discards ? CL_MAP_WRITE : flags));
     Range host = TRY(host_view(*buffer, part));
-    if (host.data != part.data && !discards) submission.add(Copy::linear(host, part));
-    TRY(submission.submit(CL_COMMAND_MAP_BUFFER, event, blocking));
-    buffer->add_mapping({.host = host, .mapped = part, .writable = flags != CL_MAP_READ});
+    TRY(submit_mapping(submission, *buffer, flags, Copy::linear(host, part), CL_COMMAND_MAP_BUFFER, event,
+                       blocking));
     return host.data;
   });
 }
@@ -277,8 +287,7 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void* poin
     Mapping mapping = TRY(buffer->take_mapping(pointer));
     // Earlier commands may still read through the mapped pointer.
     submission.keep(mapping.host.allocation);
-    if (mapping.writable && mapping.host.data != mapping.mapped.data)
-      submission.add(Copy::linear(mapping.mapped, mapping.host));
+    if (mapping.write_back.extent.width) submission.add(mapping.write_back);
     return submission.submit(CL_COMMAND_UNMAP_MEM_OBJECT, event);
   });
 }

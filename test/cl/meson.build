@@ -1,7 +1,8 @@
 other_llvm = shared_module('other-llvm', 'other_llvm.cpp')
 
 cl_test = executable('cl-test',
-  'amd.cpp', 'event.cpp', 'kernel.cpp', 'language.cpp', 'limits.cpp', 'memory.cpp', 'platform.cpp', 'program.cpp', 'support.cpp',
+  'amd.cpp', 'event.cpp', 'image.cpp', 'kernel.cpp', 'language.cpp', 'limits.cpp', 'memory.cpp',
+  'platform.cpp', 'program.cpp', 'support.cpp',
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
   kwargs: test_options,
 )

@@ -120,13 +120,7 @@ TEST_CASE_METHOD(Session, "Stale, mistyped and made-up handles are refused") {
 }
 
 TEST_CASE_METHOD(Session, "Absent features answer as the specification prescribes") {
-  CHECK(info<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_IMAGE_SUPPORT) == CL_FALSE);
-  cl_image_format format{CL_RGBA, CL_FLOAT};
-  CHECK(failure_of(clCreateImage2D, context, 0, &format, 4, 4, 0, nullptr) == CL_INVALID_OPERATION);
   cl_uint count = 1;
-  OK(clGetSupportedImageFormats(context, CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE2D, 0, nullptr, &count));
-  CHECK(count == 0);
-  CHECK(failure_of(clCreateSamplerWithProperties, context, nullptr) == CL_INVALID_OPERATION);
   CHECK(failure_of(clCreatePipe, context, 0, 4, 4, nullptr) == CL_INVALID_OPERATION);
   CHECK(failure_of(clCreateProgramWithIL, context, "spirv", 5) == CL_INVALID_OPERATION);
   CHECK(clGetPipeInfo(buffer({0}), CL_PIPE_PACKET_SIZE, 0, nullptr, nullptr) == CL_INVALID_MEM_OBJECT);

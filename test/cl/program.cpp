@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Session, "Every advertised version of the language has the adve
     if (name != "cl_khr_subgroups" || version >= 200)
       code.append("#ifndef ").append(name).append("\n#error\n#endif\n");
   code += R"(
-    #if defined(__IMAGE_SUPPORT__) || defined(__opencl_c_images)
+    #if !defined(__IMAGE_SUPPORT__) || defined(__opencl_c_pipes)
     #error
     #endif
     #pragma OPENCL EXTENSION cl_khr_fp16 : enable
