@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "api/hip/generation.h"
 #include "api/hip/registry.h"
 #include "api/hip/transfer.h"
 
 namespace tercel::hip {
 namespace {
 
-// What the program's struct has no room for.
 struct Binding {
   Reference last{};
   std::map<const Context*, Ref<Texture>> textures;
@@ -18,7 +16,7 @@ struct Binding {
 
 struct ModuleReference {
   std::weak_ptr<Allocation> module;
-  textureReference memory;  // the larger layout
+  textureReference reference;
 };
 
 struct Bindings {
@@ -29,29 +27,9 @@ struct Bindings {
 
 Bindings& bindings() { return immortal<Bindings>(); }
 
-// Calls `visit` with the struct in this generation's layout.
-auto with_struct(ReferenceHandle handle, const auto& visit) {
-  void* address = const_cast<ReferenceStruct*>(handle);
-  if (generation.major == 1) return visit(*static_cast<v1::textureReference*>(address));
-  return visit(*static_cast<textureReference*>(address));
-}
-
-void assign(auto& to, const auto& from) {
-  to.normalized = from.normalized;
-  if constexpr (requires { to.read = from.read; }) to.read = from.read;
-  to.filter = from.filter;
-  std::ranges::copy(from.address, to.address);
-  to.desc = from.desc;
-  to.srgb = from.srgb;
-  to.levels = from.levels;
-  to.object = from.object;
-  to.channels = from.channels;
-  to.format = from.format;
-}
-
 Reference current(ReferenceHandle handle, const Binding& binding) {
   Reference reference = binding.last;
-  with_struct(handle, [&](const auto& given) { assign(reference, given); });
+  static_cast<textureReference&>(reference) = *handle;
   if (!reference.object) reference.resource.reset();  // a new struct may lie where a bound one was
   return reference;
 }
@@ -71,17 +49,14 @@ Result<Ref<Texture>> texture_for(const Reference& reference) {
   return Texture::create(resource, settings, {}, &channels);
 }
 
-// HCC gave kernels the host's struct itself, so HIP_1.0's may have no variable.
-Status publish(ReferenceHandle handle, const Binding& binding, const Reference& reference) {
+// A struct that the program made by itself has no variable, and can reach a kernel only as an argument.
+Status publish(ReferenceHandle handle, const Binding& binding, const textureReference& value) {
   Result<Range> variable = binding.variable
                                ? address_space().find(binding.variable->data, binding.variable->size)
                                : find_variable(handle, current_context());
-  if (!variable && generation.major == 1) return {};
-  return with_struct(handle, [&](auto copy) -> Status {
-    assign(copy, reference);
-    Range target = TRY(TRY(variable).slice(0, sizeof copy));
-    return transfer(Copy::linear(target, Range::host(&copy, sizeof copy)), {});
-  });
+  if (!variable && code_of(variable.error()) == hipErrorInvalidSymbol) return {};
+  return transfer(Copy::linear(TRY(TRY(variable).slice(0, sizeof value)), Range::host(&value, sizeof value)),
+                  {});
 }
 
 }  // namespace
@@ -107,7 +82,7 @@ Status update(ReferenceHandle handle, const std::function<Status(Reference&)>& c
   if (texture) TRY(publish(handle, binding, reference));
   if (texture || was_bound) binding.textures[&current_context()] = texture;
   binding.last = reference;
-  with_struct(handle, [&](auto& given) { assign(given, reference); });
+  *const_cast<textureReference*>(handle) = reference;
 
   lock.lock();
   std::swap(bindings().by_handle[handle], binding);
@@ -119,13 +94,12 @@ ReferenceHandle reference_to(const Range& variable) {
   Binding stale;
   std::lock_guard lock(bindings().mutex);
   ModuleReference& owned = bindings().by_variable[variable.data];
-  auto handle = reinterpret_cast<ReferenceHandle>(&owned.memory);
+  ReferenceHandle handle = &owned.reference;
   if (owned.module.lock() == variable.allocation) return handle;
-  owned = {variable.allocation};
-  Reference blank{{.address = {AddressMode::clamp, AddressMode::clamp, AddressMode::clamp},
-                   .channels = 1,
-                   .format = ArrayFormat::float32}};
-  with_struct(handle, [&](auto& given) { assign(given, blank); });
+  owned = {variable.allocation,
+           {.address = {AddressMode::clamp, AddressMode::clamp, AddressMode::clamp},
+            .channels = 1,
+            .format = ArrayFormat::float32}};
   stale =
       std::exchange(bindings().by_handle[handle], {.variable = Range::host(variable.data, variable.size)});
   return handle;

@@ -9,9 +9,9 @@
 
 namespace tercel::hip {
 
-// The struct has its generation's layout, so it is read and written only through these.
-using ReferenceHandle = const struct ReferenceStruct*;
+using ReferenceHandle = const textureReference*;
 
+// The program's struct, and what that has no room for.
 struct Reference : textureReference {
   std::array<float, 4> border{};
   std::optional<hipResourceDesc> resource;  // if it is bound

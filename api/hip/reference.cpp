@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "api/hip/binding.h"
-#include "api/hip/generation.h"
 #include "api/hip/module.h"
 
 namespace tercel::hip {
@@ -142,7 +141,7 @@ hipError_t hipBindTextureToMipmappedArray(ReferenceHandle handle, const hipMipma
   return change(__func__, handle, [&](Reference& it) { return bind_array(it, array, desc); });
 }
 
-// HIP_1.0's templates call these two, since its references have no read mode.
+// HIP_1.0's templates call these two.
 hipError_t ihipBindTextureImpl(int /*dimensions*/, ReadMode read, size_t* offset, const void* memory,
                                const hipChannelFormatDesc* desc, size_t size, ReferenceHandle handle) {
   return change(__func__, handle, [&](Reference& it) {
@@ -168,16 +167,12 @@ hipError_t hipTexRefSetAddress(size_t* offset, ReferenceHandle handle, const voi
                 [&](Reference& it) { return bind_linear(it, offset, memory, nullptr, size); });
 }
 
-hipError_t hipTexRefSetAddress2D(ReferenceHandle handle, const void* described, const void* memory,
-                                 size_t pitch) {
+hipError_t hipTexRefSetAddress2D(ReferenceHandle handle, const HIP_ARRAY_DESCRIPTOR* array,
+                                 const void* memory, size_t pitch) {
   return change(__func__, handle, [&](Reference& it) -> Status {
-    TRY(require(described, "the description"));
-    auto bind_as = [&](const auto* array) -> Status {
-      hipChannelFormatDesc desc = TRY(Channels::of(array->format, array->channels)).desc();
-      return bind_pitched(it, nullptr, memory, &desc, {array->width, array->height}, pitch);
-    };
-    if (generation.major == 1) return bind_as(static_cast<const v1::HIP_ARRAY_DESCRIPTOR*>(described));
-    return bind_as(static_cast<const HIP_ARRAY_DESCRIPTOR*>(described));
+    TRY(require(array, "the description"));
+    hipChannelFormatDesc desc = TRY(Channels::of(array->format, array->channels)).desc();
+    return bind_pitched(it, nullptr, memory, &desc, {array->width, array->height}, pitch);
   });
 }
 

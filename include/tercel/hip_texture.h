@@ -137,25 +137,4 @@ struct textureReference {
   ArrayFormat format;
 };
 
-namespace v1 {
-
-struct HIP_ARRAY_DESCRIPTOR {
-  ArrayFormat format;
-  unsigned channels;
-  size_t width, height;
-};
-
-struct textureReference {
-  int normalized;
-  FilterMode filter;
-  AddressMode address[3];
-  hipChannelFormatDesc desc;
-  int srgb;
-  LevelSettings levels;
-  hipTextureObject_t object;
-  int channels;
-  ArrayFormat format;
-};
-
-}  // namespace v1
 }  // namespace tercel::hip
