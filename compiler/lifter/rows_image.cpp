@@ -19,13 +19,15 @@ SmallVector<Value*> read_words(Machine& machine, const Operand& source) {
   return words;
 }
 
-// Two halves to a word, as floats.
-SmallVector<Value*> unpack_halves(llvm::ArrayRef<Value*> words) {
-  SmallVector<Value*> floats;
+// Two halves to a word, which become floats or unsigned integers.
+SmallVector<Value*> unpack_halves(llvm::ArrayRef<Value*> words, bool floats = true) {
+  SmallVector<Value*> wide;
   for (Value* word : words)
-    for (int shift : {0, 16})
-      floats.push_back(bits_as<U32>(F32(bits_as<F16>(U16(U32(word) >> shift)))).value);
-  return floats;
+    for (int shift : {0, 16}) {
+      U16 half(U32(word) >> shift);
+      wide.push_back((floats ? bits_as<U32>(F32(bits_as<F16>(half))) : U32(half)).value);
+    }
+  return wide;
 }
 
 SmallVector<Value*> pack_halves(llvm::ArrayRef<Value*> floats) {
@@ -85,12 +87,33 @@ U32 read_dim(Machine& machine, U32 last_word) {
   return llvm::find(dims, name) - dims;
 }
 
+// The compiler uses 16 bits where they lose nothing. Each direction's gradients start a new word.
+SmallVector<Value*> widen(Machine& machine, const ImageAccess& access, llvm::ArrayRef<Value*> words,
+                          bool half_gradients) {
+  bool half_addresses = machine.modifier("a16") != nullptr;
+  if (!half_addresses && !half_gradients) return SmallVector<Value*>(words);
+  SmallVector<Value*> wide;
+  if (access.level_from == LevelFrom::gradients) {
+    auto* dim = llvm::dyn_cast<llvm::ConstantInt>(access.dim);
+    if (!dim) return machine.refuse("only the descriptor says how many 16-bit gradients it has"), wide;
+    size_t axes = std::array{1, 2, 3, 2, 1, 2, 0}[dim->getZExtValue()];
+    for (int direction = 0; direction < 2; ++direction) {
+      llvm::ArrayRef<Value*> part = words.take_front(half_gradients ? (axes + 1) / 2 : axes);
+      words = words.drop_front(part.size());
+      wide.append(half_gradients ? unpack_halves(part) : SmallVector<Value*>(part));
+      wide.resize((direction + 1) * axes, machine.getInt32(0));
+    }
+  }
+  wide.append(half_addresses ? unpack_halves(words, access.has_sampler()) : SmallVector<Value*>(words));
+  return wide;
+}
+
 // The operands are the data, the addresses, the image and perhaps a sampler.
-void access_image(Machine& machine, ImageAccess access) {
+void access_image(Machine& machine, ImageAccess access, bool half_gradients) {
   access.channels = machine.number("dmask") & 15;
-  access.addresses = read_addresses(machine);
   for (unsigned i = 0; i < 8; ++i) access.descriptor.push_back(machine.read_word(machine.operand(2), i));
   access.dim = read_dim(machine, U32(access.descriptor[3])).value;
+  access.addresses = widen(machine, access, read_addresses(machine), half_gradients);
   if (access.has_sampler())
     access.sampler = read_words(machine, machine.operand(3));
   else
@@ -114,8 +137,12 @@ void access_buffer(Machine& machine, ImageAccess access, bool halves) {
 }  // namespace
 
 void add_image_rows(Table& table) {
-  for (const auto& [name, access] : image_instructions())
-    table.add("image_" + name.str(), [access](Machine& machine) { access_image(machine, access); });
+  for (const auto& [name, access] : image_instructions()) {
+    table.add("image_" + name.str(), [access](Machine& machine) { access_image(machine, access, false); });
+    if (access.level_from == LevelFrom::gradients)
+      table.add("image_" + name.str() + "_g16",
+                [access](Machine& machine) { access_image(machine, access, true); });
+  }
 
   for (auto [verb, operation] :
        {std::pair("load", ImageAccess::buffer_load), {"store", ImageAccess::buffer_store}})
