@@ -158,8 +158,8 @@ TEST_CASE_METHOD(Session, "Every advertised version of the language has the adve
   std::string code;
   std::istringstream names(text(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS));
   for (std::string name; names >> name;)
-    // Clang has sub-groups only from OpenCL C 2.0 on.
-    if (name != "cl_khr_subgroups" || version >= 200)
+    // Clang has sub-groups only from OpenCL C 2.0 on, and depth images from 1.2.
+    if (version >= (name == "cl_khr_subgroups" ? 200 : name == "cl_khr_depth_images" ? 120 : 0))
       code.append("#ifndef ").append(name).append("\n#error\n#endif\n");
   code += R"(
     #if !defined(__IMAGE_SUPPORT__) || defined(__opencl_c_pipes)
