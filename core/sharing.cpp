@@ -39,7 +39,9 @@ struct Sharing {
   std::map<Ticket, Opened> opened;
 };
 
-Result<Ref<Allocation>> attach(Device& device, const Ticket& ticket) {
+}  // namespace
+
+Result<Ref<Allocation>> attach_shared(Device& device, const Ticket& ticket) {
   Descriptor file = TRY(Descriptor::open(ticket));
   Record record{};
   if (file.size() <= sizeof record || file.size() > sizeof record + max_token_bytes)
@@ -58,8 +60,6 @@ Result<Ref<Allocation>> attach(Device& device, const Ticket& ticket) {
   TRY(address_space().enter(allocation));
   return allocation;
 }
-
-}  // namespace
 
 Result<Ticket> share_allocation(const Ref<Allocation>& allocation) {
   bool on_host = allocation->kind == MemoryKind::host;
@@ -83,7 +83,8 @@ Result<Ref<Allocation>> open_shared(Device& device, const Ticket& ticket) {
   auto& [mutex, opened] = immortal<Sharing>();
   std::lock_guard lock(mutex);
   auto found = opened.find(ticket);
-  if (found == opened.end()) found = opened.emplace(ticket, Opened{TRY(attach(device, ticket)), 0}).first;
+  if (found == opened.end())
+    found = opened.emplace(ticket, Opened{TRY(attach_shared(device, ticket)), 0}).first;
   ++found->second.count;
   return found->second.allocation;
 }

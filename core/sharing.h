@@ -12,9 +12,11 @@ using Ticket = FileName;
 // Takes device or host memory from AddressSpace::allocate(). Each call gives the same ticket.
 Result<Ticket> share_allocation(const Ref<Allocation>& allocation);
 
-// Enters the whole allocation in address_space(), for a device of the kind that owns it. It stays usable
-// after its owner has freed it. Opening a ticket again gives the same allocation, and needs a close of its
-// own. In the process that shared it, that is the original.
+// Enters the whole allocation in address_space(), for a device of the kind that owns it. In the process that
+// shared it, this gives the original.
+Result<Ref<Allocation>> attach_shared(Device& device, const Ticket& ticket);
+
+// The same, except that opening a ticket again gives the same allocation, and needs a close of its own.
 Result<Ref<Allocation>> open_shared(Device& device, const Ticket& ticket);
 
 // `address` is anywhere in the allocation.

@@ -24,6 +24,14 @@ examples = {
   ],
 }
 
+mpi_flags = run_command('pkgconf', '--cflags', '--libs', 'ompi-c', check: true).stdout().split()
+examples += {'halo': [
+  # Two ranks on this machine, whoever runs them and however few cores it has.
+  'mpirun', '-n', '2', '--allow-run-as-root', '--oversubscribe', '--bind-to', 'none',
+  '--mca', 'pml', 'ob1', '--mca', 'btl', 'self,vader', '--mca', 'oob_tcp_if_include', 'lo', '--mca', 'plm', 'isolated',
+  custom_target(input: 'halo.hip', output: 'halo', command: [example_hipcc, mpi_flags], kwargs: example_inputs),
+]}
+
 foreach name, command : examples
   test(name, tercel, args: ['run', command], suite: 'examples', depends: libraries, timeout: 300,
     env: {'TERCEL_CACHE_DIR': meson.current_build_dir() / 'cache'})

@@ -90,19 +90,30 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
 
   case DirectManagedMemAccessFromHost:
   case ConcurrentManagedAccess:
+  case CooperativeMultiDeviceLaunch:
+  case CooperativeMultiDeviceUnmatchedBlockDim:
+  case CooperativeMultiDeviceUnmatchedFunc:
+  case CooperativeMultiDeviceUnmatchedGridDim:
+  case CooperativeMultiDeviceUnmatchedSharedMem:
   case HostNativeAtomicSupported:
   case FineGrainSupport:
   case IsLargeBar: return info.shares_host_memory;
 
+  case MemoryPoolSupportedHandleTypes:  // 1 is a descriptor
+  case VirtualMemoryManagementSupported: return context.device.pager() != nullptr;
+
   case AsyncEngineCount:
   case CanMapHostMemory:
   case CanUseHostPointerForRegisteredMem:
+  case CanUseStreamWaitValue:
   case ConcurrentKernels:
+  case CooperativeLaunch:
   case DeviceOverlap:
   case GlobalL1CacheSupported:
   case HostRegisterSupported:
   case LocalL1CacheSupported:
   case ManagedMemory:
+  case MemoryPoolsSupported:
   case NumberOfXccs:
   case StreamPrioritiesSupported:
   case UnifiedAddressing: return 1;
@@ -110,15 +121,8 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   // Absent or unknown.
   case AccessPolicyMaxWindowSize:
   case AsicRevision:
-  case CanUseStreamWaitValue:
   case ComputeMode:
   case ComputePreemptionSupported:
-  case CooperativeLaunch:
-  case CooperativeMultiDeviceLaunch:
-  case CooperativeMultiDeviceUnmatchedBlockDim:
-  case CooperativeMultiDeviceUnmatchedFunc:
-  case CooperativeMultiDeviceUnmatchedGridDim:
-  case CooperativeMultiDeviceUnmatchedSharedMem:
   case EccEnabled:
   case HdpMemFlushCntl:
   case HdpRegFlushCntl:
@@ -127,8 +131,6 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case KernelExecTimeout:
   case MemoryBusWidth:
   case MemoryClockRate:
-  case MemoryPoolSupportedHandleTypes:
-  case MemoryPoolsSupported:
   case MultiGpuBoardGroupID:
   case PageableMemoryAccess:
   case PageableMemoryAccessUsesHostPageTables:
@@ -138,8 +140,7 @@ Result<int> attribute_of(const Context& context, DeviceAttribute attribute) {
   case PersistingL2CacheMaxSize:
   case ReservedSharedMemPerBlock:
   case SingleToDoublePrecisionPerfRatio:
-  case TccDriver:
-  case VirtualMemoryManagementSupported: return 0;
+  case TccDriver: return 0;
   }
   return fail(hipErrorInvalidValue, "devices have no attribute {}", std::to_underlying(attribute));
 }

@@ -5,6 +5,7 @@
 #include <future>
 #include <sstream>
 
+#include "api/hip/pool.h"
 #include "api/hip/thread_state.h"
 #include "core/environment.h"
 #include "core/log.h"
@@ -174,6 +175,7 @@ Status Context::peek_failure() {
 
 Status Context::synchronize(const Events& events) {
   TRY(wait_for(events));
+  trim_pools();
   return take_failure();
 }
 

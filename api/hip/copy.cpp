@@ -10,11 +10,6 @@
 namespace tercel::hip {
 namespace {
 
-bool is_device_memory(const Range& range) {
-  return range.allocation && range.allocation->kind != MemoryKind::host &&
-         range.allocation->kind != MemoryKind::registered;
-}
-
 // The addresses decide what is copied, and `kind` serves to catch a stale or wild device pointer.
 // A direction that is merely reversed passes, as it does with AMD's runtime.
 Status check_kind(CopyKind kind, const Range& dst, const Range& src) {
@@ -59,21 +54,6 @@ Status copy_described(const hip_Memcpy2D* description, Order order) {
               order);
 }
 
-// The layout of HIP_MEMCPY3D is the generation's.
-Status copy_3d(const void* description, Order order) {
-  TRY(require(description, "the description"));
-  auto copy_as = [&](const auto* layout) {
-    const auto& [src, dst, width, height, depth] = *layout;
-    auto typed = [](const auto& side) {
-      return TypedSide{
-          side.type, side.host, side.device, side.array, side.pitch, side.height, {side.x, side.y, side.z}};
-    };
-    return copy(typed(dst), typed(src), {width, height, depth}, order);
-  };
-  return generation.major < 6 ? copy_as(static_cast<const v5::HIP_MEMCPY3D*>(description))
-                              : copy_as(static_cast<const v6::HIP_MEMCPY3D*>(description));
-}
-
 Result<Corner> corner_of(const TypedSide& side, Extent extent) {
   if (side.type == generation.array_memory) {
     TRY(require(side.array, "the array"));
@@ -103,6 +83,25 @@ Status copy_from_symbol(void* dst, const void* symbol, size_t size, size_t offse
 }
 
 }  // namespace
+
+bool is_device_memory(const Range& range) {
+  return range.allocation && range.allocation->kind != MemoryKind::host &&
+         range.allocation->kind != MemoryKind::registered;
+}
+
+Status copy_3d(const void* description, Order order) {
+  TRY(require(description, "the description"));
+  auto copy_as = [&](const auto* layout) {
+    const auto& [src, dst, width, height, depth] = *layout;
+    auto typed = [](const auto& side) {
+      return TypedSide{
+          side.type, side.host, side.device, side.array, side.pitch, side.height, {side.x, side.y, side.z}};
+    };
+    return copy(typed(dst), typed(src), {width, height, depth}, order);
+  };
+  return generation.major < 6 ? copy_as(static_cast<const v5::HIP_MEMCPY3D*>(description))
+                              : copy_as(static_cast<const v6::HIP_MEMCPY3D*>(description));
+}
 
 Status copy(const Corner& dst, const Corner& src, Extent extent, CopyKind kind, Order order) {
   if (is_empty(extent)) return {};

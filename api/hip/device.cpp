@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "api/hip/generation.h"
+#include "api/hip/graph/capture.h"
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
 #include "api/hip/texture.h"
@@ -93,8 +94,9 @@ hipError_t hipDeviceGet(int* out, int ordinal) {
 }
 
 hipError_t hipDeviceSynchronize() {
-  return entry(__func__, [] {
+  return entry(__func__, []() -> Status {
     Context& context = current_context();
+    TRY(check_not_captured(context));
     return context.synchronize(context.unfinished());
   });
 }

@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "api/common/handle_table.h"
+#include "api/hip/graph/capture.h"
+#include "api/hip/shared_event.h"
 #include "api/hip/stream.h"
 
 namespace tercel::hip {
@@ -18,16 +20,16 @@ Status create(hipEvent_t* out, unsigned flags) {
   TRY(require(out, "the result pointer"));
   TRY(check_flags(flags, blocking_sync | no_timing | interprocess | release));
   if (std::popcount(flags & release) > 1) return fail(hipErrorInvalidValue, "an event has one release scope");
-  auto marker = std::make_shared<Marker>(current_context(), flags);
+  Ref<SharedEvent> shared = flags & interprocess ? TRY(SharedEvent::create()) : nullptr;
+  auto marker = std::make_shared<Marker>(current_context(), flags, shared);
   return put(out, reinterpret_cast<hipEvent_t>(handles<Marker>().insert(std::move(marker))));
 }
 
-Status record(hipEvent_t event, hipStream_t handle) {
+Status record(hipEvent_t event, hipStream_t handle, unsigned flags = 0) {
   Ref<Marker> marker = TRY(lookup(event));
   Ref<Stream> stream = TRY(lookup(handle));
   TRY(marker->check_device(*stream));
-  marker->record(*stream);
-  return {};
+  return record_event(marker, *stream, flags);
 }
 
 Result<Ref<Event>> timed_point(const Marker& marker) {
@@ -46,7 +48,12 @@ Status Marker::check_device(const Stream& stream) const {
   return {};
 }
 
+void Marker::record(Stream& stream) {
+  point_ = stream.enqueue(shared ? batch_of(shared->record()) : Batch());
+}
+
 Events Marker::unfinished() const {
+  if (shared) return shared->unfinished();
   Ref<Event> event = point();
   return event && !event->finished() ? Events{event} : Events{};
 }
@@ -77,9 +84,14 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   return entry(__func__, [&] { return record(event, stream); });
 }
 
+hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned flags) {
+  return entry(__func__, [&] { return record(event, stream, flags); });
+}
+
 hipError_t hipEventQuery(hipEvent_t event) {
   return entry(__func__, [&]() -> Status {
     Ref<Marker> marker = TRY(lookup(event));
+    TRY(check_not_captured(*marker));
     if (!marker->unfinished().empty()) return fail(hipErrorNotReady, "the event has not been reached");
     return marker->context.take_failure();
   });
@@ -88,6 +100,7 @@ hipError_t hipEventQuery(hipEvent_t event) {
 hipError_t hipEventSynchronize(hipEvent_t event) {
   return entry(__func__, [&]() -> Status {
     Ref<Marker> marker = TRY(lookup(event));
+    TRY(check_not_captured(*marker));
     return marker->context.synchronize(marker->unfinished());
   });
 }

@@ -5,13 +5,16 @@
 
 namespace tercel::hip {
 
+class SharedEvent;
+
 // What a hipEvent_t names: a point in a stream, which each record replaces. Thread-safe.
 class Marker : Pinned {
  public:
-  Marker(Context& context, unsigned flags) : context(context), flags(flags) {}
+  Marker(Context& context, unsigned flags, Ref<SharedEvent> shared)
+      : context(context), flags(flags), shared(std::move(shared)) {}
 
   Status check_device(const Stream& stream) const;
-  void record(Stream& stream) { point_ = stream.enqueue({}); }
+  void record(Stream& stream);
 
   // Null before the first record.
   Ref<Event> point() const { return point_; }
@@ -21,6 +24,7 @@ class Marker : Pinned {
 
   Context& context;
   const unsigned flags;
+  const Ref<SharedEvent> shared;  // null unless other processes may use it
 
  private:
   std::atomic<Ref<Event>> point_;

@@ -1,38 +1,24 @@
-// Every way to launch a kernel.
-#include "core/launch.h"
+#include "api/hip/launch.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "api/hip/event.h"
 #include "api/hip/generation.h"
+#include "api/hip/graph/capture.h"
 #include "api/hip/module.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
 #include "api/hip/thread_state.h"
+#include "core/cooperative.h"
 
 namespace tercel::hip {
 namespace {
 
 constexpr size_t max_setup_bytes = size_t{1} << 20;
 
-struct Launch {
-  Geometry geometry;
-  size_t shared_bytes;
-  hipStream_t stream;
-  void** parameters = nullptr;  // a pointer to each argument, or
-  void** extra = nullptr;       // a list that names a buffer with all of them
-  hipEvent_t start = nullptr, stop = nullptr;
-};
-
 Geometry in_threads(dim3 grid, dim3 block) {
   return {.grid = {grid.x, grid.y, grid.z}, .group = {block.x, block.y, block.z}};
-}
-
-Geometry in_blocks(dim3 grid, dim3 block) {
-  Geometry geometry = in_threads(grid, block);
-  for (int axis = 0; axis < 3; ++axis) geometry.grid[axis] *= geometry.group[axis];
-  return geometry;
 }
 
 // The limits for which HIP has codes of their own. make_dispatch() checks the rest.
@@ -108,30 +94,17 @@ Result<Ref<Marker>> optional_marker(hipEvent_t handle, const Stream& stream) {
   return marker;
 }
 
-Status enqueue(Stream& stream, const Ref<Kernel>& kernel, const Launch& launch) {
-  TRY(check_limits(*kernel, launch));
+Status enqueue(Stream& stream, const void* function, const Ref<Kernel>& kernel, const Launch& launch) {
   Ref<Marker> start = TRY(optional_marker(launch.start, stream));
   Ref<Marker> stop = TRY(optional_marker(launch.stop, stream));
-  Bytes arguments = TRY(arguments_for(*kernel, launch));
-  Batch batch = batch_of(TRY(make_dispatch(kernel, launch.geometry, arguments, launch.shared_bytes)));
-  if (start) start->record(stream);
-  stream.enqueue(std::move(batch));
-  if (stop) stop->record(stream);
-  return {};
-}
-
-Status launch_registered(const void* host_function, const Launch& launch) {
-  Ref<Stream> stream = TRY(lookup(launch.stream));
-  return enqueue(*stream, TRY(find_kernel(host_function, stream->context)), launch);
-}
-
-Status launch_function(hipFunction_t function, const Launch& launch) {
-  Ref<Kernel> kernel = TRY(lookup(function));
-  Ref<Stream> stream = TRY(lookup(launch.stream));
-  if (const Device& device = kernel->program().device(); &device != &stream->context.device)
-    return fail(hipErrorInvalidDevice, "the module is loaded on device {}, and the stream is of device {}",
-                context_of(device).ordinal, stream->context.ordinal);
-  return enqueue(*stream, kernel, launch);
+  Dispatch dispatch = TRY(prepare(kernel, launch));
+  Batch batch = launch.cooperative
+                    ? TRY(failing_as(hipErrorCooperativeLaunchTooLarge, cooperate(std::move(dispatch))))
+                    : batch_of(std::move(dispatch));
+  if (start) TRY(record_event(start, stream, external_event_flag));
+  TRY(submit(stream, {NodeType::kernel, std::move(batch),
+                      KernelDetail{.function = function, .cooperative = launch.cooperative}}));
+  return stop ? record_event(stop, stream, external_event_flag) : Status();
 }
 
 Status push_configuration(Configuration configuration) {
@@ -152,6 +125,31 @@ Result<Configuration> pop_configuration() {
 }
 
 }  // namespace
+
+Geometry in_blocks(dim3 grid, dim3 block) {
+  Geometry geometry = in_threads(grid, block);
+  for (int axis = 0; axis < 3; ++axis) geometry.grid[axis] *= geometry.group[axis];
+  return geometry;
+}
+
+Result<Dispatch> prepare(const Ref<Kernel>& kernel, const Launch& launch) {
+  TRY(check_limits(*kernel, launch));
+  return make_dispatch(kernel, launch.geometry, TRY(arguments_for(*kernel, launch)), launch.shared_bytes);
+}
+
+Status launch_registered(const void* host_function, const Launch& launch) {
+  Ref<Stream> stream = TRY(lookup(launch.stream));
+  return enqueue(*stream, host_function, TRY(find_kernel(host_function, stream->context)), launch);
+}
+
+Status launch_function(hipFunction_t function, const Launch& launch) {
+  Ref<Kernel> kernel = TRY(lookup(function));
+  Ref<Stream> stream = TRY(lookup(launch.stream));
+  if (const Device& device = kernel->program().device(); &device != &stream->context.device)
+    return fail(hipErrorInvalidDevice, "the module is loaded on device {}, and the stream is of device {}",
+                context_of(device).ordinal, stream->context.ordinal);
+  return enqueue(*stream, function, kernel, launch);
+}
 
 extern "C" {
 

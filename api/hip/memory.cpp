@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "api/hip/stream.h"
+#include "api/hip/graph/capture.h"
+#include "api/hip/graph/memory.h"
 
 namespace tercel::hip {
 namespace {
@@ -15,19 +16,6 @@ struct Buffers {
 
 Buffers& buffers() { return immortal<Buffers>(); }
 
-void adopt(const Ref<Allocation>& allocation, uint32_t id = ++buffers().last_id) {
-  std::lock_guard lock(buffers().mutex);
-  buffers().by_base[allocation->base] = std::make_shared<Buffer>(allocation, id);
-}
-
-// Ends the pointer. The memory lasts until the last reference has gone.
-Status forget(const Allocation& allocation) {
-  std::lock_guard lock(buffers().mutex);
-  TRY(address_space().remove(allocation));
-  buffers().by_base.erase(allocation.base);
-  return {};
-}
-
 // Kernels hold plain addresses, so any work on a device that reaches the allocation may be using it.
 Events possible_users(const Allocation& allocation) {
   const Context& owner = context_of(allocation.device);
@@ -38,12 +26,9 @@ Events possible_users(const Allocation& allocation) {
   return events;
 }
 
-void keep_until(Event& event, const Ref<Allocation>& allocation) {
-  event.when(Event::State::finished, [allocation] {});
-}
-
 Status allocate(void** out, Context& context, MemoryKind kind, size_t size, unsigned flags = 0) {
   TRY(put(out, nullptr));
+  TRY(check_capture_modes());
   if (size == 0) return {};
   Ref<Allocation> allocation = TRY(address_space().allocate(context.device, kind, size, flags));
   adopt(allocation);
@@ -69,6 +54,34 @@ Status allocate_pitched(void** out, size_t* pitch, hipExtent extent) {
   return put(pitch, row);
 }
 
+Status free_when_idle(const Allocation& allocation) {
+  TRY(check_capture_modes());
+  TRY(wait_for(possible_users(allocation)));
+  return forget(allocation);
+}
+
+Status free_pointer(void* pointer) {
+  if (!pointer) return {};
+  if (Ref<void> memory = TRY(free_graph_memory(pointer)))
+    return wait_for(possible_users(*address_space().containing(pointer)));
+  return free_when_idle(*TRY(find_freeable(pointer)));
+}
+
+}  // namespace
+
+void adopt(const Ref<Allocation>& allocation, bool freeable) {
+  std::lock_guard lock(buffers().mutex);
+  buffers().by_base[allocation->base] =
+      std::make_shared<Buffer>(allocation, freeable ? ++buffers().last_id : 0);
+}
+
+Status forget(const Allocation& allocation) {
+  std::lock_guard lock(buffers().mutex);
+  TRY(address_space().remove(allocation));
+  buffers().by_base.erase(allocation.base);
+  return {};
+}
+
 Result<Ref<Allocation>> find_freeable(void* pointer) {
   Ref<Allocation> allocation = TRY(address_space().starting_at(pointer));
   Ref<Buffer> buffer = buffer_of(allocation);
@@ -77,17 +90,9 @@ Result<Ref<Allocation>> find_freeable(void* pointer) {
   return allocation;
 }
 
-Status free_when_idle(const Allocation& allocation) {
-  TRY(wait_for(possible_users(allocation)));
-  return forget(allocation);
+void keep_until(Event& event, const Ref<Allocation>& allocation) {
+  event.when(Event::State::finished, [allocation] {});
 }
-
-Status free_pointer(void* pointer) {
-  if (!pointer) return {};
-  return free_when_idle(*TRY(find_freeable(pointer)));
-}
-
-}  // namespace
 
 Ref<Buffer> buffer_of(const Ref<Allocation>& allocation) {
   std::lock_guard lock(buffers().mutex);
@@ -105,7 +110,7 @@ Result<Ref<ManagedStorage>> ManagedStorage::create(size_t size) {
   Device& device = current_context().device;
   Ref<Allocation> allocation =
       TRY(address_space().allocate(device, MemoryKind::managed, std::max(size, 1UL)));
-  adopt(allocation, 0);
+  adopt(allocation, false);
   return std::make_shared<ManagedStorage>(Range{allocation, allocation->base, size});
 }
 
@@ -176,12 +181,6 @@ hipError_t hipMemAllocHost(void** out, size_t size) {
   return entry(__func__, [&] { return allocate_host(out, size, 0); });
 }
 
-hipError_t hipMallocAsync(void** out, size_t size, hipStream_t stream) {
-  return entry(__func__, [&]() -> Status {
-    return allocate(out, TRY(lookup(stream))->context, MemoryKind::device, size);
-  });
-}
-
 hipError_t hipFree(void* pointer) {
   return entry(__func__, [&] { return free_pointer(pointer); });
 }
@@ -194,18 +193,10 @@ hipError_t hipFreeHost(void* pointer) {
   return entry(__func__, [&] { return free_pointer(pointer); });
 }
 
-hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
-  return entry(__func__, [&]() -> Status {
-    Ref<Stream> stream = TRY(lookup(handle));
-    Ref<Allocation> allocation = TRY(find_freeable(pointer));
-    keep_until(*stream->enqueue({}), allocation);
-    return forget(*allocation);
-  });
-}
-
 hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags) {
   return entry(__func__, [&]() -> Status {
     using namespace register_flag;
+    TRY(check_capture_modes());
     TRY(check_flags(flags, portable | mapped | io_memory | coarse_grained | uncached));
     if (Ref<Allocation> known = address_space().containing(pointer);
         known && known->kind == MemoryKind::registered)

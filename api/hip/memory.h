@@ -19,6 +19,17 @@ struct Buffer : Pinned {
   std::atomic<bool> sync_memops = true;  // only read back: a blocking copy always finishes before it returns
 };
 
+// Makes an allocation in the address map HIP's.
+void adopt(const Ref<Allocation>& allocation, bool freeable = true);
+
+// The allocation that starts at `pointer`, if the program may free it.
+Result<Ref<Allocation>> find_freeable(void* pointer);
+
+// Ends the pointer. The memory lasts until the last reference has gone.
+Status forget(const Allocation& allocation);
+
+void keep_until(Event& event, const Ref<Allocation>& allocation);
+
 // Null if HIP did not make the allocation.
 Ref<Buffer> buffer_of(const Ref<Allocation>& allocation);
 

@@ -4,6 +4,7 @@
 
 #include "api/common/handle_table.h"
 #include "api/hip/event.h"
+#include "api/hip/graph/capture.h"
 #include "api/hip/thread_state.h"
 
 namespace tercel::hip {
@@ -27,32 +28,32 @@ Status create(hipStream_t* out, unsigned flags, int priority, std::span<const ui
 
 Status query(hipStream_t handle) {
   Ref<Stream> stream = TRY(lookup(handle));
+  TRY(check_not_captured(*stream));
   if (!stream->unfinished().empty()) return fail(hipErrorNotReady, "the stream has work in flight");
   return stream->context.take_failure();
 }
 
 Status synchronize(hipStream_t handle) {
   Ref<Stream> stream = TRY(lookup(handle));
+  TRY(check_not_captured(*stream));
+  TRY(check_capture_modes());
   return stream->context.synchronize(stream->unfinished());
 }
 
 Status wait_event(hipStream_t handle, hipEvent_t event, unsigned flags) {
   Ref<Marker> marker = TRY(lookup(event));
-  TRY(check_flags(flags, 0));
-  Ref<Stream> stream = TRY(lookup(handle));
-  if (Events recorded = marker->unfinished(); !recorded.empty()) stream->enqueue(batch_of(Wait{recorded[0]}));
-  return {};
+  return wait_for_event(marker, *TRY(lookup(handle)), flags);
 }
 
-void enqueue_callback(Stream& stream, std::function<void()> callback) {
-  stream.enqueue(batch_of(HostCall{[callback = std::move(callback), device = stream.context.ordinal] {
+HostCall callback_command(std::function<void()> callback, const Context& context) {
+  return {[callback = std::move(callback), device = context.ordinal] {
     ThreadState& thread = thread_state();
     thread.device = device;
     thread.in_callback = true;
     callback();
     thread.in_callback = false;
     return Status();
-  }}));
+  }};
 }
 
 }  // namespace
@@ -71,9 +72,14 @@ Result<Ref<Stream>> lookup(hipStream_t handle) {
   return not_a_stream(handle);
 }
 
+Result<Task> host_task(const hipHostNodeParams& call, const Context& context) {
+  TRY(require(reinterpret_cast<void*>(call.fn), "the function"));
+  return Task{NodeType::host, batch_of(callback_command([call] { call.fn(call.userData); }, context)), call};
+}
+
 void destroy_streams(const Context& context) {
   for (const Ref<Stream>& stream : handles<Stream>().all())
-    if (&stream->context == &context) handles<Stream>().remove(stream.get());
+    if (&stream->context == &context && handles<Stream>().remove(stream.get())) abandon_capture(*stream);
 }
 
 extern "C" {
@@ -105,6 +111,7 @@ hipError_t hipStreamDestroy(hipStream_t handle) {
       return fail(hipErrorInvalidHandle, "a default stream cannot be destroyed");
     Ref<Stream> stream = handles<Stream>().remove(handle);
     if (!stream) return not_a_stream(handle);
+    abandon_capture(*stream);
     if (Ref<Event> last = stream->last(); last && !thread_state().in_callback) last->wait();
     return {};
   });
@@ -135,19 +142,20 @@ hipError_t hipStreamAddCallback(hipStream_t handle, StreamCallback callback, voi
     TRY(require(reinterpret_cast<void*>(callback), "the callback"));
     TRY(check_flags(flags, 0));
     Ref<Stream> stream = TRY(lookup(handle));
-    enqueue_callback(*stream, [=, context = &stream->context] {
+    TRY(check_not_captured(*stream));
+    auto call = [=, context = &stream->context] {
       Status earlier = context->peek_failure();
       callback(handle, earlier ? hipSuccess : code_of(earlier.error()), data);
-    });
+    };
+    stream->enqueue(batch_of(callback_command(call, stream->context)));
     return {};
   });
 }
 
 hipError_t hipLaunchHostFunc(hipStream_t handle, HostFunction function, void* data) {
   return entry(__func__, [&]() -> Status {
-    TRY(require(reinterpret_cast<void*>(function), "the function"));
-    enqueue_callback(*TRY(lookup(handle)), [=] { function(data); });
-    return {};
+    Ref<Stream> stream = TRY(lookup(handle));
+    return submit(*stream, TRY(host_task({function, data}, stream->context)));
   });
 }
 

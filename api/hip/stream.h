@@ -13,6 +13,11 @@ inline hipStream_t per_thread(hipStream_t handle = nullptr) {
   return handle ? handle : reinterpret_cast<hipStream_t>(per_thread_stream);
 }
 
+// Calls a function of the program's, with the context's device current.
+struct Task;
+struct hipHostNodeParams;
+Result<Task> host_task(const hipHostNodeParams& call, const Context& context);
+
 void destroy_streams(const Context& context);
 
 }  // namespace tercel::hip

@@ -1,6 +1,7 @@
 #include "api/hip/transfer.h"
 
 #include "api/hip/array.h"
+#include "api/hip/graph/capture.h"
 #include "api/hip/stream.h"
 
 namespace tercel::hip {
@@ -17,8 +18,17 @@ Status follow_owner(Batch& batch, const Stream& stream, const Range& range) {
   return {};
 }
 
-Status submit(Stream& stream, Batch batch, Order order, bool touches_pageable_memory) {
+// `batch` has the waits that go before the command.
+Status submit(Stream& stream, Batch batch, Command command, Order order, bool touches_pageable_memory) {
+  if (order.into) {
+    order.into->push_back(std::move(command));
+    return {};
+  }
+  NodeType type = std::holds_alternative<Copy>(command) ? NodeType::copy : NodeType::fill;
+  batch.push_back(std::move(command));
+  if (!order.blocking && TRY(is_capturing(stream))) return hip::submit(stream, {type, std::move(batch)});
   if (order.blocking) {
+    TRY(check_not_captured(stream));
     TRY(stream.run(std::move(batch)));
     return stream.context.take_failure();
   }
@@ -64,16 +74,14 @@ Status transfer(Copy copy, Order order) {
   Batch batch;
   TRY(follow_owner(batch, *stream, copy.dst));
   TRY(follow_owner(batch, *stream, copy.src));
-  batch.emplace_back(std::move(copy));
-  return submit(*stream, std::move(batch), order, pageable);
+  return submit(*stream, std::move(batch), std::move(copy), order, pageable);
 }
 
 Status transfer(Fill fill, Order order) {
   Ref<Stream> stream = TRY(lookup(order.stream));
   Batch batch;
   TRY(follow_owner(batch, *stream, fill.dst));
-  batch.emplace_back(std::move(fill));
-  return submit(*stream, std::move(batch), order, false);
+  return submit(*stream, std::move(batch), std::move(fill), order, false);
 }
 
 }  // namespace tercel::hip

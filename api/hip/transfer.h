@@ -9,6 +9,7 @@ namespace tercel::hip {
 struct Order {
   hipStream_t stream = nullptr;
   bool blocking = true;
+  Batch* into = nullptr;  // if set, the command goes here and does not run
 };
 
 inline Order async_on(hipStream_t stream) { return {stream, false}; }

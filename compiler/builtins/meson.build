@@ -1,7 +1,7 @@
 # clang-tidy reads the same file of flags.
 builtin_flags = files('library/compile_flags.txt')
 builtin_parts = []
-foreach part : ['elementary', 'floating', 'image', 'integer']
+foreach part : ['elementary', 'floating', 'grid', 'image', 'integer']
   builtin_parts += custom_target(input: 'library' / part + '.cpp', output: part + '.bc',
     depend_files: [builtin_flags, 'library/image_level.h', 'library/real.h', 'library/texel.h',
       '../../core/gfx_image.h'],

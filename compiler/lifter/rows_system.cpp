@@ -63,6 +63,15 @@ void send_message(Machine& machine) {
     machine.refuse("that message has no known meaning");
 }
 
+void wait_for_grid(Machine& machine) {
+  machine.ignore_modifiers();
+  llvm::Value* others = machine.read(machine.operand(0));
+  machine.branch(machine.active(), [&]() -> llvm::Value* {
+    machine.CreateIntrinsic(amdgcn_ds_gws_barrier, {}, {others, machine.getInt32(0)});
+    return nullptr;
+  });
+}
+
 Handler fence(AtomicOrdering order, const char* scope) {
   return [=](Machine& machine) {
     machine.ignore_modifiers();
@@ -103,6 +112,7 @@ void add_system_rows(Table& table) {
          machine.CreateIntrinsic(amdgcn_s_barrier, {});
          in_order(machine);
        }},
+      {"ds_gws_barrier", wait_for_grid},
       {"s_sleep",
        [](Machine& machine) { machine.CreateIntrinsic(amdgcn_s_sleep, {}, {machine.getInt32(0)}); }},
       {"s_sendmsg", send_message},

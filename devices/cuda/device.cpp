@@ -4,6 +4,7 @@
 #include "core/target.h"
 #include "devices/cuda/code.h"
 #include "devices/cuda/heap.h"
+#include "devices/cuda/pager.h"
 #include "devices/cuda/queue.h"
 
 namespace tercel::cuda {
@@ -56,6 +57,8 @@ class CudaDevice final : public Device {
   void release(MemoryKind kind, std::byte* base, size_t size) override { heap_.release(kind, base, size); }
   uint64_t free_bytes() const override { return heap_.free_bytes(); }
 
+  Pager* pager() override { return &pager_; }
+
   Result<Ref<Queue>> create_queue() override { return make_queue(gpu_, timer_); }
 
   Result<uint32_t> max_resident_groups(Kernel& kernel, uint32_t group_size,
@@ -76,6 +79,7 @@ class CudaDevice final : public Device {
   const DeviceInfo info_;
   Gpu gpu_;
   Heap heap_;
+  GpuPager pager_{*this, gpu_};
   Timer timer_;
 };
 

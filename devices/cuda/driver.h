@@ -44,6 +44,29 @@ struct Copy2D {
   size_t width, rows;
 };
 
+using PagesHandle = uint64_t;
+inline constexpr unsigned descriptor_handle = 1, lazy_peer_access = 1;
+
+struct Location {
+  enum Type { device = 1, numa_node = 3 } type;
+  int id;
+};
+
+struct PageProperties {
+  unsigned pinned = 1, handle_types = 0;
+  Location location;
+  std::array<uint64_t, 2> unused{};
+};
+
+struct AccessRule {
+  Location location;
+  unsigned flags;
+};
+
+struct SharedHandle {
+  std::array<char, 64> opaque;
+};
+
 // The error for a result other than success. A fault has the kind Errc::kernel_fault.
 Failure driver_error(const char* function, int result);
 
@@ -102,6 +125,22 @@ struct Driver : DriverLibrary {
   Call<void*, size_t, unsigned> register_host = find("cuMemHostRegister_v2");
   Call<void*> unregister_host = find("cuMemHostUnregister");
   Call<size_t*, size_t*> memory_info = find("cuMemGetInfo_v2");
+
+  Call<size_t*, const PageProperties*, unsigned> page_granularity = find("cuMemGetAllocationGranularity");
+  Call<std::byte**, size_t, size_t, void*, uint64_t> reserve = find("cuMemAddressReserve");
+  Call<void*, size_t> unreserve = find("cuMemAddressFree");
+  Call<PagesHandle*, size_t, const PageProperties*, uint64_t> create_pages = find("cuMemCreate");
+  Call<PagesHandle> release_pages = find("cuMemRelease");
+  Call<int*, PagesHandle, unsigned, uint64_t> export_pages = find("cuMemExportToShareableHandle");
+  Call<PagesHandle*, intptr_t, unsigned> import_pages = find("cuMemImportFromShareableHandle");
+  Call<void*, size_t, size_t, PagesHandle, uint64_t> map = find("cuMemMap");
+  Call<void*, size_t> unmap = find("cuMemUnmap");
+  Call<void*, size_t, const AccessRule*, size_t> set_access = find("cuMemSetAccess");
+
+  Call<std::byte**, size_t*, void*> address_range = find("cuMemGetAddressRange_v2");
+  Call<SharedHandle*, void*> share = find("cuIpcGetMemHandle");
+  Call<std::byte**, SharedHandle, unsigned> open_shared = find("cuIpcOpenMemHandle_v2");
+  Call<void*> close_shared = find("cuIpcCloseMemHandle");
 
   Call<void*, const void*, size_t, CUstream> copy = find("cuMemcpyAsync");
   Call<const Copy2D*, CUstream> copy_2d = find("cuMemcpy2DAsync_v2");

@@ -5,6 +5,7 @@ device_sources += files(
   'flight.cpp',
   'gpu.cpp',
   'heap.cpp',
+  'pager.cpp',
   'queue.cpp',
   'timer.cpp',
   'transfer.cpp',

@@ -8,7 +8,7 @@
 namespace tercel {
 namespace {
 
-constexpr uint32_t printf_service = 2, malloc_service = 3;
+constexpr uint32_t printf_service = 2, sanitizer_service = 4;
 
 HostcallBuffer& buffer() { return *HostcallBuffer::get(*devices().value().front()).value(); }
 
@@ -96,7 +96,7 @@ TEST_CASE("each active lane of each wave gets its own reply") {
 TEST_CASE("a request that cannot be served is answered with zeros") {
   Wave wave;
   wave.word(5) = 99;
-  wave.call(malloc_service, 1 << 5);
+  wave.call(sanitizer_service, 1 << 5);
   CHECK(wave.word(5) == 0);
   wave.give_back();
 }

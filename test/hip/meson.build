@@ -10,15 +10,28 @@ hip_module = custom_target(input: 'module.hip', output: 'module.co', command: [h
 hip_foreign = custom_target(input: 'module.hip', output: 'foreign.co',
   command: [hipcc_program, '--genco', '--offload-arch=gfx700', '@INPUT@', '-o', '@OUTPUT@'])
 
-suites += {'hip': executable('hip-tests', hip_kernels,
-  'device.cpp', 'launch.cpp', 'layout.cpp', 'lifetime.cpp', 'memory.cpp', 'stream.cpp', 'support.cpp',
+hip_support = declare_dependency(
+  link_whole: static_library('hip-support', hip_kernels, 'support.cpp',
+    cpp_args: '-D__HIP_PLATFORM_AMD__', include_directories: root, kwargs: test_options),
+  compile_args: '-D__HIP_PLATFORM_AMD__',
+  dependencies: [catch, threads],
+)
+
+suites += {
+  'hip-graph': executable('hip-graph-tests', 'graph.cpp', 'pool.cpp',
+    dependencies: hip_support, link_with: libhip5, kwargs: test_options),
+  'hip7-graph': executable('hip7-graph-tests', 'graph_later.cpp',
+    dependencies: hip_support, link_with: libhip['hip7'], kwargs: test_options),
+}
+
+suites += {'hip': executable('hip-tests',
+  'device.cpp', 'launch.cpp', 'layout.cpp', 'lifetime.cpp', 'memory.cpp', 'stream.cpp',
   cpp_args: [
-    '-D__HIP_PLATFORM_AMD__',
     '-DFOREIGN_FILE="@0@"'.format(hip_foreign.full_path()),
     '-DLIFETIME_PROGRAM="@0@"'.format(hip_lifetime.full_path()),
     '-DMODULE_FILE="@0@"'.format(hip_module.full_path()),
   ],
-  dependencies: [catch, threads],
+  dependencies: hip_support,
   link_with: libhip5,
   link_depends: [hip_foreign, hip_lifetime, hip_module],
   kwargs: test_options,

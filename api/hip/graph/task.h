@@ -1,0 +1,49 @@
+// One piece of a stream's or a graph's work.
+#pragma once
+
+#include <optional>
+
+#include "api/hip/event.h"
+#include "include/tercel/hip_graph.h"
+
+namespace tercel::hip {
+
+class Graph;
+struct MemoryUse;
+
+// The commands say all about a kernel but this. The policy and the priority are hints.
+struct KernelDetail {
+  const void* function;  // a host function or a hipFunction_t
+  AccessPolicyWindow access_policy{};
+  int priority = 0;
+  int cooperative = 0;  // as the program set it
+};
+
+// How the program described a copy. A captured one has no detail.
+struct CopyDetail {
+  enum class Form { general, linear, from_symbol, to_symbol };
+
+  Form form;
+  CopyKind kind;
+  Blob description;  // a hipMemcpy3DParms or a HIP_MEMCPY3D, which differ in size, or empty
+};
+
+// The commands are checked and compiled when the task is made. Tasks with an event, a child graph or memory
+// have none, because what they do is settled at each launch.
+struct Task {
+  NodeType type = NodeType::empty;
+  Batch batch;
+  std::variant<std::monostate, KernelDetail, CopyDetail, hipHostNodeParams, Ref<Marker>, Ref<Graph>,
+               Ref<MemoryUse>>
+      detail;
+
+  // The last command, or null if that is no T.
+  template <class T>
+  const T* command() const {
+    return batch.empty() ? nullptr : std::get_if<T>(&batch.back());
+  }
+};
+
+inline Task event_task(NodeType type, Ref<Marker> marker) { return {type, {}, std::move(marker)}; }
+
+}  // namespace tercel::hip

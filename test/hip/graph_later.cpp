@@ -1,0 +1,111 @@
+// The graph calls that came after HIP 5.2, through generation 7's library.
+#include "test/hip/graph_support.h"
+
+// AMD's headers for 5.2 lack these.
+extern "C" {
+struct AllocationParameters {
+  hipMemPoolProps pool;
+  const void* accesses;
+  size_t access_count, bytes;
+  void* pointer;
+};
+struct WordOperation {
+  int operation;
+  void* address;
+  uint64_t value, rest[3];
+};
+hipError_t hipUserObjectCreate(void**, void*, hipHostFn_t, unsigned, unsigned);
+hipError_t hipUserObjectRelease(void*, unsigned);
+hipError_t hipGraphRetainUserObject(hipGraph_t, void*, unsigned, unsigned);
+hipError_t hipGraphNodeSetEnabled(hipGraphExec_t, hipGraphNode_t, unsigned);
+hipError_t hipGraphDebugDotPrint(hipGraph_t, const char*, unsigned);
+hipError_t hipGraphAddMemAllocNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t,
+                                   AllocationParameters*);
+hipError_t hipGraphAddMemFreeNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t, void*);
+hipError_t hipDeviceGetGraphMemAttribute(int, int, uint64_t*);
+hipError_t hipStreamBatchMemOp(hipStream_t, unsigned, WordOperation*, unsigned);
+hipError_t hipDrvGraphAddMemsetNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t, const void*,
+                                    void*);
+}
+
+TEST_CASE("a user object lasts as long as a graph, an executable or a launch has it") {
+  std::atomic<int> ends = 0;
+  void* object = nullptr;
+  OK(hipUserObjectCreate(
+      &object, &ends, [](void* count) { ++*static_cast<std::atomic<int>*>(count); }, 2, 1));
+  TestStream stream;
+  Gate gate(stream);
+  {
+    TestGraph graph;
+    OK(hipGraphRetainUserObject(graph, object, 1, 1));
+    OK(hipUserObjectRelease(object, 1));
+    OK(hipGraphLaunch(TestExecutable(graph), stream));
+  }
+  CHECK(ends == 0);
+  gate.open();
+  OK(hipStreamSynchronize(stream));
+  CHECK(ends == 1);
+}
+
+TEST_CASE("a disabled node does nothing, and a graph prints its nodes and edges") {
+  DeviceInts data(2);
+  TestStream stream;
+  TestGraph graph(stream, [&] {
+    OK(hipMemsetD32Async(data.data, 5, 2, stream));
+    OK(store_indices(data.data, 2, stream));
+  });
+  TestExecutable executable(graph);
+  for (unsigned enabled : {0, 1}) {
+    OK(hipGraphNodeSetEnabled(executable, graph.nodes()[1], enabled));
+    executable.run();
+    CHECK(data.read() == (enabled ? counting(2) : std::vector{5, 5}));
+  }
+  CHECK_THAT(messages_of([&] { OK(hipGraphDebugDotPrint(graph, "/dev/stderr", 1)); }),
+             Catch::StartsWith("digraph") && Catch::Contains("store_index(int*)") && Catch::Contains(" -> "));
+}
+
+TEST_CASE("one graph allocates and fills, and another frees") {
+  auto used = [] {
+    uint64_t bytes = 0;
+    OK(hipDeviceGetGraphMemAttribute(0, 0, &bytes));
+    return bytes;
+  };
+  TestGraph freeing;
+  hipGraphNode_t node = nullptr;
+  AllocationParameters block{
+      .pool = {.allocType = hipMemAllocationTypePinned, .location = {hipMemLocationTypeDevice, 0}},
+      .bytes = 8};
+  {
+    TestGraph allocating;
+    OK(hipGraphAddMemAllocNode(&node, allocating, nullptr, 0, &block));
+    struct {
+      void* dst;
+      size_t pitch;
+      unsigned value, element_bytes;
+      size_t width, height;
+    } fill{block.pointer, 0, 0x0102, 2, 4, 1};
+    OK(hipDrvGraphAddMemsetNode(&node, allocating, &node, 1, &fill, nullptr));
+    CHECK(used() == 0);
+    TestExecutable(allocating).run();
+  }
+  CHECK(used() == 8);
+  uint64_t contents = 0;
+  OK(hipMemcpy(&contents, block.pointer, 8, hipMemcpyDeviceToHost));
+  CHECK(contents == 0x0102010201020102);
+  OK(hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, block.pointer));
+  CHECK(hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, block.pointer) == hipErrorInvalidValue);
+  TestExecutable(freeing).run();
+  CHECK(used() == 0);
+}
+
+TEST_CASE("a batch of word operations is captured as one node") {
+  DeviceInts words(2);
+  TestStream stream;
+  constexpr int wait_32 = 1, write_32 = 2;
+  WordOperation batch[] = {
+      {write_32, words.data, 3}, {wait_32, words.data, 3}, {write_32, words.data + 1, 4}};
+  TestGraph graph(stream, [&] { OK(hipStreamBatchMemOp(stream, 3, batch, 0)); });
+  CHECK(graph.nodes().size() == 1);
+  TestExecutable(graph).run();
+  CHECK(words.read() == std::vector{3, 4});
+}
