@@ -172,7 +172,9 @@ void relax(Instruction& atomic) {
   SyncScope::ID scope = pointer_of(atomic)->getType()->getPointerAddressSpace() == local_as
                             ? atomic.getContext().getOrInsertSyncScopeID("block")
                             : nvptx_scope(atomic);
-  setAtomicSyncScopeID(&atomic, scope);
+  // No update is atomic against the host, and to ask for one is an error.
+  bool narrows = scope == SyncScope::System && !isa<LoadInst, StoreInst>(atomic);
+  setAtomicSyncScopeID(&atomic, narrows ? atomic.getContext().getOrInsertSyncScopeID("device") : scope);
   bool sequential = order == AtomicOrdering::SequentiallyConsistent;
   if (isReleaseOrStronger(order))
     IRBuilder<>(&atomic).CreateFence(sequential ? order : AtomicOrdering::Release, scope);
