@@ -39,7 +39,7 @@ class WorkerProcess {
   WorkerProcess(const Contender& contender, std::string_view benchmark, const std::string& cache) {
     std::vector<std::string> words{"env"};
     for (const char* variable : {"TERCEL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"})
-      words.push_back(fmt::format("{}={}", variable, cache));
+      words.push_back(fmt::format("{0}={1}-{0}", variable, cache));
     words.insert(words.end(), contender.command.begin(), contender.command.end());
     words.emplace_back(benchmark);
     std::vector<char*> arguments(words.size() + 1);

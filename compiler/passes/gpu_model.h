@@ -34,6 +34,7 @@ class GpuCosts final : public llvm::TargetTransformInfoImplCRTPBase<GpuCosts> {
   void getUnrollingPreferences(llvm::Loop* loop, llvm::ScalarEvolution&,
                                TTI::UnrollingPreferences& preferences,
                                llvm::OptimizationRemarkEmitter*) const override {
+    preferences.PartialThreshold = 300;  // where a target asks for partial unrolling
     for (llvm::BasicBlock* block : loop->blocks())
       for (llvm::Instruction& instruction : *block)
         if (auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction))

@@ -114,6 +114,8 @@ struct Driver : DriverLibrary {
   Call<size_t*, int> device_memory = find("cuDeviceTotalMem_v2");
 
   Call<CUcontext*, int> retain_context = find("cuDevicePrimaryCtxRetain");
+  Call<CUcontext*> current_context = find("cuCtxGetCurrent");
+  Call<CUcontext> set_context = find("cuCtxSetCurrent");
   Call<CUcontext> push_context = find("cuCtxPushCurrent_v2");
   Call<CUcontext*> pop_context = find("cuCtxPopCurrent_v2");
   Call<size_t*, Limit> get_limit = find("cuCtxGetLimit");

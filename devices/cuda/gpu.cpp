@@ -36,6 +36,11 @@ Status Stream::hold(CUstream other, uint64_t count) {
 Result<Gpu::Scope> Gpu::enter() {
   std::call_once(created_, [&] { context_ = retain(device); });
   CUcontext context = TRY(context_);
+  CUcontext current = nullptr;
+  TRY(driver().current_context(&current));
+  // A thread that has none keeps ours, which saves a little on each launch.
+  if (!current) TRY(driver().set_context(context));
+  if (!current || current == context) return nullptr;
   TRY(driver().push_context(context));
   return Scope(context);
 }

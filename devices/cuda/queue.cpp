@@ -25,6 +25,10 @@ constexpr nanoseconds watch_time = 20ms;
 // Sleeping between polls adds about a hundredth to a long wait.
 nanoseconds pause_after(nanoseconds waited) { return std::clamp<nanoseconds>(waited / 64, 50us, 1ms); }
 
+constexpr nanoseconds launch_gap = 30us;
+
+nanoseconds age_of(const Flight& flight) { return nanoseconds(now_ns() - flight.issued_ns); }
+
 // All of a queue. Its thread and its flights keep it alive after the handle has gone.
 class Pipeline : public std::enable_shared_from_this<Pipeline> {
  public:
@@ -207,12 +211,14 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
       }
       if (!flights_.empty()) active = Clock::now();
       sleeping_ = Clock::now() - active >= watch_time;
-      nanoseconds waited =
-          flights_.empty() ? watch_time : nanoseconds(now_ns() - flights_.front()->issued_ns);
+      nanoseconds waited = flights_.empty() ? watch_time : age_of(*flights_.front());
       sleeping_ ? changed_.wait(lock) : void(changed_.wait_for(lock, pause_after(waited)));
       sleeping_ = false;
+      // A report would hold up a thread that is launching, so it is put off for a while.
+      bool is_launching = !flights_.empty() && age_of(*flights_.back()) < launch_gap &&
+                          age_of(*flights_.front()) < watch_time;
       lock.unlock();
-      watch_all();
+      if (!is_launching) watch_all();
       land_flights([] { return false; });
       lock.lock();
     }

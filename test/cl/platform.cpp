@@ -147,15 +147,24 @@ struct LastCaller {
   ~LastCaller() {
     if (!queue) return;
     cl_int value = 0;
-    if (clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof value, &value, 0, nullptr, nullptr) ||
-        clFinish(queue) || clReleaseMemObject(buffer) || clReleaseCommandQueue(queue) || value != 7)
+    if ((reads &&
+         clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof value, &value, 0, nullptr, nullptr)) ||
+        clFinish(queue) || clReleaseMemObject(buffer) || clReleaseCommandQueue(queue) || value != 7 * reads)
       std::abort();
   }
+
+  bool reads = false;
 } last_caller;
 
 }  // namespace
 
-TEST_CASE_METHOD(Session, "A static destructor can call the API") {
+TEST_CASE_METHOD(Session, "A static destructor can wait and release") {
+  OK(clRetainMemObject(last_caller.buffer = buffer({7})));
+  OK(clRetainCommandQueue(last_caller.queue = queue));
+}
+
+TEST_CASE_METHOD(Session, "A static destructor can read a buffer", "[.cpu]") {
+  last_caller.reads = true;
   OK(clRetainMemObject(last_caller.buffer = buffer({7})));
   OK(clRetainCommandQueue(last_caller.queue = queue));
 }

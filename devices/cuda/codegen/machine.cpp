@@ -71,9 +71,15 @@ void optimize_for(TargetMachine& machine, Module& module) {
   run_passes(
       module,
       "function(sroa,early-cse,simplifycfg),ipsccp,deadargelim,globaldce,"
-      "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg,"
-      "loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg,adce)",
+      "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg)",
       &machine);
+  // NVPTX's own limit is low, in the hope that the assembler unrolls further, which it seldom does.
+  run_passes(module, "function(loop-unroll<O3;partial;no-runtime>)");
+  run_passes(module,
+             "function(loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg,adce)",
+             &machine);
+  // In a loop with two ways in, CUDA 13.0's assembler can take a thread's counter for the whole warp's.
+  make_reducible(module);
 }
 
 Result<std::string> emit_ptx(TargetMachine& machine, Module& module) {
