@@ -43,7 +43,7 @@ enum class Kind : uint16_t {
   wave_size = 0x300c,
 };
 
-enum class Segment : uint8_t { flat = 1, global, readonly, kernarg, group, priv, spill, arg };
+enum class Segment : uint8_t { none, flat, global, readonly, kernarg, group, priv, spill, arg };
 
 // A number, bits or a handle, or a packed vector of numbers.
 struct Type {

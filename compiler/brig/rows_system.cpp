@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "compiler/brig/rows.h"
+#include "compiler/kernel_ir.h"
 #include "core/packet.h"
 
 namespace tercel::brig {
@@ -117,9 +118,10 @@ Value* queue_index(Body& b, Values) {
   return atomic_at(b, operation, at(b, b.address(place), index), place, system_scope);
 }
 
-// In nanoseconds, as HSA's timestamps are. The hardware's counter runs at 100 MHz.
+// In nanoseconds, as HSA's timestamps are.
 Value* clock(Body& b, Values = {}) {
-  return b.CreateMul(b.call_intrinsic(b.getInt64Ty(), intrinsic::readsteadycounter), b.getInt64(10));
+  return b.CreateMul(b.call_intrinsic(b.getInt64Ty(), intrinsic::readsteadycounter),
+                     b.getInt64(ns_per_real_time_tick));
 }
 
 // Reads a word until `done` is true of it.
