@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "api/hsa/extension.h"
+#include "api/hsa/image.h"
 #include "api/hsa/isa.h"
 #include "api/hsa/runtime.h"
 
@@ -108,7 +109,7 @@ Status amd_agent_info(const Agent& agent, uint32_t attribute, Answer out) {
   case HSA_AMD_AGENT_INFO_MEMORY_WIDTH:
   case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
   case HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS: return out.put<uint32_t>(0);
-  default: return unknown_attribute(attribute);
+  default: return get_image_info(agent, attribute, out);
   }
 }
 

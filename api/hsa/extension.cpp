@@ -1,5 +1,6 @@
 #include "api/hsa/extension.h"
 
+#include "api/hsa/image.h"
 #include "include/tercel/hsa_amd_loader.h"
 #include "include/tercel/hsa_finalize.h"
 
@@ -9,6 +10,22 @@ namespace {
 constexpr hsa_ext_finalizer_1_00_pfn_t finalizer_table{
     hsa_ext_program_create,          hsa_ext_program_destroy,  hsa_ext_program_add_module,
     hsa_ext_program_iterate_modules, hsa_ext_program_get_info, hsa_ext_program_finalize,
+};
+
+constexpr hsa_ext_images_1_pfn_t images_table{
+    hsa_ext_image_get_capability,
+    hsa_ext_image_data_get_info,
+    hsa_ext_image_create,
+    hsa_ext_image_destroy,
+    hsa_ext_image_copy,
+    hsa_ext_image_import,
+    hsa_ext_image_export,
+    hsa_ext_image_clear,
+    hsa_ext_sampler_create,
+    hsa_ext_sampler_destroy,
+    hsa_ext_image_get_capability_with_layout,
+    hsa_ext_image_data_get_info_with_layout,
+    hsa_ext_image_create_with_layout,
 };
 
 constexpr hsa_ven_amd_loader_1_03_pfn_t loader_table{
@@ -24,6 +41,7 @@ constexpr hsa_ven_amd_loader_1_03_pfn_t loader_table{
 // All are at major version 1. Each minor version adds to the table of the one before.
 struct Extension {
   bool has(const Agent* agent, uint16_t major, uint16_t minor) const {
+    if (agent && id == HSA_EXTENSION_IMAGES && !has_images(*agent)) return false;
     return major == 1 && minor < functions.size() && functions[minor] && !(agent && agent->is_host());
   }
 
@@ -41,7 +59,7 @@ struct Extension {
 
 constexpr Extension extensions[] = {
     {HSA_EXTENSION_FINALIZER, "HSA_EXTENSION_FINALIZER", &finalizer_table, {6}},
-    {HSA_EXTENSION_IMAGES, "HSA_EXTENSION_IMAGES"},
+    {HSA_EXTENSION_IMAGES, "HSA_EXTENSION_IMAGES", &images_table, {10, 13}},
     {HSA_EXTENSION_PERFORMANCE_COUNTERS, "HSA_EXTENSION_PERFORMANCE_COUNTERS"},
     {HSA_EXTENSION_PROFILING_EVENTS, "HSA_EXTENSION_PROFILING_EVENTS"},
     {HSA_EXTENSION_AMD_PROFILER, "HSA_EXTENSION_AMD_PROFILER"},

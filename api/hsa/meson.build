@@ -6,6 +6,8 @@ hsa_sources = files(
   'executable_symbol.cpp',
   'extension.cpp',
   'finalizer.cpp',
+  'image.cpp',
+  'image_transfer.cpp',
   'isa.cpp',
   'loader.cpp',
   'memory.cpp',
@@ -23,6 +25,6 @@ hsa_sources = files(
   'watcher.cpp',
 )
 
-foreach header : ['hsa', 'hsa_amd', 'hsa_amd_loader', 'hsa_amd_memory', 'hsa_executable', 'hsa_finalize']
+foreach header : ['hsa', 'hsa_amd', 'hsa_amd_loader', 'hsa_amd_memory', 'hsa_executable', 'hsa_finalize', 'hsa_image']
   install_headers('../../include/tercel' / header + '.h', subdir: 'tercel')
 endforeach

@@ -86,6 +86,7 @@ hsa_status_t hsa_shut_down() {
     release_executables();
     release_code_objects();
     release_hsail_programs();
+    release_images();
     release_attachments();
     release_pages();
     release_memory();

@@ -21,6 +21,7 @@ void release_code_objects();
 void release_hsail_programs();
 void release_attachments();
 void release_pages();
+void release_images();
 void release_memory();
 
 }  // namespace tercel::hsa

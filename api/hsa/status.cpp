@@ -1,6 +1,7 @@
 // The text of each status.
 #include "api/hsa/entry.h"
 #include "include/tercel/hsa_finalize.h"
+#include "include/tercel/hsa_image.h"
 
 using namespace tercel;
 using namespace tercel::hsa;
@@ -60,6 +61,10 @@ constexpr std::pair<int, const char*> status_texts[] = {
     STATUS(SYMBOL_MISMATCH, "two modules disagree about a symbol"),
     STATUS(FINALIZATION_FAILED, "the program cannot be compiled"),
     STATUS(DIRECTIVE_MISMATCH, "the control directives contradict each other"),
+    STATUS(IMAGE_FORMAT_UNSUPPORTED, "the agent has no such format of image"),
+    STATUS(IMAGE_SIZE_UNSUPPORTED, "the image's size is past the agent's limits"),
+    STATUS(IMAGE_PITCH_UNSUPPORTED, "the agent cannot use the image's pitches"),
+    STATUS(SAMPLER_DESCRIPTOR_UNSUPPORTED, "the agent has no such sampler"),
 #undef STATUS
 };
 

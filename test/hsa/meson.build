@@ -17,7 +17,7 @@ endforeach
 hsail_assembler = custom_target(output: 'HSAILasm', command: ['cp', find_program('HSAILasm').full_path(), '@OUTPUT@'])
 
 suites += {'hsa': executable('hsa-test',
-  'amd_test.cpp', 'executable_test.cpp', 'finalizer_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
+  'amd_test.cpp', 'executable_test.cpp', 'finalizer_test.cpp', 'image_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
   'signal_test.cpp', 'support.cpp', 'system_test.cpp',
   cpp_args: hsa_paths,
   dependencies: [catch, fmt, threads],
