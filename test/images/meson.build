@@ -9,3 +9,10 @@ texture_object = custom_target(input: 'texture_test.hip', output: 'texture_test.
 textures = executable('textures', texture_object, link_depends: texture_module, link_language: 'cpp',
   dependencies: [catch, cxx.find_library('amdhip64')])
 suites += {'textures': textures}
+
+# Each generation has its own descriptors and encodings.
+foreach arch : ['gfx900', 'gfx1030', 'gfx1100']
+  test('images-lifted-' + arch, tercel,
+    args: ['run', '--device', device, '--arch', arch, cl_test, '[images][formats],[images][sampling]'],
+    suite: 'device', env: lifting_env, depends: libraries, timeout: 900)
+endforeach
