@@ -3,7 +3,7 @@ llvm = declare_dependency(
   dependencies: cxx.find_library('LLVM-22', dirs: llvm_prefix / 'lib'),
 )
 
-compiler_sources = files('inspect.cpp', 'plugin.cpp', 'support.cpp')
+compiler_sources = files('clang.cpp', 'inspect.cpp', 'plugin.cpp', 'support.cpp')
 compiler_dependencies = [llvm]
 compiler_args = []
 
@@ -11,6 +11,7 @@ subdir('bitcode')
 subdir('brig')
 subdir('builtins')
 subdir('container')
+subdir('hip')
 subdir('lifter')
 subdir('opencl')
 subdir('passes')

@@ -8,6 +8,7 @@
 #include "compiler/brig/brig.h"
 #include "compiler/builtins/images.h"
 #include "compiler/generators.h"
+#include "compiler/hip/build.h"
 #include "compiler/inspect.h"
 #include "compiler/lifter/lifter.h"
 #include "compiler/opencl/opencl.h"
@@ -97,7 +98,9 @@ class LlvmCompiler final : public Compiler {
   }
 
   Result<BuildResult> build(const BuildRequest& request) override {
-    return contained(Errc::compile_failed, [&] { return opencl::build(request); });
+    return contained(Errc::compile_failed, [&] {
+      return (request.language == Language::hip ? hiprtc::build : opencl::build)(request);
+    });
   }
 
   Result<FinalizeResult> finalize(const FinalizeRequest& request) override {

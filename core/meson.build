@@ -39,9 +39,10 @@ toolchain_files = [
   llvm_prefix / 'lib/libLLVM.so.22.1',
   llvm_prefix / 'lib/libclang-cpp.so.22.1',
   llvm_prefix / 'bin/ld.lld',
-  clang_resources / 'include/opencl-c-base.h',
+  clang_resources / 'include',
+  get_option('hip_headers') / 'hip',
 ]
-foreach library : ['ockl.bc', 'ocml.bc', 'opencl.bc']
+foreach library : ['hip.bc', 'ockl.bc', 'ocml.bc', 'opencl.bc']
   toolchain_files += get_option('device_libs') / library
 endforeach
 core_args = ['-DTERCEL_TOOLCHAIN_FILES="@0@"'.format('","'.join(toolchain_files))]

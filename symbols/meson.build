@@ -41,7 +41,7 @@ subdir('vendors')
 # HIP
 
 stubs = find_program('stubs.sh')
-hip_archive = static_library('hip', hip_sources, dependencies: core, pic: true)
+hip_archive = static_library('hip', hip_sources, hiprtc_sources, dependencies: core, pic: true)
 
 # The version script, the name, the generation, and the minor version in the file's name.
 hip_fronts = {
@@ -83,10 +83,27 @@ foreach key, front : hip_fronts
 endforeach
 libhip5 = libhip['hip5']
 
+libhiprtc = {}
+foreach generation, minor : {'6': '3', '7': '1'}
+  soname = 'libhiprtc.so.' + generation
+  library = shared_library('hiprtc.so.' + generation,
+    name_suffix: minor,
+    objects: hip_archive.extract_objects(hiprtc_sources),
+    dependencies: core,
+    link_args: [library_link_args, '-Wl,-soname,' + soname, version_script.format('hiprtc.map')],
+    link_depends: 'hiprtc.map',
+    kwargs: library_options,
+  )
+  libhiprtc += {generation: library}
+  links += {soname: soname + '.' + minor}
+  libraries += library
+endforeach
+
 # A program that opens an unversioned name was most likely built with this machine's hipcc.
 hipconfig = find_program('hipconfig', required: false)
 installed = hipconfig.found() ? run_command(hipconfig, '--version', check: true).stdout().split('.')[0] : '5'
 links += {'libamdhip64.so': 'libamdhip64.so.' + (installed in ['6', '7'] ? installed : '5')}
+links += {'libhiprtc.so': 'libhiprtc.so.' + (installed == '7' ? '7' : '6')}
 
 foreach name, target : links
   libraries += custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], build_by_default: true)

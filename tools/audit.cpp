@@ -10,8 +10,9 @@
 namespace {
 
 // Tercel's library folder, followed by the name last asked for. The dynamic loader's lock guards it.
-char path[PATH_MAX + NAME_MAX + 1];
+char path[PATH_MAX + NAME_MAX + 3];
 size_t folder_length;
+char hip_generation;  // the digit in TERCEL_HIP, or 0
 
 // What follows `prefix` in `text`, or null if `text` does not start with it.
 const char* after(const char* text, const char* prefix) {
@@ -26,10 +27,17 @@ bool exists(const char* file) {
   return result == 0;
 }
 
+const char* value_in(char** environment, const char* assignment) {
+  const char* value = nullptr;
+  while (*environment && !value) value = after(*environment++, assignment);
+  return value;
+}
+
 // This library's own entry in LD_AUDIT names the folder. glibc passes constructors the arguments of main.
-[[gnu::constructor]] void find_folder(int, char**, char** environment) {
-  const char* entry = nullptr;
-  while (*environment && !entry) entry = after(*environment++, "LD_AUDIT=");
+[[gnu::constructor]] void read_environment(int, char**, char** environment) {
+  for (const char* at = value_in(environment, "TERCEL_HIP="); at && *at && !hip_generation; ++at)
+    if (*at != ' ') hip_generation = *at;
+  const char* entry = value_in(environment, "LD_AUDIT=");
   for (const char* at = entry; at && *at; ++at) {
     if (*at == ':') entry = at + 1;
     if (after(at, "/" TERCEL_AUDIT_LIBRARY) && at - entry < PATH_MAX) {
@@ -65,6 +73,11 @@ extern "C" char* la_objsearch(const char* name, uintptr_t*, unsigned stage) {
   if (!after(file, "lib") || is_private || length > NAME_MAX) return unchanged;
 
   for (size_t i = 0; i < length; ++i) path[folder_length + i] = file[i];
-  path[folder_length + length] = '\0';
+  char* end = path + folder_length + length;
+  if (hip_generation && !file[length] && (after(file, "libamdhip64.so") || after(file, "libhiprtc.so"))) {
+    end[0] = '.', end[1] = hip_generation, end[2] = '\0';
+    if (exists(path)) return path;
+  }
+  *end = '\0';
   return exists(path) ? path : unchanged;
 }

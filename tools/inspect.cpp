@@ -30,7 +30,9 @@ bool is_runtime(std::string_view library) {
 
 // An export that only answers "not supported" is weak.
 bool is_implemented(const Binary::Import& import) {
-  void* library = dlopen((library_folder() / import.library).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  std::string file = import.library, generation = setting("TERCEL_HIP");
+  if (file == "libamdhip64.so" && !generation.empty()) file += "." + generation;
+  void* library = dlopen((library_folder() / file).c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* address = library ? dlvsym(library, import.name.c_str(), import.version.c_str()) : nullptr;
   Dl_info place;
   Elf64_Sym* symbol = nullptr;

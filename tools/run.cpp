@@ -60,6 +60,9 @@ void configure_hipcc(const std::string& arch) {
 }
 
 Status prepare_environment(const char* command) {
+  if (std::string hip = setting("TERCEL_HIP");
+      !hip.empty() && !exists(library_folder() / ("libamdhip64.so." + hip)))
+    return fail(Errc::invalid_argument, "TERCEL_HIP is '{}'; the generations are 5, 6 and 7", hip);
   if (setting("TERCEL_ARCH").empty())
     if (std::string_view arch = target_for_command(command); arch != default_arch)
       set("TERCEL_ARCH", std::string(arch));

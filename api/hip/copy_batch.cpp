@@ -1,6 +1,7 @@
 // Generation 7's copies: lists of them, and 3D copies between devices.
 #include <functional>
 
+#include "api/hip/array.h"
 #include "api/hip/copy.h"
 #include "include/tercel/hip6.h"
 
@@ -42,7 +43,10 @@ Result<hipMemcpy3DParms::Side> side_of(const hipMemcpy3DOperand& operand, hipExt
 
 Status copy_operands(const hipMemcpy3DBatchOp& operation, hipStream_t stream) {
   const auto& [src, dst, extent, order, flags] = operation;
-  size_t element = 1;
+  auto array_of = [](const hipMemcpy3DOperand& side) {
+    return hipMemcpy3DParms::Side{side.type == hipMemcpy3DOperand::Type::array ? side.address : nullptr};
+  };
+  size_t element = TRY(shared_texel_bytes(array_of(dst), array_of(src)));
   hipMemcpy3DParms description{TRY(side_of(src, extent, element)), TRY(side_of(dst, extent, element)), extent,
                                CopyKind::inferred};
   return copy_described(&description, TRY(order_for(order, stream)));

@@ -11,6 +11,7 @@
 #include "api/hip/stream.h"
 #include "api/hip/thread_state.h"
 #include "core/cooperative.h"
+#include "include/tercel/hip6.h"
 
 namespace tercel::hip {
 namespace {
@@ -107,6 +108,18 @@ Status enqueue(Stream& stream, const void* function, const Ref<Kernel>& kernel, 
   return stop ? record_event(stop, stream, external_event_flag) : Status();
 }
 
+// The attributes, but for `cooperative`, are hints.
+template <class Config>
+Result<Launch> launch_of(const Config* config, void** parameters, void** extra) {
+  TRY(require(config, "the configuration"));
+  if (config->attribute_count) TRY(require(config->attributes, "the list of attributes"));
+  Launch launch{in_blocks(config->grid, config->block), config->shared_bytes, config->stream, parameters,
+                extra};
+  for (const auto& [id, value] : std::span(config->attributes, config->attribute_count))
+    if (id == v7::LaunchAttribute::cooperative) launch.cooperative = value.number != 0;
+  return launch;
+}
+
 Status push_configuration(Configuration configuration) {
   thread_state().configurations.push_back(std::move(configuration));
   return {};
@@ -167,6 +180,19 @@ hipError_t hipExtLaunchKernel(const void* function, dim3 grid, dim3 block, void*
   return entry(__func__, [&] {
     return launch_registered(
         function, {in_blocks(grid, block), shared_bytes, stream, parameters, nullptr, start, stop});
+  });
+}
+
+hipError_t hipLaunchKernelExC(const v7::hipLaunchConfig_t* config, const void* function, void** parameters) {
+  return entry(__func__, [&]() -> Status {
+    return launch_registered(function, TRY(launch_of(config, parameters, nullptr)));
+  });
+}
+
+hipError_t hipDrvLaunchKernelEx(const v7::HIP_LAUNCH_CONFIG* config, hipFunction_t function,
+                                void** parameters, void** extra) {
+  return entry(__func__, [&]() -> Status {
+    return launch_function(function, TRY(launch_of(config, parameters, extra)));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/common/handle_table.h"
 #include "api/hip/memory.h"
+#include "api/hip/rtc/link.h"
 #include "core/container.h"
 #include "core/environment.h"
 
@@ -132,6 +133,31 @@ hipError_t hipLibraryGetKernel(hipFunction_t* out, hipModule_t handle, const cha
 
 hipError_t hipLibraryGetKernelCount(unsigned* out, hipModule_t handle) {
   return hipModuleGetFunctionCount(out, handle);
+}
+
+hipError_t hipLinkCreate(unsigned option_count, const rtc::LinkOption* options, void* const* values,
+                         void** out) {
+  return entry(__func__, [&] {
+    return failing_as(hipErrorInvalidValue, rtc::create_link(option_count, options, values, out));
+  });
+}
+
+hipError_t hipLinkAddData(void* link, rtc::InputType type, const void* data, size_t size) {
+  return entry(__func__,
+               [&] { return failing_as(hipErrorInvalidValue, rtc::add_data(link, type, data, size)); });
+}
+
+hipError_t hipLinkAddFile(void* link, rtc::InputType type, const char* path) {
+  return entry(__func__, [&] { return failing_as(hipErrorInvalidValue, rtc::add_file(link, type, path)); });
+}
+
+hipError_t hipLinkComplete(void* link, void** code, size_t* size) {
+  return entry(__func__,
+               [&] { return failing_as(hipErrorInvalidValue, rtc::complete_link(link, code, size)); });
+}
+
+hipError_t hipLinkDestroy(void* link) {
+  return entry(__func__, [&] { return failing_as(hipErrorInvalidValue, rtc::destroy_link(link)); });
 }
 
 }  // extern "C"

@@ -49,8 +49,6 @@ Result<Blob> make_code_object(Program& program, const Target& target) {
   if (llvm::raw_string_ostream stream(problems); verifyModule(output, &stream))
     refuse("an instruction's types do not fit it: {:.300}", problems);
   TRY(opencl::link_device_libraries(context, output, target));
-  for (llvm::Function& function : output)
-    if (!function.isDeclaration()) function.addFnAttr("target-cpu", target.name);
   return opencl::seal({opencl::Form::outline, TRY(opencl::make_outline(context, output, target.name))});
 }
 

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/Linker/Linker.h>
-#include <llvm/Transforms/IPO/GlobalDCE.h>
 
 #include "compiler/builtins/printf.h"
 #include "compiler/container/bundle.h"
@@ -37,28 +35,6 @@ Result<std::unique_ptr<Module>> read_object(Context& context, Bytes binary, std:
   return module;
 }
 
-// Leaves the kernels and the variables visible, and drops the functions that no kernel uses.
-void internalise(Module& program) {
-  for (GlobalAlias& alias : make_early_inc_range(program.aliases())) {
-    alias.replaceAllUsesWith(alias.getAliasee());
-    alias.eraseFromParent();
-  }
-  for (Function& function : program)
-    if (!function.isDeclaration() && function.getCallingConv() != CallingConv::AMDGPU_KERNEL)
-      function.setLinkage(GlobalValue::InternalLinkage);
-  ModuleAnalysisManager unused;
-  GlobalDCEPass().run(program, unused);
-}
-
-Status check_defined(const Module& program) {
-  std::vector<std::string> missing;
-  for (const GlobalObject& object : program.global_objects())
-    if (object.isDeclaration() && !object.getName().starts_with("llvm."))
-      missing.push_back(demangle(object.getName()));
-  if (missing.empty()) return {};
-  return fail(Errc::compile_failed, "undefined reference to '{}'", fmt::join(missing, "', '"));
-}
-
 // Clang allows groups of 256 by default, and does not check a required size.
 Status set_group_limit(Function& function) {
   function.removeFnAttr(group_size_attribute);
@@ -85,15 +61,9 @@ Result<Blob> make_executable(Context& context, Module& program, const Target& ta
   TRY(lower_printf(program));
   if (Function* printf = program.getFunction("printf"); printf && printf->use_empty() && printf->empty())
     printf->eraseFromParent();
-  TRY(link_device_libraries(context, program, target));
-  internalise(program);
-  TRY(check_defined(program));
-  for (Function& function : program) {
-    if (function.isDeclaration()) continue;
-    // The inliner wants callers and callees to agree on the processor.
-    function.addFnAttr("target-cpu", target.name);
-    TRY(set_group_limit(function));
-  }
+  TRY(link_whole(context, program, target));
+  for (Function& function : program)
+    if (!function.isDeclaration()) TRY(set_group_limit(function));
   return seal({Form::outline, TRY(make_outline(context, program, target.name))});
 }
 

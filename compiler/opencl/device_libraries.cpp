@@ -1,12 +1,15 @@
 #include "compiler/opencl/device_libraries.h"
 
+#include <fmt/format.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
 
-#include "compiler/opencl/front_end.h"
+#include "compiler/clang.h"
 #include "core/environment.h"
 
 extern "C" const std::byte common_builtins_begin[], common_builtins_end[];
@@ -17,11 +20,12 @@ namespace {
 using namespace llvm;
 
 // Each calls only into those after it.
-constexpr std::string_view libraries[] = {"opencl", "ockl", "ocml"};
+constexpr std::string_view libraries[] = {"hip", "opencl", "ockl", "ocml"};
 
 bool is_undefined(const Function& function) { return function.isDeclaration() && !function.isIntrinsic(); }
 
 std::string_view library_of(const Function& function) {
+  if (function.getName() == "__atomic_work_item_fence") return "hip";
   if (function.getName().starts_with("__ockl_") || function.getName() == "__get_scratch_lds") return "ockl";
   return function.getName().starts_with("__ocml_") ? "ocml" : "opencl";
 }
@@ -115,7 +119,30 @@ void define_controls(Module& program, const Target& target) {
   }
 }
 
+// Dynamic shared memory is only ever declared.
+Status check_defined(const Module& program) {
+  std::vector<std::string> missing;
+  for (const GlobalObject& object : program.global_objects())
+    if (object.isDeclaration() && object.getAddressSpace() != local_as &&
+        !object.getName().starts_with("llvm."))
+      missing.push_back(demangle(object.getName()));
+  if (missing.empty()) return {};
+  return fail(Errc::compile_failed, "undefined reference to '{}'", fmt::join(missing, "', '"));
+}
+
 }  // namespace
+
+void internalise(Module& program) {
+  for (GlobalAlias& alias : make_early_inc_range(program.aliases())) {
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
+  for (Function& function : program)
+    if (!function.isDeclaration() && function.getCallingConv() != CallingConv::AMDGPU_KERNEL)
+      function.setLinkage(GlobalValue::InternalLinkage);
+  ModuleAnalysisManager unused;
+  GlobalDCEPass().run(program, unused);
+}
 
 Status link_device_libraries(Context& context, Module& program, const Target& target) {
   if (needs(program, "opencl")) {
@@ -133,7 +160,16 @@ Status link_device_libraries(Context& context, Module& program, const Target& ta
   }
   wrap_signed_overflow(program);
   define_controls(program, target);
+  // The inliner wants callers and callees to agree on the processor.
+  for (Function& function : program)
+    if (!function.isDeclaration()) function.addFnAttr("target-cpu", target.name);
   return {};
+}
+
+Status link_whole(Context& context, Module& program, const Target& target) {
+  TRY(link_device_libraries(context, program, target));
+  internalise(program);
+  return check_defined(program);
 }
 
 }  // namespace tercel::opencl

@@ -106,8 +106,9 @@ Result<std::unique_ptr<TargetMachine>> machine_for(const Module& module, std::st
       target->createTargetMachine(module.getTargetTriple(), arch, "", {}, Reloc::PIC_, std::nullopt, level));
 }
 
-Result<Blob> emit_object(Context& context, TargetMachine& machine, Module& module, Bytes bitcode) {
-  embedBitcodeInModule(module, buffer_of(bitcode), true, true, {seal_magic.begin(), seal_magic.end()});
+Result<Blob> emit_object(Context& context, TargetMachine& machine, Module& module, Bytes bitcode,
+                         std::string_view mark) {
+  embedBitcodeInModule(module, buffer_of(bitcode), true, true, {mark.begin(), mark.end()});
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
@@ -174,21 +175,25 @@ Result<Blob> make_outline(Context& context, const Module& program, std::string_v
       for (MDNode* node : list->operands()) outline.getOrInsertNamedMetadata(name)->addOperand(node);
   for (const Function& kernel : make_filter_range(program, is_kernel)) TRY(add_empty_kernel(outline, kernel));
   auto machine = TRY(machine_for(outline, arch, CodeGenOptLevel::None));
-  return emit_object(context, *machine, outline, write_bitcode(program));
+  return emit_object(context, *machine, outline, write_bitcode(program), seal_magic);
 }
 
 Result<Blob> fill_outline(Bytes outline) {
   CodeObject code = TRY(read_code_object({outline}));
   if (code.bitcode.size() != 1) return fail(Errc::invalid_code, "the executable has lost its bitcode");
+  return make_code_object(code.bitcode[0], code.info.target, seal_magic);
+}
+
+Result<Blob> make_code_object(Bytes bitcode, std::string_view arch, std::string_view mark) {
   Context context;
-  auto program = TRY(checked(parseBitcodeFile(buffer_of(code.bitcode[0]), context), Errc::invalid_code,
+  auto program = TRY(checked(parseBitcodeFile(buffer_of(bitcode), context), Errc::invalid_code,
                              "the embedded bitcode is damaged"));
-  auto machine = TRY(machine_for(*program, code.info.target, CodeGenOptLevel::Default));
+  auto machine = TRY(machine_for(*program, arch, CodeGenOptLevel::Default));
   optimise(*machine, *program);
   // The metadata serves the bitcode too, which may read hidden arguments that the optimiser found no use for.
   for (Function& kernel : make_filter_range(*program, is_kernel))
     kernel.removeFnAttr("amdgpu-no-implicitarg-ptr");
-  return link_object(TRY(emit_object(context, *machine, *program, code.bitcode[0])));
+  return link_object(TRY(emit_object(context, *machine, *program, bitcode, mark)));
 }
 
 }  // namespace tercel::opencl

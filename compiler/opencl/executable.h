@@ -18,4 +18,7 @@ Result<Blob> link_object(Bytes object);
 // The linked code object, with optimised machine code, that an outline stands for.
 Result<Blob> fill_outline(Bytes outline);
 
+// The same from a linked program's bitcode. `mark` goes into a section of its own.
+Result<Blob> make_code_object(Bytes bitcode, std::string_view arch, std::string_view mark = {});
+
 }  // namespace tercel::opencl

@@ -1,23 +1,11 @@
 #include "compiler/opencl/front_end.h"
 
 #include <clang/Basic/OpenCLOptions.h>
-#include <clang/CodeGen/ModuleBuilder.h>
-#include <clang/Frontend/CompilerInstance.h>
-#include <clang/Frontend/FrontendAction.h>
-#include <clang/Frontend/TextDiagnosticPrinter.h>
-#include <clang/Lex/Preprocessor.h>
-#include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/Support/VirtualFileSystem.h>
 
 #include "core/environment.h"
 
 namespace tercel::opencl {
 namespace {
-
-// The source and its headers lie in this folder, which exists only in memory.
-constexpr std::string_view folder = "/<program>/";
-constexpr const char* source_path = "/<program>/<source>";
-constexpr const char* media_path = "/<program>/<media>";
 
 // Clang's table of built-ins lacks those of AMD's two media extensions.
 constexpr std::string_view media_header = R"(#pragma clang system_header
@@ -65,8 +53,8 @@ std::vector<std::string> clang_arguments(const BuildRequest& request, const Opti
       "-O2", "-discard-value-names", "-fvisibility=hidden", "-fapply-global-visibility-to-externs",
       "-fgnuc-version=4.2.1", "-dwarf-version=5", "-fdebug-compilation-dir=.",
       "-cl-std=" + options.standard, "-cl-kernel-arg-info", "-D__OPENCL_VERSION__=300",
-      "-fdeclare-opencl-builtins", "-include", toolchain_path(TERCEL_OPENCL_HEADER), "-include", media_path,
-      "-nostdsysteminc", "-nobuiltininc", "-I", std::string(folder),
+      "-fdeclare-opencl-builtins", "-include", toolchain_path(TERCEL_OPENCL_HEADER),
+      "-include", prelude_path, "-nostdsysteminc", "-nobuiltininc", "-I", std::string(source_folder),
       "-ferror-limit", "20", "-disable-pragma-debug-crash",
       // Older compilers only warned of these, and real kernels rely on that.
       "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion",
@@ -89,110 +77,17 @@ std::vector<std::string> clang_arguments(const BuildRequest& request, const Opti
   }
   arguments.push_back(extensions);
   llvm::append_range(arguments, options.for_clang);
-  arguments.insert(arguments.end(), {"-I", ".", "-x", "cl", source_path});
+  arguments.insert(arguments.end(), {"-I", ".", "-x", "cl"});
   return arguments;
-}
-
-// Notes any attempt to read a file from disk: even one that is missing now may exist next time.
-class WatchedDisk final : public llvm::vfs::ProxyFileSystem {
- public:
-  explicit WatchedDisk(bool& repeatable)
-      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), repeatable_(repeatable) {}
-
-  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const llvm::Twine& path) override {
-    if (path.str() != toolchain_path(TERCEL_OPENCL_HEADER)) repeatable_ = false;
-    return ProxyFileSystem::openFileForRead(path);
-  }
-
- private:
-  bool& repeatable_;
-};
-
-class WatchedMacros final : public clang::PPCallbacks {
- public:
-  explicit WatchedMacros(bool& repeatable) : repeatable_(repeatable) {}
-
-  void MacroExpands(const clang::Token& token, const clang::MacroDefinition&, clang::SourceRange,
-                    const clang::MacroArgs*) override {
-    llvm::StringRef name = token.getIdentifierInfo()->getName();
-    if (name == "__DATE__" || name == "__TIME__" || name.starts_with("__has_include")) repeatable_ = false;
-  }
-
- private:
-  bool& repeatable_;
-};
-
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(const BuildRequest& request, bool& repeatable) {
-  auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
-      llvm::makeIntrusiveRefCnt<WatchedDisk>(repeatable));
-  files->pushOverlay(memory);
-  memory->addFile(source_path, 0, llvm::MemoryBuffer::getMemBuffer(request.source));
-  memory->addFile(media_path, 0, llvm::MemoryBuffer::getMemBuffer(media_header));
-  for (const auto& [name, text] : request.headers)
-    memory->addFile(llvm::Twine(name.starts_with('/') ? "" : folder) + name, 0,
-                    llvm::MemoryBuffer::getMemBuffer(text));
-  return files;
-}
-
-// Clang's own actions go on to its back end, which builds a target machine and writes global options.
-class GenerateIr final : public clang::ASTFrontendAction {
- public:
-  GenerateIr(llvm::LLVMContext& context, bool& repeatable) : context_(context), repeatable_(repeatable) {}
-
-  std::unique_ptr<llvm::Module> module;
-
- private:
-  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang,
-                                                        llvm::StringRef) override {
-    clang.getPreprocessor().addPPCallbacks(std::make_unique<WatchedMacros>(repeatable_));
-    auto generator = clang::CreateLLVMCodeGen(clang, "program", context_);
-    generator_ = generator.get();
-    return generator;
-  }
-
-  void EndSourceFileAction() override {
-    if (generator_) module = generator_->ReleaseModule();
-  }
-
-  llvm::LLVMContext& context_;
-  bool& repeatable_;
-  clang::CodeGenerator* generator_ = nullptr;
-};
-
-std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, const BuildRequest& request,
-                                        const Options& options, llvm::raw_ostream& log, bool& repeatable) {
-  std::vector<std::string> arguments = clang_arguments(request, options);
-  auto argv = llvm::map_to_vector(arguments, [](const std::string& word) { return word.c_str(); });
-  clang::CompilerInstance clang;
-  clang::DiagnosticOptions defaults;
-  clang::DiagnosticsEngine argument_errors(clang::DiagnosticIDs::create(), defaults,
-                                           new clang::TextDiagnosticPrinter(log, defaults));
-  if (!clang::CompilerInvocation::CreateFromArgs(clang.getInvocation(), argv, argument_errors))
-    return nullptr;
-  clang.setVirtualFileSystem(file_system(request, repeatable));
-  clang.createDiagnostics(new clang::TextDiagnosticPrinter(log, clang.getDiagnosticOpts()));
-  clang.setVerboseOutputStream(log);
-
-  GenerateIr action(context, repeatable);
-  if (!clang.ExecuteAction(action) || !action.module) return nullptr;
-  llvm::Module& module = *action.module;
-  const clang::LangOptions& language = clang.getLangOpts();
-  module.addModuleFlag(llvm::Module::Error, arch_flag, llvm::MDString::get(context, request.arch));
-  module.addModuleFlag(llvm::Module::Min, finite_math_flag, language.NoHonorNaNs && language.NoHonorInfs);
-  module.addModuleFlag(llvm::Module::Min, unsafe_math_flag, language.UnsafeFPMath);
-  return std::move(action.module);
 }
 
 }  // namespace
 
 std::unique_ptr<llvm::Module> compile(llvm::LLVMContext& context, const BuildRequest& request,
                                       const Options& options, BuildResult& result) {
-  std::string log;
-  llvm::raw_string_ostream stream(log);
-  auto module = run_clang(context, request, options, stream, result.repeatable);
-  for (llvm::StringRef piece : llvm::split(log, folder)) result.log += piece;
-  return module;
+  return run_clang(context, request,
+                   {clang_arguments(request, options), media_header, toolchain_path(TERCEL_OPENCL_HEADER)},
+                   result);
 }
 
 }  // namespace tercel::opencl

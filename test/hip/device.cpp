@@ -86,3 +86,28 @@ TEST_CASE("a reset clears one device") {
   CHECK(hipStreamQuery(stream) == hipErrorContextIsDestroyed);
   CHECK(kept.read() == counting(4));
 }
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+TEST_CASE("contexts form a stack that chooses the device") {
+  auto current = [] {
+    int device = -1;
+    OK(hipCtxGetDevice(&device));
+    return device;
+  };
+  hipCtx_t second = nullptr, primary = nullptr, popped = nullptr;
+  OK(hipCtxCreate(&second, 0, 1));
+  CHECK(current() == 1);
+  OK(hipDevicePrimaryCtxRetain(&primary, 0));
+  OK(hipCtxPushCurrent(primary));
+  CHECK(current() == 0);
+  OK(hipCtxPopCurrent(&popped));
+  CHECK(popped == primary);
+  CHECK(current() == 1);
+  CHECK(hipCtxPushCurrent(reinterpret_cast<hipCtx_t>(&popped)) == hipErrorInvalidContext);
+  OK(hipCtxDestroy(second));
+  CHECK(current() == 0);
+  CHECK(hipCtxPopCurrent(&popped) == hipErrorInvalidContext);
+  OK(hipDevicePrimaryCtxRelease(0));
+  CHECK(hipDevicePrimaryCtxRetain(&primary, 2) == hipErrorInvalidDevice);
+}

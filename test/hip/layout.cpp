@@ -1,30 +1,20 @@
-// Holds Tercel's declarations of the HIP ABI against AMD's headers.
-#include <hip/hip_runtime_api.h>
+// Holds Tercel's declarations of the HIP ABI against AMD's headers, of generation 5 or 7.
+#include "test/hip/layout.h"
 
 #include <bit>
-#include <catch2/catch.hpp>
 #include <map>
 
 #include "include/tercel/hip5.h"
+#include "include/tercel/hip6.h"
 
-namespace our = tercel::hip;
+#if HIP_VERSION_MAJOR < 6
+namespace generation = our::v5;
+#else
+#include <hip/hip_deprecated.h>
+namespace generation = our::v6;
+#endif
 
 namespace {
-
-struct Row {
-  const char* name;
-  long long ours, theirs;
-};
-
-void check(std::initializer_list<Row> rows) {
-  for (const Row& row : rows) {
-    INFO(row.name);
-    CHECK(row.ours == row.theirs);
-  }
-}
-
-template <class T>
-constexpr size_t size_of = sizeof(T);
 
 template <class Set>
 unsigned feature_bits(Set set) {
@@ -35,39 +25,35 @@ unsigned feature_bits(Set set) {
 
 }  // namespace
 
-#define VALUE(ours, theirs) \
-  Row { #theirs, (long long)(ours), (long long)(theirs) }
-#define SIZE VALUE(sizeof(Ours), sizeof(Theirs)), VALUE(alignof(Ours), alignof(Theirs))
-#define FIELD(ours, theirs)                              \
-  VALUE(offsetof(Ours, ours), offsetof(Theirs, theirs)), \
-      VALUE(size_of<decltype(Ours::ours)>, size_of<decltype(Theirs::theirs)>)
-#define SAME(field) FIELD(field, field)
-
 TEST_CASE("errors have AMD's values and names") {
 #define ERROR_ROW(name, value) VALUE(our::name, name),
   check({TERCEL_HIP_ERRORS(ERROR_ROW)});
 #define ERROR_NAME(name, value) {name, #name},
   for (const auto& [code, name] : std::map<hipError_t, std::string>{TERCEL_HIP_ERRORS(ERROR_NAME)}) {
     CHECK(hipGetErrorName(code) == name);
-    CHECK(hipGetErrorString(code) == name);
+    CHECK((hipGetErrorString(code) == name) == (HIP_VERSION_MAJOR < 6));
   }
   CHECK(hipGetErrorName(hipErrorTbd) == std::string("hipErrorUnknown"));
 }
 
 TEST_CASE("device attributes have AMD's values") {
 #define ATTRIBUTE_ROW(name, value) VALUE(our::DeviceAttribute::name, hipDeviceAttribute##name),
+#if HIP_VERSION_MAJOR >= 6
+  constexpr auto hipDeviceAttributeGcnArch = hipDeviceAttributeUnused4;
+  check({TERCEL_HIP_LATER_DEVICE_ATTRIBUTES(ATTRIBUTE_ROW) TERCEL_HIP_LATER_ERRORS(ERROR_ROW)});
+#endif
   check({TERCEL_HIP_DEVICE_ATTRIBUTES(ATTRIBUTE_ROW)});
 }
 
 TEST_CASE("constants have AMD's values") {
   check({
-      VALUE(our::v5::version, HIP_VERSION),
+      VALUE(HIP_VERSION_MAJOR < 6 ? our::v5::version : our::v7::version, HIP_VERSION),
       VALUE(our::host_device_id, hipCpuDeviceId),
       VALUE(our::no_device_id, hipInvalidDeviceId),
       VALUE(our::per_thread_stream, hipStreamPerThread),
       VALUE(our::device_flag::schedule_mask, hipDeviceScheduleMask),
       VALUE(our::device_flag::map_host, hipDeviceMapHost),
-      VALUE(our::device_flag::keep_local_memory, hipDeviceLmemResizeToMax),
+      VALUE(our::device_flag::keep_local_memory & hipDeviceLmemResizeToMax, hipDeviceLmemResizeToMax),
       VALUE(our::stream_flag::non_blocking, hipStreamNonBlocking),
       VALUE(our::event_flag::blocking_sync, hipEventBlockingSync),
       VALUE(our::event_flag::no_timing, hipEventDisableTiming),
@@ -119,10 +105,10 @@ TEST_CASE("constants have AMD's values") {
       VALUE(our::Coherency::fine, hipMemRangeCoherencyModeFineGrain),
       VALUE(our::Coherency::coarse, hipMemRangeCoherencyModeCoarseGrain),
       VALUE(our::Coherency::mixed, hipMemRangeCoherencyModeIndeterminate),
-      VALUE(our::v5::host_memory, hipMemoryTypeHost),
-      VALUE(our::v5::device_memory, hipMemoryTypeDevice),
-      VALUE(our::v5::array_memory, hipMemoryTypeArray),
-      VALUE(our::v5::unified_memory, hipMemoryTypeUnified),
+      VALUE(generation::host_memory, hipMemoryTypeHost),
+      VALUE(generation::device_memory, hipMemoryTypeDevice),
+      VALUE(generation::array_memory, hipMemoryTypeArray),
+      VALUE(generation::unified_memory, hipMemoryTypeUnified),
       VALUE(our::LaunchKey::buffer, HIP_LAUNCH_PARAM_BUFFER_POINTER),
       VALUE(our::LaunchKey::buffer_size, HIP_LAUNCH_PARAM_BUFFER_SIZE),
       VALUE(our::LaunchKey::end, HIP_LAUNCH_PARAM_END),
@@ -197,8 +183,13 @@ TEST_CASE("structures have AMD's layouts") {
   SECTION("hipPointerAttribute_t") {
     using Ours = our::hipPointerAttribute_t;
     using Theirs = hipPointerAttribute_t;
-    check({SIZE, SAME(memoryType), SAME(device), SAME(devicePointer), SAME(hostPointer), SAME(isManaged),
-           SAME(allocationFlags)});
+#if HIP_VERSION_MAJOR < 6
+    check({SAME(memoryType)});
+#else
+    check({FIELD(memoryType, type)});
+#endif
+    check(
+        {SIZE, SAME(device), SAME(devicePointer), SAME(hostPointer), SAME(isManaged), SAME(allocationFlags)});
   }
   SECTION("hipFuncAttributes") {
     using Ours = our::hipFuncAttributes;
@@ -209,7 +200,11 @@ TEST_CASE("structures have AMD's layouts") {
   }
   SECTION("hipDeviceProp_t") {
     using Ours = our::v5::hipDeviceProp_t;
+#if HIP_VERSION_MAJOR < 6
     using Theirs = hipDeviceProp_t;
+#else
+    using Theirs = hipDeviceProp_tR0000;
+#endif
     check({SIZE,
            SAME(name),
            SAME(totalGlobalMem),
@@ -267,6 +262,17 @@ TEST_CASE("structures have AMD's layouts") {
            SAME(pageableMemoryAccess),
            SAME(pageableMemoryAccessUsesHostPageTables)});
   }
+  SECTION("hipLaunchParams") {
+    using Ours = our::hipLaunchParams;
+    using Theirs = hipLaunchParams;
+    check({SIZE, FIELD(function, func), FIELD(grid, gridDim), FIELD(block, blockDim), FIELD(parameters, args),
+           FIELD(shared_bytes, sharedMem), SAME(stream)});
+  }
+  SECTION("hipMemLocation") {
+    using Ours = our::hipMemLocation;
+    using Theirs = hipMemLocation;
+    check({SIZE, SAME(type), SAME(id), VALUE(Ours::Type::device, hipMemLocationTypeDevice)});
+  }
   SECTION("hipMemcpy3DParms") {
     using Ours = our::hipMemcpy3DParms;
     using Theirs = hipMemcpy3DParms;
@@ -285,7 +291,7 @@ TEST_CASE("structures have AMD's layouts") {
            FIELD(height, Height)});
   }
   SECTION("HIP_MEMCPY3D") {
-    using Ours = our::v5::HIP_MEMCPY3D;
+    using Ours = generation::HIP_MEMCPY3D;
     using Theirs = HIP_MEMCPY3D;
     check({SIZE,
            FIELD(src.x, srcXInBytes),

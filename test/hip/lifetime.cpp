@@ -49,3 +49,15 @@ TEST_CASE("a copy reaches a kernel that is running") { CHECK(output_of("overlap"
 TEST_CASE("a program learns that there is no device, and why") {
   CHECK_THAT(output_of("no-device", "TERCEL_DEVICE=abacus"), Catch::Contains("abacus"));
 }
+
+TEST_CASE("HIP_VISIBLE_DEVICES hides and orders devices") {
+  CHECK(output_of("buses", "HIP_VISIBLE_DEVICES=") == "01");
+  CHECK(output_of("buses", "HIP_VISIBLE_DEVICES=' 1, 0'") == "10");
+  CHECK(output_of("buses", "HIP_VISIBLE_DEVICES=1,7,0") == "1");
+  CHECK_THAT(output_of("no-device", "HIP_VISIBLE_DEVICES=-1"), Catch::Contains("HIP_VISIBLE_DEVICES"));
+}
+
+TEST_CASE("the unversioned name is hipcc's generation, or the one in TERCEL_HIP") {
+  CHECK(output_of("unversioned", "TERCEL_HIP=") == std::to_string(HIP_VERSION_MAJOR));
+  CHECK(output_of("unversioned", "TERCEL_HIP=7") == "7");
+}

@@ -1,4 +1,5 @@
 // A program for each way to start, fork and end. It is linked with AMD's library, as users' programs are.
+#include <dlfcn.h>
 #include <hip/hip_runtime.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -95,6 +96,18 @@ int main(int, char** arguments) {
   } else if (mode == "no-device") {
     int count = -1;
     EXPECT(hipGetDeviceCount(&count) == hipErrorNoDevice && count == 0);
+  } else if (mode == "buses") {
+    hipDeviceProp_t properties;
+    int count = 0;
+    EXPECT(hipGetDeviceCount(&count) == hipSuccess);
+    for (int device = 0; device < count; ++device)
+      if (hipGetDeviceProperties(&properties, device) == hipSuccess) std::printf("%d", properties.pciBusID);
+  } else if (mode == "unversioned") {
+    int version = 0;
+    auto* get = reinterpret_cast<hipError_t (*)(int*)>(
+        dlsym(dlopen("libamdhip64.so", RTLD_NOW), "hipRuntimeGetVersion"));
+    EXPECT(get(&version) == hipSuccess);
+    std::printf("%d", version / 10000000);
   } else {
     return 2;
   }

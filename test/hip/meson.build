@@ -26,6 +26,7 @@ suites += {
 
 suites += {'hip': executable('hip-tests',
   'device.cpp', 'launch.cpp', 'layout.cpp', 'lifetime.cpp', 'memory.cpp', 'stream.cpp',
+  'generation.cpp', 'layout7.cpp', 'rtc.cpp',
   cpp_args: [
     '-DFOREIGN_FILE="@0@"'.format(hip_foreign.full_path()),
     '-DLIFETIME_PROGRAM="@0@"'.format(hip_lifetime.full_path()),
@@ -36,3 +37,19 @@ suites += {'hip': executable('hip-tests',
   link_depends: [hip_foreign, hip_lifetime, hip_module],
   kwargs: test_options,
 )}
+
+suites += {'hip-stress': executable('hip-stress', 'stress.cpp',
+  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  dependencies: threads,
+  link_with: libhip5,
+  kwargs: test_options,
+)}
+
+if get_option('hip7_headers') != ''
+  suites += {'hip-layout7': executable('hip-layout7', 'layout.cpp', 'layout7.cpp',
+    cpp_args: ['-D__HIP_PLATFORM_AMD__', '-isystem', get_option('hip7_headers')],
+    dependencies: catch,
+    link_with: libhip['hip7'],
+    kwargs: test_options,
+  )}
+endif

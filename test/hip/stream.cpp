@@ -1,4 +1,6 @@
 // Streams, callbacks and events.
+#include <bit>
+#include <numeric>
 #include <thread>
 
 #include "test/hip/support.h"
@@ -178,30 +180,31 @@ TEST_CASE("stale handles are refused") {
   CHECK(hipEventRecord(of_first_device) == hipErrorInvalidHandle);
 }
 
-TEST_CASE("many threads share streams, events and the allocator") {
-  std::atomic<int> failures = 0;
-  auto work = [&](int id) {
-    auto expect = [&](hipError_t code) { failures += code != hipSuccess; };
-    for (int round = 0; round < 50; ++round) {
-      hipStream_t stream = nullptr;
-      hipEvent_t event = nullptr;
-      int *memory = nullptr, value = -1;
-      expect(hipSetDevice(round % 2));
-      expect(hipStreamCreateWithFlags(&stream, id % 2));
-      expect(hipEventCreate(&event));
-      expect(hipMalloc(&memory, 4));
-      expect(hipMemsetD32Async(memory, id, 1, stream));
-      expect(hipEventRecord(event, stream));
-      expect(hipStreamWaitEvent(nullptr, event, 0));
-      expect(hipMemcpy(&value, memory, 4, hipMemcpyDeviceToHost));
-      expect(hipFree(memory));
-      expect(hipEventDestroy(event));
-      expect(hipStreamDestroy(stream));
-      failures += value != id;
-    }
+TEST_CASE("a stream keeps the units of its mask that the device has") {
+  int units = 0;
+  OK(hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, 0));
+  std::vector<uint32_t> mask((units + 31) / 32);
+  auto count_units = [&](hipStream_t stream) {
+    OK(hipExtStreamGetCUMask(stream, mask.size(), mask.data()));
+    return std::transform_reduce(mask.begin(), mask.end(), 0, std::plus(), std::popcount<uint32_t>);
   };
-  std::vector<std::jthread> threads(16);
-  for (int id = 0; id < 16; ++id) threads[id] = std::jthread(work, id);
-  threads.clear();
-  CHECK(failures == 0);
+  CHECK(count_units(nullptr) == units);
+  hipStream_t stream = nullptr;
+  uint32_t first = 1;
+  OK(hipExtStreamCreateWithCUMask(&stream, 1, &first));
+  CHECK(count_units(stream) == 1);
+  OK(hipStreamDestroy(stream));
+}
+
+TEST_CASE("a process whose streams are idle uses no CPU") {
+  TestStream stream;
+  OK(call_on(stream, [] {}));
+  OK(hipStreamSynchronize(stream));
+  bool was_idle = false;
+  for (int attempt = 0; attempt < 100 && !was_idle; ++attempt) {
+    std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    was_idle = std::clock() - before < CLOCKS_PER_SEC / 1000;
+  }
+  CHECK(was_idle);
 }

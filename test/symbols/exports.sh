@@ -1,7 +1,7 @@
 #!/bin/bash
 # Compares a version script with what its library exports, as NAME@@NODE and in both directions.
 # Usage: exports.sh SCRIPT LIBRARY [PREFIX AMD_LIBRARY]
-# With the last two, no function whose name starts with PREFIX may be left out of the script, and each export
+# With the last two, no function whose name starts with a non-empty PREFIX may be left out of the script, and each export
 # that AMD's library has too must be in the same node there.
 set -euo pipefail
 export LC_ALL=C
@@ -19,7 +19,7 @@ listed=$(cpp -P -undef "$script" | sed 's/[{};:]/ & /g' | awk -v RS='[ \n]+' '
   $0 == "{" { node = previous; section = "global" }
   $0 == "}" { section = "" }
   $0 == ":" { section = previous }
-  $0 == ";" && section == "global" { print previous "@@" node }
+  $0 == ";" && section == "global" { print previous (node == "" ? "" : "@@") node }
   { previous = $0 }' | sort -u)
 exported=$(exports "$library")
 
@@ -29,7 +29,7 @@ expect_none "Exported from LLVM" "$(grep -E 'llvm|LLVM|clang|3lld' <<<"$exported
 
 if (($# > 2)); then
   amds=$(exports "$4")
-  expect_none "Defined, but not listed" "$(nm "$library" | awk -v name="^$3[A-Za-z0-9_]+$" '$2 == "t" && $3 ~ name')"
+  [[ -z $3 ]] || expect_none "Defined, but not listed" "$(nm "$library" | awk -v name="^$3[A-Za-z0-9_]+$" '$2 == "t" && $3 ~ name')"
   expect_none "In another node than AMD's" "$(awk -F @@ 'NR == FNR { node[$1] = $2; next }
     $1 in node && node[$1] != $2 { print $0 ", not " node[$1] }' <(echo "$amds") <(echo "$exported"))"
 fi

@@ -3,9 +3,10 @@ exports = find_program('exports.sh')
 foreach name, checked : {
   'compiler': {'library': libcompiler},
   'hip-hcc': {'library': libhip['hip-hcc'], 'script': hip_maps['hip-hcc']},
-  'hip5': {'library': libhip['hip5'], 'script': hip_maps['hip5'], 'prefix': '-', 'amd': 'libamdhip64.so.5'},
+  'hip5': {'library': libhip['hip5'], 'script': hip_maps['hip5'], 'prefix': '', 'amd': 'libamdhip64.so.5'},
   'hip6': {'library': libhip['hip6'], 'script': hip_maps['hip6']},
   'hip7': {'library': libhip['hip7'], 'script': hip_maps['hip7']},
+  'hiprtc': {'library': libhiprtc['7']},
   # The loader's hsa_ven_* functions come only in a table.
   'hsa': {'library': libhsa, 'prefix': 'hsa_[^v]', 'amd': 'libhsa-runtime64.so.1'},
   'opencl': {'library': libopencl},
