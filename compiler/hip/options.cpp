@@ -10,11 +10,20 @@
 namespace tercel::hiprtc {
 namespace {
 
-// These ask for files on disk, or for what has been settled already.
+// These ask for files on disk or for what has been settled already, or only older compilers knew them.
 bool is_ignored(llvm::StringRef option) {
-  constexpr std::string_view prefixes[] = {"-save-temps",      "--save-temps",          "-hip-pch",
-                                           "--offload-arch=",  "--gpu-architecture=",   "--amdgpu-target=",
-                                           "--cuda-gpu-arch=", "-mcode-object-version="};
+  constexpr std::string_view prefixes[] = {"-save-temps",
+                                           "--save-temps",
+                                           "-hip-pch",
+                                           "-flegacy-pass-manager",
+                                           "-fno-legacy-pass-manager",
+                                           "-fexperimental-new-pass-manager",
+                                           "-fno-experimental-new-pass-manager",
+                                           "--offload-arch=",
+                                           "--gpu-architecture=",
+                                           "--amdgpu-target=",
+                                           "--cuda-gpu-arch=",
+                                           "-mcode-object-version="};
   return option.empty() ||
          std::ranges::any_of(prefixes, [&](auto prefix) { return option.starts_with(prefix); });
 }

@@ -84,8 +84,9 @@ TEST_CASE("each library's hipRTC compiles with headers, options and HIP's built-
       int root = sqrtf(staged[3 - threadIdx.x] * 100.f), half = __half2float(hrcp(__float2half(0.5f)));
       data[threadIdx.x] = TWICE(root) + seven * half + __shfl(staged[threadIdx.x], 1) * AMOUNT;
     })";
-  Compiled compiled(Loaded(file), source,
-                    {" -DTWICE(x)=(2 * (x))", "", "-D AMOUNT=100", "-I \"no such folder\""});
+  Compiled compiled(
+      Loaded(file), source,
+      {" -DTWICE(x)=(2 * (x))", "", "-D AMOUNT=100", "-flegacy-pass-manager", "-I \"no such folder\""});
   CHECK(run(compiled, "mix", 4) == Ints{148, 142, 134, 114});
 }
 
