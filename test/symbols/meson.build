@@ -21,3 +21,6 @@ endforeach
 
 test('hsa-table', find_program('current.sh'), args: [files('../../docs/hsa-exports.md', '../../symbols/table.sh'),
   'HSA exports', files('../../symbols/hsa.map'), libhsa])
+test('hip-table', find_program('current.sh'), args: [files('../../docs/hip-exports.md', '../../symbols/table.sh'),
+  'HIP exports', files('../../symbols/hip.map'), libhip['hip5'], libhip['hip6'], libhip['hip7'], libhip['hip-hcc'],
+  libhiprtc['6'], libhiprtc['7']])
