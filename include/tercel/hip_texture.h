@@ -15,6 +15,7 @@ struct hipChannelFormatDesc {
 };
 
 enum class ArrayFormat : unsigned {
+  unset = 0,
   uint8 = 0x01,
   uint16 = 0x02,
   uint32 = 0x03,
