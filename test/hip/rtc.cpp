@@ -63,7 +63,7 @@ struct Rtc {
 
 TEST_CASE("hipRTC's results have AMD's values and names") {
 #define RESULT_ROW(name, value) \
-  CHECK(name == (value));       \
+  CHECK((name) == (value));     \
   CHECK(hiprtcGetErrorString(name) == std::string(#name));
   TERCEL_HIPRTC_RESULTS(RESULT_ROW)
 }
