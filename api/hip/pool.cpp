@@ -169,11 +169,16 @@ struct Loan : Lender {
   bool ended = false;
 };
 
+hipMemPoolProps plain_properties(const Context& context) {
+  return {AllocationType::pinned, HandleType::none, {hipMemLocation::Type::device, context.ordinal}};
+}
+
 // By device.
 struct DevicePools {
   DevicePools() {
     for (Context* context : contexts())
-      handles<Pool>().insert(standard.emplace_back(std::make_shared<Pool>(*context, hipMemPoolProps{})));
+      handles<Pool>().insert(
+          standard.emplace_back(std::make_shared<Pool>(*context, plain_properties(*context))));
   }
 
   std::vector<Ref<Pool>> standard;
@@ -209,9 +214,7 @@ Status allocate(void** out, size_t size, const Ref<Pool>& pool, Stream& stream) 
   TRY(put(out, nullptr));
   if (size == 0) return {};
   if (TRY(is_capturing(stream))) {
-    hipMemAllocNodeParams node{
-        .poolProps = {AllocationType::pinned, {}, {hipMemLocation::Type::device, pool->context.ordinal}},
-        .bytesize = size};
+    hipMemAllocNodeParams node{.poolProps = plain_properties(pool->context), .bytesize = size};
     TRY(capture(stream, [&](Graph& graph, auto after) { return allocation_task(graph, after, node); }));
     return put(out, node.dptr);
   }
@@ -397,7 +400,7 @@ hipError_t hipMemPoolImportFromShareableHandle(hipMemPool_t* out, intptr_t descr
     TRY(check_flags(flags, 0));
     if (type != HandleType::descriptor || !TRY(Descriptor::duplicate(descriptor)).is_shared_memory())
       return fail(hipErrorInvalidValue, "{} is not the descriptor of a pool", descriptor);
-    return create(out, current_context(), {});
+    return create(out, current_context(), plain_properties(current_context()));
   });
 }
 

@@ -115,7 +115,7 @@ TEST_CASE("copies, fills and kernels read memory at each launch") {
                                 {upload, hipGraphNodeTypeMemcpy1D},
                                 {kernel, hipGraphNodeTypeKernel},
                                 {download, hipGraphNodeTypeMemcpy}}) {
-    hipGraphNodeType type{};
+    hipGraphNodeType type = hipGraphNodeTypeCount;
     OK(hipGraphNodeGetType(node, &type));
     CHECK(type == expected);
   }

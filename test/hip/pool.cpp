@@ -47,7 +47,7 @@ struct Reservation {
   }
   ~Reservation() { CHECK(hipMemAddressFree(base, 3 * granule) == hipSuccess); }
 
-  int* at(int place) const { return base + place * granule / sizeof(int); }
+  int* at(int place) const { return reinterpret_cast<int*>(reinterpret_cast<char*>(base) + place * granule); }
 
   hipMemGenericAllocationHandle_t create() const {
     hipMemGenericAllocationHandle_t handle{};

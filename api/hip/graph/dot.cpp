@@ -41,8 +41,7 @@ class Printer {
   // Child graphs follow their parents, so that deep nesting needs no stack.
   void print_all(const Graph& root) {
     pending_ = {&root};
-    for (size_t i = 0; i < pending_.size(); ++i)
-      print(*pending_[i]);  // NOLINT(modernize-loop-convert): it grows
+    while (graphs_ < pending_.size()) print(*pending_[graphs_]);
   }
 
   std::string text;

@@ -1,5 +1,5 @@
 // Nodes that launch a kernel.
-#include <algorithm>
+#include <cmath>
 
 #include "api/hip/graph/node.h"
 #include "api/hip/launch.h"
@@ -29,7 +29,7 @@ Status check_policy(const AccessPolicyWindow& policy) {
   using enum AccessPolicyWindow::Property;
   TRY(check_choice(policy.hitProp, persisting));
   TRY(check_choice(policy.missProp, streaming));
-  if (!(policy.hitRatio >= 0 && policy.hitRatio <= 1))
+  if (std::isnan(policy.hitRatio) || policy.hitRatio < 0 || policy.hitRatio > 1)
     return fail(hipErrorInvalidValue, "a hit ratio of {} is outside 0 to 1", policy.hitRatio);
   if (policy.num_bytes)
     return fail(hipErrorInvalidValue, "a window of {} bytes is over the limit of 0", policy.num_bytes);

@@ -11,7 +11,7 @@ struct GraphMemory;
 // What a node that allocates or frees shares with its copies.
 struct MemoryUse {
   Ref<GraphMemory> memory;
-  hipMemAllocNodeParams parameters{};
+  hipMemAllocNodeParams parameters;
   std::vector<hipMemAccessDesc> accesses;
   bool is_reused = false;  // a later allocation has what this node frees
   std::weak_ptr<void> executable;
