@@ -11,6 +11,9 @@ executable('bench-opencl', 'opencl.cpp',
   dependencies: [bench_worker, dependency('OpenCL')],
 )
 
+executable('bench-ssg', 'ssg.cpp', include_directories: root, dependencies: [fmt, dependency('OpenCL')],
+  override_options: ['optimization=1'])
+
 # hipcc writes no dependency file for device code alone.
 bench_kernels = files('kernels/dialect.h')
 foreach name : ['black_scholes', 'blur', 'gemm_naive', 'gemm_tiled', 'histogram', 'kmeans', 'latency',

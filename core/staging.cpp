@@ -7,25 +7,17 @@
 namespace tercel {
 namespace {
 
-bool is_on_device(const Allocation& allocation) {
-  return allocation.kind == MemoryKind::device || allocation.kind == MemoryKind::image;
-}
-
 bool is_idle(const Ref<Allocation>& block) { return block.use_count() == 1; }
 
 }  // namespace
 
-bool host_reaches(const Range& range) {
-  const Allocation* allocation = range.allocation.get();
-  return !allocation || !is_on_device(*allocation) || allocation->device.info().shares_host_memory;
-}
+bool host_reaches(const Range& range) { return !range.sole_owner(); }
 
 bool device_reaches(const Device& device, const Range& range) {
-  if (device.info().shares_host_memory) return host_reaches(range);
-  const Allocation* allocation = range.allocation.get();
+  if (const Device* owner = range.sole_owner()) return owner == &device;
   // What a device that shares the host's memory allocates is ordinary host memory.
-  if (!allocation || allocation->device.info().shares_host_memory) return false;
-  return &allocation->device == &device || !is_on_device(*allocation);
+  return device.info().shares_host_memory ||
+         (range.allocation && !range.allocation->device.info().shares_host_memory);
 }
 
 Result<Range> StagingPool::take(size_t size) {

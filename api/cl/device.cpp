@@ -181,13 +181,13 @@ Status describe(const Device& device, cl_device_info query, Answer out) {
   case CL_DEVICE_HOST_UNIFIED_MEMORY: return out.put<cl_bool>(info.shares_host_memory);
   case CL_DEVICE_GLOBAL_MEM_SIZE: return out.put<cl_ulong>(info.memory_bytes);
   case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return out.put<cl_ulong>(device.max_buffer_bytes());
-  case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return out.put<cl_ulong>(device.max_constant_bytes());
   case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:
   case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: return out.put<size_t>(device.max_constant_bytes());
   case CL_DEVICE_SVM_CAPABILITIES:
     return out.put<cl_device_svm_capabilities>(
         CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
         (info.shares_host_memory ? CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS : 0));
+  case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return out.put<cl_ulong>(device.max_constant_bytes());
   case CL_DEVICE_MAX_CONSTANT_ARGS: return out.put<cl_uint>(max_argument_bytes / sizeof(void*));
   case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return out.put<cl_uint>(Device::buffer_alignment * 8);
   case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return out.put<cl_uint>(Device::buffer_alignment);

@@ -20,7 +20,9 @@ Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_f
     return refuse(CL_INVALID_BUFFER_SIZE, "a buffer holds from 1 to {} bytes, not {}", limit, size);
   TRY(check_host_pointer(flags, pointer));
 
-  Range host = pointer ? TRY(address_space().find_or_host(pointer, size)) : Range();
+  Result<Range> found = pointer ? address_space().find_or_host(pointer, size) : Range();
+  if (!found) return refuse(CL_INVALID_BUFFER_SIZE, "{}", found.error().message);
+  const Range& host = *found;
   bool uses_pointer = flags & CL_MEM_USE_HOST_PTR;
   // Nothing is registered, so ranges may overlap each other and what other APIs have registered.
   if (uses_pointer && context->reaches(host))

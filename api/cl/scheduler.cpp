@@ -34,6 +34,8 @@ std::vector<Ref<tercel::Event>> Scheduler::enter(const Ref<tercel::Event>& done,
 }
 
 void Scheduler::submit(Batch batch, const Ref<tercel::Event>& done, Fences fences) {
+  // Other batches may wait for this one, so its end must not be left for later work on its lane to reveal.
+  done->interest = std::max(done->interest, tercel::Event::Interest::completion);
   std::vector<Ref<tercel::Event>> earlier = enter(done, fences);
   // The waits stay in the batch, where they pass failures on.
   for (const Command& command : batch)

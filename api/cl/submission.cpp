@@ -1,16 +1,6 @@
 #include "api/cl/submission.h"
 
 namespace tercel::cl {
-namespace {
-
-// Null unless a side of the copy is memory that the host cannot touch.
-tercel::Device* device_holding(const Copy& copy) {
-  for (const Range* side : {&copy.dst, &copy.src})
-    if (!host_reaches(*side)) return &side->allocation->device;
-  return nullptr;
-}
-
-}  // namespace
 
 Result<Submission> Submission::begin(cl_command_queue queue, WaitList waits) {
   Submission submission;
@@ -34,11 +24,11 @@ Result<Buffer*> Submission::use(cl_mem handle) {
 }
 
 void Submission::add(Command command) {
-  const auto* copy = std::get_if<Copy>(&command);
-  // A device that works in the host's memory leaves the copy to the one that holds the other side.
-  if (tercel::Device* holder = copy && device().info.shares_host_memory ? device_holding(*copy) : nullptr)
-    command = HostCall{
-        [holder, copy = *copy]() -> Status { return TRY(holder->create_queue())->run(batch_of(copy)); }};
+  // A device that works in the host's memory leaves a copy to the one that alone can touch a side of it.
+  if (const auto* copy = std::get_if<Copy>(&command); copy && device().info.shares_host_memory)
+    if (tercel::Device* owner = copy->dst.sole_owner() ? copy->dst.sole_owner() : copy->src.sole_owner())
+      command = HostCall{
+          [owner, copy = *copy]() -> Status { return TRY(owner->create_queue())->run(batch_of(copy)); }};
   batch_.push_back(std::move(command));
 }
 

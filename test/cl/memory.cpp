@@ -191,7 +191,8 @@ TEST_CASE_METHOD(Session, "A host pointer into one of Tercel's allocations share
       make(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR, size, contents.data());
   auto* pointer = static_cast<cl_int*>(
       make(clEnqueueMapBuffer, queue, owner, CL_TRUE, CL_MAP_WRITE, 0, size, 0, nullptr, nullptr));
-  CHECK(failure_of(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, size, pointer + 1) == CL_INVALID_VALUE);
+  CHECK(failure_of(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, size, pointer + 1) ==
+        CL_INVALID_BUFFER_SIZE);
   cl_mem sharer = make(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, 8, pointer + 64);
   pointer[65] = -1;
   OK(clReleaseMemObject(owner));

@@ -6,7 +6,7 @@ cl_test = executable('cl-test',
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
   kwargs: test_options,
 )
-suites += {'cl': cl_test}
+suites += {'cl': cl_test, 'piglit': files('piglit.sh')}
 
 test('cl-beside-other-llvm', tercel, args: ['run', '--device', device, cl_test, '[other llvm]'], suite: 'device',
   env: test_env + {'OTHER_LLVM': other_llvm.full_path()}, depends: [libraries, other_llvm])
