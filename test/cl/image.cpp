@@ -266,9 +266,9 @@ TEST_CASE("kernels query, read and write arrays, also in half precision", "[imag
   OK(session.launch(kernel, {1}));
   CHECK(session.read(out) == Ints{2, 1, 3, CL_R});
   CHECK(read<float>(session, planes, {2, 1, 3}) == Floats{1, 2, 3, 4, 5, 8.5});
-  CHECK(clSetKernelArg(kernel, 1, sizeof out, &out) == CL_INVALID_MEM_OBJECT);
+  CHECK(clSetKernelArg(kernel, 1, sizeof(cl_mem), &out) == CL_INVALID_MEM_OBJECT);
   cl_mem not_a_buffer = lines.get();
-  CHECK(clSetKernelArg(kernel, 0, sizeof out, &not_a_buffer) == CL_INVALID_MEM_OBJECT);
+  CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), &not_a_buffer) == CL_INVALID_MEM_OBJECT);
 }
 
 TEST_CASE("regions are copied between kinds of image and buffers", "[images]") {

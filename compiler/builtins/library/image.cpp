@@ -134,7 +134,7 @@ class Footprint {
       // The slice is 8 * layer + face. The device libraries divide by a major axis that has its sign.
       float layer = floor(at.z / 8), face = at.z - 8 * layer;
       if (i32(face) % 2) at.xy = 1 - at.xy;
-      at.z = 6 * clamp(layer, 0.0F, float(level_.size.z / 6) - 1) + face;
+      at.z = 6 * clamp(layer, 0.0F, float(level_.size.z) / 6 - 1) + face;
     }
 #pragma unroll
     for (u32 d = 0; d < 3; ++d) {
