@@ -133,7 +133,8 @@ class Hsa final : public Runtime {
   }
 
   uintptr_t passed(Buffer buffer) const { return reinterpret_cast<uintptr_t>(buffers_[buffer.index]); }
-  static auto passed(auto scalar) { return scalar; }
+  static int passed(int scalar) { return scalar; }
+  static float passed(float scalar) { return scalar; }
 
   // With all that is the same in each launch of the kernel.
   const hsa_kernel_dispatch_packet_t& blank_packet(const std::string& kernel) {

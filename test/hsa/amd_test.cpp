@@ -206,8 +206,8 @@ TEST_CASE_METHOD(Runtime, "another process attaches memory and a signal") {
   OK(hsa_amd_ipc_signal_attach(&handles.signal, &again));
   OK(hsa_signal_destroy(again));
 
-  FILE* child = popen(("/proc/" + std::to_string(getpid()) + "/exe '[attach]' >&2").c_str(),
-                      "w");  // NOLINT(bugprone-command-processor)
+  std::string command = "/proc/" + std::to_string(getpid()) + "/exe '[attach]' >&2";
+  FILE* child = popen(command.c_str(), "w");  // NOLINT(bugprone-command-processor)
   fwrite(&handles, sizeof handles, 1, child);
   REQUIRE(pclose(child) == 0);
   CHECK(await(signal) == -3);
