@@ -9,9 +9,9 @@
 namespace tercel {
 namespace {
 
-Status lift_and_verify(const CodeObject& object, std::string_view name) {
+Status lift_and_verify(lifter::Lifter& lifter, std::string_view name) {
   Context context;
-  KernelIr kernel = TRY(lifter::lift_kernel(context, object, name));
+  KernelIr kernel = TRY(lifter.lift(context, name));
   std::string faults;
   llvm::raw_string_ostream stream(faults);
   if (llvm::verifyModule(*kernel.module, &stream))
@@ -20,9 +20,9 @@ Status lift_and_verify(const CodeObject& object, std::string_view name) {
 }
 
 // A crash costs one kernel's answer, not the code object's.
-std::string problem_of(const CodeObject& object, std::string_view name) {
+std::string problem_of(lifter::Lifter& lifter, std::string_view name) {
   Status lifted;
-  if (auto fault = guarded([&] { lifted = lift_and_verify(object, name); }))
+  if (auto fault = guarded([&] { lifted = lift_and_verify(lifter, name); }))
     return fmt::format("the compiler crashed on it ({})", fault->describe());
   return lifted ? "" : lifted.error().message;
 }
@@ -40,13 +40,13 @@ Result<std::vector<std::string>> list_targets(Bytes container) {
 Result<std::vector<KernelReport>> inspect_kernels(const InspectRequest& request) {
   CodeObject object = TRY(read_code_object(request.source));
   const bool has_bitcode = !object.bitcode.empty() && !lifts_always();
-  if (!has_bitcode) TRY(lifter::describe(object));
+  std::unique_ptr<lifter::Lifter> lifter = has_bitcode ? nullptr : TRY(lifter::Lifter::open(object));
 
   std::vector<KernelReport> reports;
   for (const KernelInfo& kernel : object.info.kernels) {
     KernelReport report{.name = kernel.name, .has_bitcode = has_bitcode};
     report.checked = !has_bitcode && reports.size() % request.every == 0;
-    if (report.checked) report.problem = problem_of(object, kernel.name);
+    if (report.checked) report.problem = problem_of(*lifter, kernel.name);
     reports.push_back(std::move(report));
   }
   return reports;

@@ -66,6 +66,7 @@ Result<Blob> generate_kernel(const KernelRequest& request) {
   Context context;
   KernelIr kernel = TRY(
       (input.lifts ? lifter::lift_kernel : bitcode::extract_kernel)(context, input.object, request.kernel));
+  if (!input.lifts) lifter::lift_inline_assembly(kernel, input.object.info.target);
   if (const Target* target = find_target(request.source.arch))
     lower_image_intrinsics(*kernel.module, target->major);
   Blob code = TRY(generator->generate(kernel, request));

@@ -112,8 +112,10 @@ Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std:
   SetVector<Function*> reached = TRY(read_reachable(*kernel, program));
   for (Function& function : module) {
     if (!reached.contains(&function)) function.deleteBody();
-    if (!function.isDeclaration())
-      function.setLinkage(&function == kernel ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage);
+    if (function.isDeclaration()) continue;
+    function.setLinkage(&function == kernel ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage);
+    // In kernel IR noinline is obeyed, and a build without optimisation has it everywhere.
+    for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) function.removeFnAttr(kind);
   }
   // Debug information goes first: reading it from another LLVM's bitcode verifies the module, fatally.
   StripDebugInfo(module);

@@ -4,6 +4,8 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/Linker/Linker.h>
 
+#include "compiler/image_limits.h"
+
 namespace tercel::bitcode {
 namespace {
 

@@ -17,9 +17,6 @@ inline constexpr const char* full_profile_flag = "tercel-full-profile";
 inline constexpr const char* rounds_to_zero_flag = "tercel-rounds-to-zero";
 
 struct ProgramModule {
-  static constexpr uint64_t max_initialized_bytes = uint64_t{1} << 30;
-  static constexpr uint64_t max_image_bytes = uint64_t{1} << 40;
-
   // Function bodies are read only on demand. The same object always gives the same addresses.
   static Result<ProgramModule> load(Context& context, const CodeObject& object);
 

@@ -86,10 +86,12 @@ Result<Decoded> Decoder::decode(uint64_t address) const {
   SmallString<96> text;
   raw_svector_ostream stream(text);
   printer_->printInst(&instruction, address, "", *processor_, stream);
-  Decoded decoded{.next = address + size, .text = text.str().trim().str()};
+  Decoded decoded{.address = address, .next = address + size, .text = text.str().trim().str()};
   decoded.halves = Instruction::parse(decoded.text);
   Instruction& first = decoded.halves.front();
   first.immediate = static_cast<uint16_t>(word);
+  decoded.results = std::min<size_t>(
+      opcodes_->get(instruction.getOpcode()).getNumDefs() / decoded.halves.size(), first.operands.size());
 
   if (first.name == "s_branch" || first.name.starts_with("s_cbranch_"))
     decoded.target = decoded.next + 4 * int64_t{static_cast<int16_t>(word)};

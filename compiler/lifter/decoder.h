@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "compiler/lifter/image.h"
 #include "compiler/lifter/instruction.h"
@@ -19,16 +20,27 @@ class MCSubtargetInfo;
 namespace tercel::lifter {
 
 struct Decoded {
-  uint64_t next = 0;
+  llvm::StringRef name() const { return halves.front().name; }
+  bool is_call() const {
+    return name() == "s_swappc_b64" || (name() == "s_setpc_b64" && !target && !returns);
+  }
+
+  uint64_t address = 0, next = 0;
   std::string text;
   llvm::SmallVector<Instruction, 1> halves;
+  unsigned results = 0;            // how many of each half's operands are written
   std::optional<uint64_t> target;  // of a branch
   bool falls_through = true;
+
+  // CallGraph sets these.
+  std::optional<uint64_t> callee;
+  bool returns = false;
 };
 
 struct Listing {
   std::map<uint64_t, Decoded> instructions;
   std::set<uint64_t> block_starts;
+  std::set<uint64_t> escaped;  // CallGraph sets this: the functions whose address is not just called
 };
 
 class Decoder {

@@ -23,7 +23,7 @@ Field sdwa_field(Machine& machine, StringRef name) {
 
 // `direction` is 1 for inputs and 2 for outputs, as in the MODE register.
 bool keeps_denormals(Machine& machine, Value* value, unsigned direction) {
-  return machine.environment.float_mode >> (value->getType()->isFloatTy() ? 4 : 6) & direction;
+  return machine.mode >> (value->getType()->isFloatTy() ? 4 : 6) & direction;
 }
 
 Value* flush_denormals(Machine& machine, Value* value, unsigned direction) {
@@ -41,13 +41,28 @@ Value* to_input(Machine& machine, Value* word, Kind kind, bool abs, bool neg) {
   return is_number ? flush_denormals(machine, value, 1) : value;
 }
 
+bool is_exact(StringRef name) {
+  return llvm::any_of(std::array{"min", "max", "med3", "floor", "ceil", "trunc", "rndne", "frexp", "ubyte"},
+                      [&](const char* part) { return name.contains(part); });
+}
+
 Value* to_output(Machine& machine, Value* value, Kind kind) {
   if (!kind.is_float) return value;
+  if (!machine.has_asked_rounding() && machine.rounding(kind) != Rounding::nearest &&
+      !is_exact(machine.instruction->name))
+    machine.refuse("it has a known meaning only when rounding to nearest");
   auto real = [&](double number) { return llvm::ConstantFP::get(value->getType(), number); };
-  // The hardware ignores a scale while it keeps denormal results.
-  if ((machine.modifier("mul") || machine.modifier("div")) && !keeps_denormals(machine, value, 2))
-    machine.refuse("the effect of its output scale depends on the IEEE mode");
-  if (clamps()) value = machine.CreateMinNum(machine.CreateMaxNum(value, real(0)), real(1));
+  // The hardware ignores a scale in the IEEE mode, and while it keeps denormal results.
+  double scale =
+      static_cast<double>(machine.number("mul", 0, 1)) / static_cast<double>(machine.number("div", 0, 1));
+  if (scale != 1 && !(machine.mode & ieee_mode) && !keeps_denormals(machine, value, 2))
+    value = machine.CreateFAdd(without_denormal(machine.CreateFMul(value, real(scale))), real(0));
+  if (clamps()) {
+    Value* clamped = machine.CreateMinNum(machine.CreateMaxNum(value, real(0)), real(1));
+    value = machine.mode & clamps_nan_mode
+                ? clamped
+                : machine.CreateSelect(machine.CreateFCmpUNO(value, value), value, clamped);
+  }
   return machine.CreateBitCast(flush_denormals(machine, value, 2), machine.getIntNTy(kind.bits));
 }
 
@@ -308,7 +323,7 @@ Handler dot(Meaning meaning, bool accumulates) {
 
 Table::Table() {
   for (auto* add_rows : {add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows,
-                         add_image_rows, add_system_rows})
+                         add_image_rows, add_atomic_rows, add_system_rows})
     add_rows(*this);
 }
 

@@ -2,6 +2,7 @@
 
 #include <llvm/Object/ELF.h>
 
+#include "compiler/image_limits.h"
 #include "compiler/lifter/lifter.h"
 
 namespace tercel::lifter {
@@ -9,9 +10,6 @@ namespace {
 
 using namespace llvm;
 using Elf = object::ELF64LEFile;
-
-constexpr uint64_t max_initialized_bytes = uint64_t{1} << 30;
-constexpr uint64_t max_image_bytes = uint64_t{1} << 40;
 
 template <class T>
 Result<T> sound(Expected<T> value) {
@@ -47,7 +45,8 @@ Status read_symbols(const Elf& elf, const Elf::Elf_Shdr& table, Image& image) {
   for (const Elf::Elf_Sym& symbol : TRY(sound(elf.symbols(&table)))) {
     if (symbol.isUndefined()) continue;
     StringRef name = TRY(sound(symbol.getName(names)));
-    if (symbol.getType() == ELF::STT_FUNC) image.functions.insert(symbol.st_value);
+    if (symbol.getType() == ELF::STT_FUNC && !image.code_at(symbol.st_value).empty())
+      image.function_names[symbol.st_value] = name;
     if (table.sh_type == ELF::SHT_DYNSYM && symbol.getType() == ELF::STT_OBJECT && !name.ends_with(".kd") &&
         holds(image, symbol.st_value, symbol.st_size)) {
       const Elf::Elf_Shdr* section = TRY(sound(elf.getSection(symbol.st_shndx)));
@@ -79,8 +78,15 @@ Status read_relocations(const Elf& elf, const Elf::Elf_Shdr& table, Image& image
     if (!holds(image, place, sizeof target) || place > max_initialized_bytes)
       return fail(Errc::invalid_code, "a relocation at {:#x} is outside the image", place);
     image.relocations.push_back({place, target});
-    if (!image.code_at(target).empty()) image.functions.insert(target);
   }
+  return {};
+}
+
+Status find_got(const Elf& elf, Image& image) {
+  for (const Elf::Elf_Shdr& section : TRY(sound(elf.sections())))
+    if (TRY(sound(elf.getSectionName(section))) == ".got")
+      for (auto [place, target] : image.relocations)
+        if (place - section.sh_addr < section.sh_size) image.got[place] = target;
   return {};
 }
 
@@ -92,7 +98,7 @@ Status find_descriptors(const CodeObject& object, Image& image) {
     if (segment == image.segments.end())
       return fail(Errc::invalid_code, "a kernel descriptor is outside the image");
     image.descriptors.push_back(segment->address + (descriptor.data() - segment->bytes.data()));
-    image.functions.erase(image.descriptors.back() + KernelDescriptor::read(descriptor).entry_offset);
+    image.entries.push_back(image.descriptors.back() + KernelDescriptor::read(descriptor).start_offset());
   }
   return {};
 }
@@ -109,6 +115,7 @@ Result<Image> Image::read(const CodeObject& object) {
     if (section.sh_type == ELF::SHT_RELA && section.sh_flags & ELF::SHF_ALLOC)
       TRY(read_relocations(elf, section, image));
   }
+  TRY(find_got(elf, image));
   TRY(find_descriptors(object, image));
   return image;
 }

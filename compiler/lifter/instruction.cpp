@@ -58,26 +58,6 @@ bool parse_registers(StringRef text, Operand& operand) {
   return true;
 }
 
-Operand parse_operand(StringRef text) {
-  Operand operand;
-  operand.neg =
-      unwrap(text, "neg(", ")") || (text.size() > 1 && !isDigit(text[1]) && text.consume_front("-"));
-  operand.abs = unwrap(text, "|", "|") || unwrap(text, "abs(", ")");
-  operand.sext = unwrap(text, "sext(", ")");
-  bool is_literal = unwrap(text, "lit(", ")") || text.contains("0x");
-  if (text == "off" || text == "null")
-    operand.kind = Operand::null;
-  else if (parse_registers(text, operand))
-    operand.kind = Operand::registers;
-  else if (!text.getAsInteger(0, operand.value))
-    operand.kind = is_literal ? Operand::literal : Operand::integer;
-  else if (text.contains('.') && !text.getAsDouble(operand.number))
-    operand.kind = Operand::real;
-  else
-    operand.text = text;
-  return operand;
-}
-
 Modifier parse_modifier(StringRef token) {
   auto [name, text] = token.split(':');
   Modifier modifier{name.str(), text.str()};
@@ -97,7 +77,7 @@ Instruction parse_one(StringRef text) {
   for (bool is_operand = true; !(text = text.ltrim()).empty(); is_operand = text.consume_front(",")) {
     StringRef token = take_token(text);
     if (is_operand)
-      instruction.operands.push_back(parse_operand(token));
+      instruction.operands.push_back(Operand::parse(token));
     else
       instruction.modifiers.push_back(parse_modifier(token));
   }
@@ -105,6 +85,26 @@ Instruction parse_one(StringRef text) {
 }
 
 }  // namespace
+
+Operand Operand::parse(StringRef text) {
+  Operand operand;
+  operand.neg =
+      unwrap(text, "neg(", ")") || (text.size() > 1 && !isDigit(text[1]) && text.consume_front("-"));
+  operand.abs = unwrap(text, "|", "|") || unwrap(text, "abs(", ")");
+  operand.sext = unwrap(text, "sext(", ")");
+  bool is_literal = unwrap(text, "lit(", ")") || text.contains("0x");
+  if (text == "off" || text == "null")
+    operand.kind = Operand::null;
+  else if (parse_registers(text, operand))
+    operand.kind = Operand::registers;
+  else if (!text.getAsInteger(0, operand.value))
+    operand.kind = is_literal ? Operand::literal : Operand::integer;
+  else if (text.contains('.') && !text.getAsDouble(operand.number))
+    operand.kind = Operand::real;
+  else
+    operand.text = text;
+  return operand;
+}
 
 SmallVector<Instruction, 1> Instruction::parse(StringRef text) {
   SmallVector<Instruction, 1> halves;

@@ -33,6 +33,8 @@ struct Operand {
     word,  // anything else, such as src_shared_base
   };
 
+  static Operand parse(llvm::StringRef text);
+
   Kind kind = word;
   bool neg = false, abs = false, sext = false, high_half = false;
   unsigned first = 0, count = 0;

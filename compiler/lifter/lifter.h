@@ -10,8 +10,23 @@ namespace tercel::lifter {
 // Completes the object's ProgramInfo with its variables and its image, which is the ELF file's segments.
 Result<ProgramInfo> describe(const CodeObject& object);
 
-// Lifts the kernel and all that it can call. An instruction with no known meaning fails it, with the
-// instruction's text and address.
-Result<KernelIr> lift_kernel(Context& context, const CodeObject& object, std::string_view name);
+// Reads a code object once, for any number of its kernels. The object must outlive it.
+class Lifter {
+ public:
+  static Result<std::unique_ptr<Lifter>> open(const CodeObject& object);
+  virtual ~Lifter() = default;
+
+  // Lifts the kernel and all that it can call. An instruction with no known meaning fails it, with the
+  // instruction's text and address.
+  virtual Result<KernelIr> lift(Context& context, std::string_view name) = 0;
+};
+
+inline Result<KernelIr> lift_kernel(Context& context, const CodeObject& object, std::string_view name) {
+  return TRY(Lifter::open(object))->lift(context, name);
+}
+
+// Replaces the inline assembly in a kernel from bitcode with its meaning on `target`. A statement that cannot
+// be lifted may yet be dead code, so it stays, with the reason added as a comment.
+void lift_inline_assembly(KernelIr& kernel, std::string_view target);
 
 }  // namespace tercel::lifter

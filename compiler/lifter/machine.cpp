@@ -5,6 +5,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/kernel_ir.h"
+
 namespace tercel::lifter {
 
 using llvm::AllocaInst, llvm::BasicBlock, llvm::StringRef, llvm::Type, llvm::Value;
@@ -12,13 +14,22 @@ using llvm::AllocaInst, llvm::BasicBlock, llvm::StringRef, llvm::Type, llvm::Val
 Machine::Machine(llvm::Function& function, const Environment& environment)
     : IRBuilder<>(BasicBlock::Create(function.getContext(), "", &function)),
       environment(environment),
+      mode(environment.mode),
       function_(function) {
   scc_ = new_variable(getInt1Ty());
   lane = CreateIntrinsic(llvm::Intrinsic::amdgcn_mbcnt_lo, {}, {getInt32(-1), getInt32(0)});
   lane = CreateIntrinsic(llvm::Intrinsic::amdgcn_mbcnt_hi, {}, {getInt32(-1), lane});
 }
 
+void Machine::begin_block(BasicBlock* block, uint32_t entry_mode) {
+  SetInsertPoint(block);
+  mode = entry_mode;
+  constants_.clear();
+  mark(marker::block, getVoidTy(), {active()});
+}
+
 void Machine::begin(const Instruction& next) {
+  has_asked_rounding_ = false;
   instruction = &next;
   unused_modifiers_ = llvm::maskTrailingOnes<uint64_t>(next.modifiers.size());
 }
@@ -52,12 +63,20 @@ int64_t Machine::number(StringRef name, unsigned index, int64_t otherwise) {
   return found && index < found->values.size() ? found->values[index] : otherwise;
 }
 
+Rounding Machine::rounding(Kind kind) {
+  has_asked_rounding_ = true;
+  return static_cast<Rounding>(mode >> (kind.bits == 32 ? 0 : 2) & 3);
+}
+
 // Registers start as 0, not undefined: the optimiser would exploit a read of one that only inactive lanes
 // skip.
 AllocaInst* Machine::new_variable(Type* type) {
   llvm::IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
   AllocaInst* variable = variables_.emplace_back(entry.CreateAlloca(type));
-  entry.CreateStore(llvm::Constant::getNullValue(type), variable);
+  Value* start = entry.getInt32(0);
+  if (environment.is_inline_assembly())
+    start = entry.CreateCall(declare_query(*function_.getParent(), marker::unset, entry.getInt32Ty()));
+  entry.CreateStore(entry.CreateTrunc(start, type), variable);
   return variable;
 }
 
@@ -71,17 +90,27 @@ AllocaInst* Machine::shadow_variable(unsigned index) {
   return variable ? variable : variable = new_variable(getInt1Ty());
 }
 
-Value* Machine::get(unsigned index) { return CreateLoad(getInt32Ty(), variable(index)); }
+Value* Machine::get(unsigned index) {
+  if (llvm::Constant* known = index < scalar_count ? constants_.lookup(variable(index)) : nullptr)
+    return known;
+  return CreateLoad(getInt32Ty(), variable(index));
+}
+
 Value* Machine::shadow(unsigned index) { return CreateLoad(getInt1Ty(), shadow_variable(index)); }
 
-void Machine::touch(unsigned index) {
+void Machine::set(unsigned index, Value* word) {
+  if (is_exec_fixed && (index & ~1U) == exec) refuse("inline assembly cannot change EXEC");
+  writes_.emplace_back(variable(index), word);
   if (index >= scalar_count) return;
   if (environment.wave_size == 64) index &= ~1U;
   if (!llvm::is_contained(stale_shadows_, index)) stale_shadows_.push_back(index);
 }
 
 void Machine::commit() {
-  for (auto [variable, value] : std::exchange(writes_, {})) CreateStore(value, variable);
+  for (auto [variable, value] : std::exchange(writes_, {})) {
+    CreateStore(value, variable);
+    constants_[variable] = llvm::dyn_cast<llvm::ConstantInt>(value);
+  }
   for (unsigned index : std::exchange(stale_shadows_, {})) {
     if (llvm::is_contained(llvm::make_first_range(shadow_writes_), shadow_variable(index))) continue;
     Value* mask = environment.wave_size == 64 ? pair(get(index), get(index + 1)) : get(index);
@@ -100,7 +129,7 @@ Value* Machine::mark(const char* name, Type* result, llvm::ArrayRef<Value*> argu
   // One declaration serves all types, since the calls do not last.
   auto* type = llvm::FunctionType::get(result, true);
   llvm::CallInst* call = CreateCall(function_.getParent()->getOrInsertFunction(name, type), arguments);
-  // Those that yield a number only compute it.
+  // Those that yield an integer only compute it.
   if (result->isIntegerTy()) {
     call->setDoesNotAccessMemory();
     call->setDoesNotThrow();
@@ -116,6 +145,10 @@ Value* Machine::ballot(Value* bit) {
 Type* Machine::type_of(Kind kind) {
   if (!kind.is_float) return getIntNTy(kind.bits);
   return kind.bits == 16 ? getHalfTy() : kind.bits == 32 ? getFloatTy() : getDoubleTy();
+}
+
+void Machine::trap_if(Value* condition) {
+  branch(condition, [&] { return CreateIntrinsic(llvm::Intrinsic::trap, {}), nullptr; });
 }
 
 Value* Machine::constant(const Operand& source, Kind kind) {
@@ -138,8 +171,10 @@ Value* Machine::constant(const Operand& source, Kind kind) {
   default: break;
   }
   if (source.text == "src_scc") return CreateZExt(scc(), type);
-  if (source.text == "src_shared_base") return number(uint64_t{group_aperture} << 32);
-  if (source.text == "src_private_base") return number(uint64_t{private_aperture} << 32);
+  if (!environment.is_inline_assembly()) {
+    if (source.text == "src_shared_base") return number(uint64_t{group_aperture} << 32);
+    if (source.text == "src_private_base") return number(uint64_t{private_aperture} << 32);
+  }
   refuse(fmt::format("its operand {} has no known meaning", source.text));
   return number(0);
 }

@@ -13,11 +13,20 @@
 
 namespace tercel::lifter {
 
+// The MODE register has two bits of rounding for floats and two for the other widths, then the same for
+// denormals, then these.
+inline constexpr uint32_t clamps_nan_mode = 1 << 8, ieee_mode = 1 << 9, float_mode_bits = 0x3ff;
+enum class Rounding : uint8_t { nearest, up, down, to_zero };
+
 struct Environment {
+  bool is_inline_assembly() const { return !image; }
+
   unsigned generation = 0;  // 9, 10 or 11
   unsigned wave_size = 0;
   unsigned vector_registers = 0;
-  uint32_t float_mode = 0;  // the MODE register's low byte
+  uint32_t mode = 0;                  // in which the kernel and each function start
+  bool has_stack_descriptor = false;  // private memory is reached by buffer instructions
+  uint32_t stack_limit = 0;           // if the stack's size is not known
   llvm::Constant* image = nullptr;
 };
 
@@ -30,7 +39,7 @@ struct Kind {
   bool is_float = false, is_signed = false;
 };
 
-// Calls that stand in the IR until recover() has used them.
+// Calls that stand in the IR until recover.h's steps have used them.
 namespace marker {
 inline constexpr const char* block = "lifter.block";            // (exec) at the start of a block
 inline constexpr const char* read = "lifter.read";              // (exec, value), for active lanes only
@@ -38,6 +47,10 @@ inline constexpr const char* write = "lifter.write";            // (exec, value,
 inline constexpr const char* pair = "lifter.pair";              // (low, high)
 inline constexpr const char* read_lane = "lifter.read_lane";    // (value, lane)
 inline constexpr const char* write_lane = "lifter.write_lane";  // (value, lane, old, this lane)
+inline constexpr const char* scaled = "lifter.scaled";          // (value, address), from v_div_scale
+inline constexpr const char* refined = "lifter.refined";        // (value, address), from v_div_fmas
+inline constexpr const char* quotient = "lifter.quotient";      // (estimate, if that is refined, otherwise)
+inline constexpr const char* unset = "lifter.unset";            // (), a register before inline assembly
 }  // namespace marker
 
 class Machine : public llvm::IRBuilder<> {
@@ -48,10 +61,16 @@ class Machine : public llvm::IRBuilder<> {
   llvm::Value* scratch = nullptr;  // the lane's private memory, if it has any
   llvm::Value* lane = nullptr;
   const Instruction* instruction = nullptr;
-  uint64_t next_address = 0;
-  bool has_many_flat_loads = false;
+  uint64_t address = 0;  // the instruction's
+  uint32_t mode;
+  llvm::SmallVector<unsigned, 2> frame_registers;  // those that surely point at a function's frame
+  bool calls_flat_accesses = false;                // they are too many to have in line
+  bool is_cold = false;                            // its size matters, and its speed does not
+  bool is_exec_fixed = false;
   unsigned indexed_operands =
       0;  // gfx9's GPR index mode: bit 0 is the first source, and bit 3 the destination
+
+  void begin_block(llvm::BasicBlock* block, uint32_t entry_mode);
 
   // The current instruction. It is refused unless its handler has asked for all its modifiers.
   void begin(const Instruction& next);
@@ -62,9 +81,13 @@ class Machine : public llvm::IRBuilder<> {
   void ignore_modifiers() { unused_modifiers_ = 0; }
   void refuse(std::string why) { refusal_ = std::move(why); }
 
+  // An instruction that would round is refused unless the mode is to nearest, or its handler has asked.
+  Rounding rounding(Kind kind);
+  bool has_asked_rounding() const { return has_asked_rounding_; }
+
   // Registers. Writes take effect at commit(), so an instruction reads only what was there before it.
   llvm::Value* get(unsigned index);
-  void set(unsigned index, llvm::Value* word) { writes_.emplace_back(variable(index), word), touch(index); }
+  void set(unsigned index, llvm::Value* word);
   llvm::Value* scc() { return CreateLoad(getInt1Ty(), scc_); }
   void set_scc(llvm::Value* flag) { writes_.emplace_back(scc_, flag); }
   llvm::Value* shadow(unsigned index);
@@ -93,6 +116,7 @@ class Machine : public llvm::IRBuilder<> {
   }
   llvm::Value* ballot(llvm::Value* bit);
   llvm::Type* type_of(Kind kind);
+  void trap_if(llvm::Value* condition);
 
   // Runs one of two pieces of code, which yield the same type or null. A missing one yields anything.
   llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> taken,
@@ -102,7 +126,6 @@ class Machine : public llvm::IRBuilder<> {
   llvm::AllocaInst* new_variable(llvm::Type* type);
   llvm::AllocaInst* variable(unsigned index);
   llvm::AllocaInst* shadow_variable(unsigned index);
-  void touch(unsigned index);
   llvm::Value* constant(const Operand& source, Kind kind);
 
   llvm::Function& function_;
@@ -112,7 +135,9 @@ class Machine : public llvm::IRBuilder<> {
   llvm::AllocaInst* scc_;
   llvm::SmallVector<std::pair<llvm::AllocaInst*, llvm::Value*>> writes_, shadow_writes_;
   llvm::SmallVector<unsigned> stale_shadows_;
+  llvm::DenseMap<llvm::AllocaInst*, llvm::Constant*> constants_;  // those that this block has stored
   uint64_t unused_modifiers_ = 0;
+  bool has_asked_rounding_ = false;
   std::string refusal_;
 };
 

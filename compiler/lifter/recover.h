@@ -10,4 +10,7 @@ namespace tercel::lifter {
 // scalar.
 void recover(llvm::Function& function);
 
+// After recover(): makes one division of each sequence of steps. Gives the address of a step that is in none.
+std::optional<uint64_t> recover_divisions(llvm::Function& function);
+
 }  // namespace tercel::lifter

@@ -1,4 +1,4 @@
-// Lifts the control flow of one kernel or function.
+// Lifts the control flow of one kernel, function or piece of inline assembly.
 #pragma once
 
 #include "compiler/lifter/decoder.h"
@@ -6,16 +6,10 @@
 
 namespace tercel::lifter {
 
-// A function takes and returns the registers that AMD's calling convention uses.
-llvm::Function* declare_routine(llvm::Module& module, uint64_t address);
-
-// Until their targets are known, calls go to this, with the callee's address in the image before the rest.
-inline constexpr const char* unresolved_call = "lifter.call";
-
-// Sets the machine's state from a function's parameters.
-void receive_arguments(Machine& machine, llvm::Function& function);
+// Lifts an instruction that leaves the listing: a call, a return or the end of the wave.
+using Departure = llvm::function_ref<void(const Decoded&)>;
 
 // Continues from the machine's present state with the listing's code, and finishes the function.
-Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry);
+Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry, Departure depart);
 
 }  // namespace tercel::lifter

@@ -34,6 +34,7 @@ void add_float_rows(Table& table);
 void add_lane_rows(Table& table);
 void add_memory_rows(Table& table);
 void add_image_rows(Table& table);
+void add_atomic_rows(Table& table);
 void add_system_rows(Table& table);
 
 // A pure function of typed operands.
@@ -85,6 +86,9 @@ Handler comparing(Meaning meaning, bool writes_exec);
 Handler packed(Meaning meaning);           // on both halves of each operand
 Handler mixed(Meaning meaning, int half);  // floats that may be halves; the result is a float if `half` < 0
 Handler dot(Meaning meaning, bool accumulates = false);  // whole words, with the packed encoding's modifiers
+
+// Visits each comparison of two integers, by the names that it has in scalar and vector instructions.
+void for_each_comparison(Kind kind, llvm::function_ref<void(const char* name, const Meaning&)> visit);
 
 // Whether the current instruction saturates. An integer row must ask if it supports that.
 inline bool clamps() { return ir().modifier("clamp") != nullptr; }

@@ -1,5 +1,6 @@
 // The vector ALU's floating-point instructions. expand_builtins() gives the amdgcn intrinsics their meaning.
 
+#include "compiler/lifter/rounding.h"
 #include "compiler/lifter/rows.h"
 
 namespace tercel::lifter {
@@ -35,7 +36,7 @@ T multiply_add(T a, T b, T c) {
 
 template <class To, class From>
 Handler conversion() {
-  return lane([](From a) { return To(a); });
+  return lane([](From a) { return rounded_conversion<To>(a); });
 }
 
 // For an intrinsic that gives two 16-bit results.
@@ -49,6 +50,29 @@ Handler packing() {
 template <int byte>
 Handler from_byte() {
   return lane([](U32 a) { return F32(I32(a >> 8 * byte & 255)); });
+}
+
+template <class T>
+T division_step(const char* step, T value) {
+  return T(ir().mark(step, value.value->getType(), {value.value, ir().getInt64(ir().address)}));
+}
+
+// Gives the quotient's sign to its estimate, unless the operands alone decide the result.
+template <class T>
+T finish_division(T estimate, T denominator, T numerator) {
+  T quotient(ir().CreateFDiv(numerator.value, denominator.value));
+  auto is_special = [](T a) {
+    return Bool(ir().createIsFPClass(a.value, llvm::fcNan | llvm::fcInf | llvm::fcZero));
+  };
+  Bool decided = is_special(numerator) | is_special(denominator);
+  if (T::kind.bits > 16) {
+    constexpr int digits = T::kind.bits == 32 ? 23 : 52, underflow = T::kind.bits == 32 ? -150 : -1075;
+    auto exponent = [](T a) { return I32(bits_as<Typed<Kind{T::kind.bits}>>(a) << 1 >> (digits + 1)); };
+    decided = decided | (exponent(numerator) - exponent(denominator) < underflow);
+  }
+  T fixed = choose(decided, quotient, call<T>(id::copysign, estimate, quotient));
+  return T(
+      ir().mark(marker::quotient, fixed.value->getType(), {estimate.value, quotient.value, fixed.value}));
 }
 
 template <class T>
@@ -76,15 +100,16 @@ template <class T>
 void add_rows_for(Table& table, const char* type) {
   auto named = [&](const char* names) { return fmt::format(fmt::runtime(names), type); };
   using Exponent = std::conditional_t<T::kind.bits == 16, I16, I32>;
-  Meaning sum = [](T a, T b) { return a + b; }, product = [](T a, T b) { return a * b; };
+  Meaning sum = [](T a, T b) { return rounded_sum(a, b); };
+  Meaning product = [](T a, T b) { return rounded_product(a, b); };
   Meaning least = [](T a, T b) { return min(a, b); }, most = [](T a, T b) { return max(a, b); };
-  Meaning fused = [](T a, T b, T c) { return call<T>(id::fma, a, b, c); };
+  Meaning fused = [](T a, T b, T c) { return rounded_fma(a, b, c); };
   Meaning unfused = [](T a, T b, T c) { return multiply_add(a, b, c); };
   add_comparisons<T>(table, type);
   table.add({
       {named("v_add_{0}"), lane(sum)},
-      {named("v_sub_{0}"), lane([](T a, T b) { return a - b; })},
-      {named("v_subrev_{0}"), lane([](T a, T b) { return b - a; })},
+      {named("v_sub_{0}"), lane([](T a, T b) { return rounded_difference(a, b); })},
+      {named("v_subrev_{0}"), lane([](T a, T b) { return rounded_difference(b, a); })},
       {named("v_mul_{0}"), lane(product)},
       {named("v_fma_{0} v_fmaak_{0} v_fmamk_{0}"), lane(fused)},
       {named("v_fmac_{0}"), accumulating(fused)},
@@ -114,10 +139,12 @@ void add_rows_for(Table& table, const char* type) {
        lane([](T a) { return call<Exponent>(id::amdgcn_frexp_exp, a); })},
       {named("v_ldexp_{0}"), lane([](T a, Exponent n) { return call<T>(id::ldexp, a, I32(n)); })},
 
-      // These only ever refine a quotient that the last one then computes exactly.
-      {named("v_div_scale_{0}"), lane([](T a, T, T) { return WithFlag<T>{a, Bool(false)}; })},
-      {named("v_div_fmas_{0}"), lane(fused)},
-      {named("v_div_fixup_{0}"), ternary<T>(id::amdgcn_div_fixup)},
+      {named("v_div_scale_{0}"),
+       lane([](T a, T, T) { return WithFlag<T>{division_step(marker::scaled, a), Bool(false)}; })},
+      {named("v_div_fmas_{0}"),
+       lane([](T a, T b, T c) { return division_step(marker::refined, call<T>(id::fma, a, b, c)); })},
+      {named("v_div_fixup_{0} v_div_fixup_legacy_{0}"),
+       lane([](T estimate, T d, T n) { return finish_division(estimate, d, n); })},
 
       {named("v_pk_add_{0}"), packed(sum)},
       {named("v_pk_mul_{0}"), packed(product)},
@@ -125,6 +152,10 @@ void add_rows_for(Table& table, const char* type) {
       {named("v_pk_max_{0}"), packed(most)},
       {named("v_pk_fma_{0}"), packed(fused)},
   });
+}
+
+U32 as_pair(U32 word, llvm::Type* half) {
+  return U32(ir().CreateBitCast(word.value, llvm::FixedVectorType::get(half, 2)));
 }
 
 F16 half_of(U32 word, int half) { return bits_as<F16>(U16(word >> 16 * half)); }
@@ -148,10 +179,8 @@ void add_float_rows(Table& table) {
   Meaning unfused = [](F32 a, F32 b, F32 c) { return multiply_add(a, b, c); };
   Meaning legacy = [](F32 a, F32 b, F32 c) { return call<F32>(id::amdgcn_fma_legacy, a, b, c); };
   Meaning dot_halves = [](U32 a, U32 b, F32 sum) {
-    auto halves = [](U32 word) {
-      return U32(ir().CreateBitCast(word.value, llvm::FixedVectorType::get(ir().getHalfTy(), 2)));
-    };
-    return call<F32>(id::amdgcn_fdot2, halves(a), halves(b), sum, Bool(false));
+    return call<F32>(id::amdgcn_fdot2, as_pair(a, ir().getHalfTy()), as_pair(b, ir().getHalfTy()), sum,
+                     Bool(false));
   };
   table.add({
       // At this width alone, these have no denormals in any mode.
@@ -167,7 +196,6 @@ void add_float_rows(Table& table) {
       {"v_fmac_legacy_f32 v_fmac_dx9_zero_f32", accumulating(legacy)},
       {"v_mad_legacy_f16", lane([](F16 a, F16 b, F16 c) { return multiply_add(a, b, c); })},
       {"v_fma_legacy_f16", ternary<F16>(id::fma)},
-      {"v_div_fixup_legacy_f16", ternary<F16>(id::amdgcn_div_fixup)},
       {"v_trig_preop_f64", lane([](F64 a, U32 n) { return call<F64>(id::amdgcn_trig_preop, a, n); })},
       {"v_cubeid_f32", ternary<F32>(id::amdgcn_cubeid)},
       {"v_cubesc_f32", ternary<F32>(id::amdgcn_cubesc)},
@@ -182,10 +210,14 @@ void add_float_rows(Table& table) {
       {"v_mad_mixhi_f16", mixed(unfused, 1)},
       {"v_dot2_f32_f16", dot(dot_halves)},
       {"v_dot2c_f32_f16 v_dot2acc_f32_f16", dot(dot_halves, true)},
+      {"v_dot2_f16_f16", lane([](U32 a, U32 b, F16 sum) {
+         return call<F16>(id::amdgcn_fdot2_f16_f16, as_pair(a, ir().getHalfTy()),
+                          as_pair(b, ir().getHalfTy()), sum);
+       })},
       {"v_pk_fmac_f16", accumulating([](U32 a, U32 b, U32 c) {
          if (ir().operand(1).kind == Operand::real) ir().refuse("its constant has no known upper half");
          auto part = [&](int i) {
-           return U32(bits_as<U16>(call<F16>(id::fma, half_of(a, i), half_of(b, i), half_of(c, i))));
+           return U32(bits_as<U16>(rounded_fma(half_of(a, i), half_of(b, i), half_of(c, i))));
          };
          return join_halves(part(0), part(1));
        })},

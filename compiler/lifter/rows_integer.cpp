@@ -19,6 +19,18 @@ T subtract(T a, T b) {
 }
 
 template <class T>
+T multiply_add(T a, T b, T c) {
+  if (!clamps()) return a * b + c;
+  constexpr int64_t most = (int64_t{1} << (T::kind.bits - T::kind.is_signed)) - 1;
+  return T(max(min(I64(a) * I64(b) + I64(c), most), T::kind.is_signed ? -most - 1 : 0));
+}
+
+// `limit` is what a carry saturates to.
+WithFlag<U32> saturating(WithFlag<U32> result, uint32_t limit) {
+  return {clamps() ? choose(result.flag, U32(limit), result.value) : result.value, result.flag};
+}
+
+template <class T>
 T low24(T a) {
   return a << 8 >> 8;
 }
@@ -28,7 +40,7 @@ WithFlag<T> multiply_add_long(T a, T b, T c) {
   T product = a * b, sum = product + c;
   // The flag is bit 64 of the exact sum.
   Bool carry = U64(sum) < U64(c);
-  return {sum, T::kind.is_signed ? carry ^ (product < 0) ^ (c < 0) : carry};
+  return {clamps() ? add(product, c) : sum, T::kind.is_signed ? carry ^ (product < 0) ^ (c < 0) : carry};
 }
 
 // The rows that exist at 16 and 32 bits, with and without a sign.
@@ -50,7 +62,7 @@ void add_ordered_rows(Table& table, const char* type) {
       {named("v_maxmin_{0}"), lane([](T a, T b, T c) { return min(max(a, b), c); })},
   });
   if constexpr (T::kind.bits == 16) {
-    Meaning product = [](T a, T b, T c) { return a * b + c; };
+    Meaning product = [](T a, T b, T c) { return multiply_add(a, b, c); };
     table.add({
         {named("v_mad_{0} v_mad_legacy_{0}"), lane(product)},
         {named("v_pk_add_{0}"), packed(sum)},
@@ -59,20 +71,6 @@ void add_ordered_rows(Table& table, const char* type) {
         {named("v_pk_max_{0}"), packed(most)},
         {named("v_pk_mad_{0}"), packed(product)},
     });
-  }
-}
-
-void add_comparisons(Table& table, const char* type, Kind kind) {
-  const std::pair<const char*, CmpInst::Predicate> tests[] = {
-      {"eq", CmpInst::ICMP_EQ},  {"ne", CmpInst::ICMP_NE},  {"gt", CmpInst::ICMP_UGT},
-      {"ge", CmpInst::ICMP_UGE}, {"lt", CmpInst::ICMP_ULT}, {"le", CmpInst::ICMP_ULE}};
-  for (auto [name, test] : tests) {
-    auto predicate = kind.is_signed ? llvm::ICmpInst::getSignedPredicate(test) : test;
-    Meaning meaning(Bool::kind, {kind, kind}, [=](ArrayRef<Value*> in) {
-      return Meaning::Results{ir().CreateICmp(predicate, in[0], in[1])};
-    });
-    table.add(fmt::format("v_cmp_{}_{}", name, type), comparing(meaning, false));
-    table.add(fmt::format("v_cmpx_{}_{}", name, type), comparing(meaning, true));
   }
 }
 
@@ -107,6 +105,22 @@ Handler dot_row(bool accumulates = false) {
 
 }  // namespace
 
+void for_each_comparison(Kind kind, llvm::function_ref<void(const char*, const Meaning&)> visit) {
+  constexpr std::pair<const char*, CmpInst::Predicate> tests[] = {
+      {"eq", CmpInst::ICMP_EQ},  {"ne", CmpInst::ICMP_NE},  {"lg", CmpInst::ICMP_NE},
+      {"gt", CmpInst::ICMP_UGT}, {"ge", CmpInst::ICMP_UGE}, {"lt", CmpInst::ICMP_ULT},
+      {"le", CmpInst::ICMP_ULE}};
+  auto add = [&](const char* name, auto test) {
+    visit(name, {Bool::kind, {kind, kind}, [=](ArrayRef<Value*> in) { return Meaning::Results{test(in)}; }});
+  };
+  for (auto [name, test] : tests) {
+    auto predicate = kind.is_signed ? llvm::ICmpInst::getSignedPredicate(test) : test;
+    add(name, [=](ArrayRef<Value*> in) { return ir().CreateICmp(predicate, in[0], in[1]); });
+  }
+  add("f", [](ArrayRef<Value*>) { return ir().getFalse(); });
+  add("t", [](ArrayRef<Value*>) { return ir().getTrue(); });
+}
+
 void add_integer_rows(Table& table) {
   add_ordered_rows<U16>(table, "u16");
   add_ordered_rows<I16>(table, "i16");
@@ -118,7 +132,10 @@ void add_integer_rows(Table& table) {
                             {"i32", I32::kind},
                             {"u64", U64::kind},
                             {"i64", I64::kind}})
-    add_comparisons(table, type, kind);
+    for_each_comparison(kind, [&](const char* name, const Meaning& meaning) {
+      table.add(fmt::format("v_cmp_{}_{}", name, type), comparing(meaning, false));
+      table.add(fmt::format("v_cmpx_{}_{}", name, type), comparing(meaning, true));
+    });
 
   Meaning multiply16 = [](U16 a, U16 b) { return a * b; }, left16 = [](U16 n, U16 a) { return a << n; };
   Meaning right16 = [](U16 n, U16 a) { return a >> n; }, signed_right16 = [](I16 n, I16 a) { return a >> n; };
@@ -128,13 +145,15 @@ void add_integer_rows(Table& table) {
       {"v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32", lane([](U32 a) { return a; })},
       {"v_cndmask_b16", lane([](U16 a, U16 b, Bool c) { return choose(c, b, a); })},
 
-      {"v_add_co_u32", lane([](U32 a, U32 b) { return add_carry(a, b); })},
-      {"v_sub_co_u32", lane([](U32 a, U32 b) { return subtract_borrow(a, b); })},
-      {"v_subrev_co_u32", lane([](U32 a, U32 b) { return subtract_borrow(b, a); })},
-      {"v_addc_co_u32 v_add_co_ci_u32", lane([](U32 a, U32 b, Bool c) { return add_carry(a, b, c); })},
-      {"v_subb_co_u32 v_sub_co_ci_u32", lane([](U32 a, U32 b, Bool c) { return subtract_borrow(a, b, c); })},
+      {"v_add_co_u32", lane([](U32 a, U32 b) { return saturating(add_carry(a, b), UINT32_MAX); })},
+      {"v_sub_co_u32", lane([](U32 a, U32 b) { return saturating(subtract_borrow(a, b), 0); })},
+      {"v_subrev_co_u32", lane([](U32 a, U32 b) { return saturating(subtract_borrow(b, a), 0); })},
+      {"v_addc_co_u32 v_add_co_ci_u32",
+       lane([](U32 a, U32 b, Bool c) { return saturating(add_carry(a, b, c), UINT32_MAX); })},
+      {"v_subb_co_u32 v_sub_co_ci_u32",
+       lane([](U32 a, U32 b, Bool c) { return saturating(subtract_borrow(a, b, c), 0); })},
       {"v_subbrev_co_u32 v_subrev_co_ci_u32",
-       lane([](U32 a, U32 b, Bool c) { return subtract_borrow(b, a, c); })},
+       lane([](U32 a, U32 b, Bool c) { return saturating(subtract_borrow(b, a, c), 0); })},
       {"v_add3_u32", lane([](U32 a, U32 b, U32 c) { return a + b + c; })},
       {"v_xad_u32", lane([](U32 a, U32 b, U32 c) { return (a ^ b) + c; })},
       {"v_lshl_add_u32", lane([](U32 a, U32 n, U32 c) { return (a << n) + c; })},
@@ -146,14 +165,14 @@ void add_integer_rows(Table& table) {
       {"v_mul_lo_u32 v_mul_lo_i32", lane([](U32 a, U32 b) { return a * b; })},
       {"v_mul_hi_u32", lane([](U32 a, U32 b) { return multiply_high(a, b); })},
       {"v_mul_hi_i32", lane([](I32 a, I32 b) { return multiply_high(a, b); })},
-      {"v_mul_u32_u24", lane([](U32 a, U32 b) { return low24(a) * low24(b); })},
-      {"v_mul_i32_i24", lane([](I32 a, I32 b) { return low24(a) * low24(b); })},
+      {"v_mul_u32_u24", lane([](U32 a, U32 b) { return multiply_add(low24(a), low24(b), U32(0)); })},
+      {"v_mul_i32_i24", lane([](I32 a, I32 b) { return multiply_add(low24(a), low24(b), I32(0)); })},
       {"v_mul_hi_u32_u24", lane([](U32 a, U32 b) { return multiply_high(low24(a), low24(b)); })},
       {"v_mul_hi_i32_i24", lane([](I32 a, I32 b) { return multiply_high(low24(a), low24(b)); })},
-      {"v_mad_u32_u24", lane([](U32 a, U32 b, U32 c) { return low24(a) * low24(b) + c; })},
-      {"v_mad_i32_i24", lane([](I32 a, I32 b, I32 c) { return low24(a) * low24(b) + c; })},
-      {"v_mad_u32_u16", lane([](U16 a, U16 b, U32 c) { return U32(a) * U32(b) + c; })},
-      {"v_mad_i32_i16", lane([](I16 a, I16 b, I32 c) { return I32(a) * I32(b) + c; })},
+      {"v_mad_u32_u24", lane([](U32 a, U32 b, U32 c) { return multiply_add(low24(a), low24(b), c); })},
+      {"v_mad_i32_i24", lane([](I32 a, I32 b, I32 c) { return multiply_add(low24(a), low24(b), c); })},
+      {"v_mad_u32_u16", lane([](U16 a, U16 b, U32 c) { return multiply_add(U32(a), U32(b), c); })},
+      {"v_mad_i32_i16", lane([](I16 a, I16 b, I32 c) { return multiply_add(I32(a), I32(b), c); })},
       {"v_mad_u64_u32", lane([](U32 a, U32 b, U64 c) { return multiply_add_long(U64(a), U64(b), c); })},
       {"v_mad_i64_i32", lane([](I32 a, I32 b, I64 c) { return multiply_add_long(I64(a), I64(b), c); })},
 
@@ -203,13 +222,15 @@ void add_integer_rows(Table& table) {
       {"v_cvt_pk_i16_i32", lane([](I32 a, I32 b) {
          return join_halves(U32(max(min(a, 0x7fff), -0x8000)), U32(max(min(b, 0x7fff), -0x8000)));
        })},
+      {"v_sat_pk_u8_i16",
+       lane([](I32 a) { return U16(min(max(a << 16 >> 16, 0), 255) | min(max(a >> 16, 0), 255) << 8); })},
 
       {"v_lerp_u8", three_words<amdgcn_lerp>()},
       {"v_sad_u8", three_words<amdgcn_sad_u8>()},
       {"v_sad_hi_u8", three_words<amdgcn_sad_hi_u8>()},
       {"v_sad_u16", three_words<amdgcn_sad_u16>()},
       {"v_msad_u8", three_words<amdgcn_msad_u8>()},
-      {"v_sad_u32", lane([](U32 a, U32 b, U32 c) { return max(a, b) - min(a, b) + c; })},
+      {"v_sad_u32", lane([](U32 a, U32 b, U32 c) { return add(max(a, b) - min(a, b), c); })},
       {"v_qsad_pk_u16_u8",
        lane([](U64 a, U32 b, U64 c) { return call<U64>(amdgcn_qsad_pk_u16_u8, a, b, c); })},
       {"v_mqsad_pk_u16_u8",

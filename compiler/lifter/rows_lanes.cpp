@@ -8,9 +8,6 @@ namespace {
 using llvm::Value;
 using namespace llvm::Intrinsic;
 
-// Compilers index arrays of at most this many registers.
-constexpr unsigned max_indexed_registers = 32;
-
 // All lanes of a vector register, active or not.
 Value* whole(Machine& machine, unsigned operand) {
   const Operand& source = machine.operand(operand);
@@ -37,9 +34,8 @@ void write_lane(Machine& machine) {
 void for_each_candidate(Machine& machine, const Operand& base,
                         llvm::function_ref<void(const Operand&, Bool chosen)> visit) {
   unsigned end = base.is_vector() ? first_vgpr + machine.environment.vector_registers : unsigned{vcc};
-  U32 index = U32(machine.get(m0)) & 255;
-  for (Operand it = base; it.first + it.count <= std::min(end, base.first + max_indexed_registers);
-       ++it.first)
+  U32 index = U32(machine.get(m0)) & (machine.indexed_operands ? 255 : UINT32_MAX);
+  for (Operand it = base; it.first + it.count <= end; ++it.first)
     visit(it, equal(index, it.first - base.first));
 }
 
@@ -47,10 +43,14 @@ void move_indexed(Machine& machine, bool source_indexed, bool destination_indexe
   const Operand &destination = machine.operand(0), &source = machine.operand(1);
   Kind kind{static_cast<uint8_t>(32 * destination.count)};
   Value* value = machine.read(source, kind);
-  if (source_indexed)
+  if (source_indexed) {
+    // Past the last register, the first is read.
+    value = machine.read(
+        {.kind = source.kind, .first = source.is_vector() ? first_vgpr : 0U, .count = source.count}, kind);
     for_each_candidate(machine, source, [&](const Operand& it, Bool chosen) {
       value = machine.CreateSelect(chosen.value, machine.read(it, kind), value);
     });
+  }
   if (!destination_indexed) return machine.write(destination, value);
   for_each_candidate(machine, destination, [&](const Operand& it, Bool chosen) {
     machine.write(it, machine.CreateSelect(chosen.value, value, machine.read(it, kind)));
@@ -125,8 +125,9 @@ void add_lane_rows(Table& table) {
       {"v_movrelsd_b32", indexed(true, true)},
       {"s_set_gpr_idx_on",
        [](Machine& machine) {
-         machine.set(m0, machine.read(machine.operand(0)));
          machine.indexed_operands = machine.instruction->immediate >> 8 & 15;
+         U32 index = U32(machine.read(machine.operand(0))) & 255;
+         machine.set(m0, ((U32(machine.get(m0)) & ~0xf0ffU) | index | machine.indexed_operands << 12).value);
        }},
       {"s_set_gpr_idx_off", [](Machine& machine) { machine.indexed_operands = 0; }},
 

@@ -7,7 +7,7 @@
 namespace tercel::lifter {
 namespace {
 
-using llvm::ArrayRef, llvm::CmpInst, llvm::Value;
+using llvm::Value;
 using namespace llvm::Intrinsic;
 
 template <class T>
@@ -67,11 +67,15 @@ void add_logic(Table& table, uint8_t bits) {
                   sets_scc);
     };
   };
+  const Operand mask{.kind = Operand::registers, .first = exec, .count = bits / 32U};
   for (auto [stems, logic] : operations)
     for (llvm::StringRef stem : llvm::split(stems, ' ')) {
       table.add(name(stem), on_operands(logic, 2, true));
+      table.add(name(stem.str() + "_wrexec"), [=](Machine& machine) {
+        for (const Operand& to : {machine.operand(0), mask})
+          apply_logic(machine, logic, bits, to, machine.operand(1), mask, true);
+      });
       table.add(name(stem.str() + "_saveexec"), [=](Machine& machine) {
-        Operand mask{.kind = Operand::registers, .first = exec, .count = bits / 32U};
         apply_logic(machine, first, bits, machine.operand(0), mask, mask, false);
         apply_logic(machine, logic, bits, mask, machine.operand(1), mask, true);
       });
@@ -97,18 +101,26 @@ Handler with_constant(Meaning meaning) {
 }
 
 void add_comparisons(Table& table) {
-  const std::pair<const char*, CmpInst::Predicate> tests[] = {
-      {"eq", CmpInst::ICMP_EQ},  {"lg", CmpInst::ICMP_NE},  {"gt", CmpInst::ICMP_UGT},
-      {"ge", CmpInst::ICMP_UGE}, {"lt", CmpInst::ICMP_ULT}, {"le", CmpInst::ICMP_ULE}};
   for (auto [type, kind] : {std::pair{"i32", I32::kind}, {"u32", U32::kind}, {"u64", U64::kind}})
-    for (auto [name, test] : tests) {
-      auto predicate = kind.is_signed ? llvm::ICmpInst::getSignedPredicate(test) : test;
-      Meaning meaning(Bool::kind, {kind, kind}, [=](ArrayRef<Value*> in) {
-        return Meaning::Results{ir().CreateICmp(predicate, in[0], in[1])};
-      });
+    for_each_comparison(kind, [&](const char* name, const Meaning& meaning) {
       table.add(fmt::format("s_cmp_{}_{}", name, type), scalar(meaning));
       table.add(fmt::format("s_cmpk_{}_{}", name, type), with_constant(meaning));
-    }
+    });
+}
+
+// The lowest bit of each four says whether any of them is set.
+template <class T>
+T quads_of(T a) {
+  return (a | a >> 1 | a >> 2 | a >> 3) & 0x1111'1111'1111'1111;
+}
+
+// Bit `i * from` moves to `i * to`.
+template <class T>
+T respace(T a, unsigned from, unsigned to) {
+  T result = 0;
+  for (unsigned i = 0; i < T::kind.bits / std::max(from, to); ++i)
+    result = result | (a >> i * from & 1) << i * to;
+  return result;
 }
 
 template <class T>
@@ -135,6 +147,8 @@ void add_bit_rows(Table& table) {
       {named("s_flbit_i32_b{0} s_clz_i32_u{0}"), scalar([](T a) { return find_bit(ctlz, a); })},
       {named("s_bitcmp0_b{0}"), scalar([](T a, U32 n) { return equal(a >> T(n) & 1, 0); })},
       {named("s_bitcmp1_b{0}"), scalar([](T a, U32 n) { return equal(a >> T(n) & 1, 1); })},
+      {named("s_wqm_b{0}"), scalar([](T a) { return nonzero(quads_of(a) * 15); })},
+      {named("s_quadmask_b{0}"), scalar([](T a) { return nonzero(respace(quads_of(a), 4, 1)); })},
       {named("s_bitset0_b{0}"), set_bit(false)},
       {named("s_bitset1_b{0}"), set_bit(true)},
   });
@@ -171,6 +185,7 @@ void add_scalar_rows(Table& table) {
       {"s_bfe_i64", extract_field<I64>()},
       {"s_flbit_i32 s_cls_i32", scalar([](I32 a) { return find_bit(ctlz, a ^ a >> 31); })},
       {"s_flbit_i32_i64 s_cls_i32_i64", scalar([](I64 a) { return find_bit(ctlz, a ^ a >> 63); })},
+      {"s_bitreplicate_b64_b32", scalar([](U32 a) { return respace(U64(a), 1, 2) * 3; })},
       {"s_sext_i32_i8", scalar([](I32 a) { return a << 24 >> 24; })},
       {"s_sext_i32_i16", scalar([](I32 a) { return a << 16 >> 16; })},
       {"s_lshl1_add_u32", shift_and_add<1>()},

@@ -20,7 +20,6 @@ enum HardwareRegister : unsigned {
 };
 
 constexpr unsigned interrupt_message = 1, deallocate_vgprs_message = 3, real_time_message = 0x83;
-constexpr unsigned denormal_mode_bits = 0xf0;
 
 struct RegisterField {
   explicit RegisterField(uint16_t code)
@@ -34,8 +33,11 @@ void get_register(Machine& machine) {
   RegisterField field(machine.instruction->immediate);
   U32 value(0);
   switch (field.id) {
-  case mode: value = machine.environment.float_mode; break;
-  case memory_bases: value = group_aperture | private_aperture >> 16; break;
+  case mode: value = machine.mode; break;
+  case memory_bases:
+    if (machine.environment.is_inline_assembly()) machine.refuse("that register has no known value");
+    value = group_aperture | private_aperture >> 16;
+    break;
   case shader_cycles: value = U32(call<U64>(readcyclecounter)) & 0xfffff; break;
   // Programs read these to learn where they run, and every place is as good as the first.
   case hardware_id:
@@ -47,12 +49,18 @@ void get_register(Machine& machine) {
   machine.write(machine.operand(0), (value >> field.offset & field.mask).value);
 }
 
-// Compilers change the denormal mode only around a division's steps, which are replaced anyway.
+void set_mode(Machine& machine, uint32_t bits, unsigned offset, uint32_t mask) {
+  machine.mode = (machine.mode & ~(mask << offset)) | (bits & mask) << offset;
+  if (machine.mode & ~float_mode_bits) machine.refuse("that mode has no known meaning");
+}
+
 void set_register(Machine& machine) {
   RegisterField field(machine.instruction->immediate);
-  bool denormals_only = field.id == mode && !(field.mask << field.offset & ~denormal_mode_bits);
-  if (!denormals_only && field.id != flat_scratch_low && field.id != flat_scratch_high)
-    machine.refuse("that register cannot be set");
+  if (field.id == flat_scratch_low || field.id == flat_scratch_high) return;
+  if (field.id != mode) return machine.refuse("that register cannot be set");
+  auto* bits = llvm::dyn_cast<llvm::ConstantInt>(machine.read(machine.operand(1)));
+  if (!bits) return machine.refuse("the mode is not a constant");
+  set_mode(machine, bits->getZExtValue(), field.offset, field.mask);
 }
 
 void send_message(Machine& machine) {
@@ -99,7 +107,7 @@ void add_system_rows(Table& table) {
   table.add({
       {"s_nop v_nop s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_setprio "
        "s_waitcnt_depctr "
-       "s_denorm_mode s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel s_trap",
+       "s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel s_trap",
        [](Machine& machine) { machine.ignore_modifiers(); }},
       // What was read before a wait may have changed after it.
       {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt", wait},
@@ -118,6 +126,8 @@ void add_system_rows(Table& table) {
       {"s_sendmsg", send_message},
       {"s_getreg_b32", get_register},
       {"s_setreg_b32 s_setreg_imm32_b32", set_register},
+      {"s_round_mode", [](Machine& machine) { set_mode(machine, machine.instruction->immediate, 0, 15); }},
+      {"s_denorm_mode", [](Machine& machine) { set_mode(machine, machine.instruction->immediate, 4, 15); }},
       {"s_memtime", clock(amdgcn_s_memtime)},
       {"s_memrealtime", clock(amdgcn_s_memrealtime)},
       {"s_sendmsg_rtn_b64",
@@ -128,9 +138,10 @@ void add_system_rows(Table& table) {
        }},
       {"s_getpc_b64",
        [](Machine& machine) {
+         if (machine.environment.is_inline_assembly()) return machine.refuse("it has no address");
          U64 image(machine.CreatePtrToInt(machine.environment.image, machine.getInt64Ty()));
          machine.write(machine.operand(0), machine.Insert(llvm::BinaryOperator::CreateAdd(
-                                               image.value, machine.getInt64(machine.next_address))));
+                                               image.value, machine.getInt64(machine.address + 4))));
        }},
   });
 }

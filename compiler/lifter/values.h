@@ -95,21 +95,28 @@ T choose(Bool condition, T yes, std::type_identity_t<T> no) {
   return T(ir().CreateSelect(condition.value, yes.value, no.value));
 }
 
-// Of floats, -0 is less than +0.
+// Of floats, -0 is less than +0, and a number beats a NaN, unless that signals in the IEEE mode.
+template <class T>
+T float_extreme(llvm::Intrinsic::ID operation, T a, T b) {
+  using Bits = Typed<Kind{T::kind.bits}>;
+  Bits x = bits_as<Bits>(a), y = bits_as<Bits>(b);
+  T result = choose(equal(a, b), bits_as<T>(operation == llvm::Intrinsic::minnum ? x | y : x & y),
+                    call<T>(operation, a, b));
+  if (!(ir().mode & ieee_mode)) return result;
+  auto signals = [](T number) { return Bool(ir().createIsFPClass(number.value, llvm::fcSNan)); };
+  return choose(signals(a) | signals(b), a + b, result);
+}
+
 template <class T>
 T min(T a, std::type_identity_t<T> b) {
   using namespace llvm::Intrinsic;
-  if (!T::kind.is_float) return call<T>(T::kind.is_signed ? smin : umin, a, b);
-  using Bits = Typed<Kind{T::kind.bits}>;
-  return choose(equal(a, b), bits_as<T>(bits_as<Bits>(a) | bits_as<Bits>(b)), call<T>(minnum, a, b));
+  return T::kind.is_float ? float_extreme(minnum, a, b) : call<T>(T::kind.is_signed ? smin : umin, a, b);
 }
 
 template <class T>
 T max(T a, std::type_identity_t<T> b) {
   using namespace llvm::Intrinsic;
-  if (!T::kind.is_float) return call<T>(T::kind.is_signed ? smax : umax, a, b);
-  using Bits = Typed<Kind{T::kind.bits}>;
-  return choose(equal(a, b), bits_as<T>(bits_as<Bits>(a) & bits_as<Bits>(b)), call<T>(maxnum, a, b));
+  return T::kind.is_float ? float_extreme(maxnum, a, b) : call<T>(T::kind.is_signed ? smax : umax, a, b);
 }
 
 // The low `width` bits from `offset` up, extended as T is. A width of 0 gives 0.

@@ -41,11 +41,10 @@ void model_gpu(FunctionAnalysisManager& functions) {
 // Whatever the program was built with, it is optimised here.
 void clear_build_attributes(Function& function) {
   // A call that ends the kernel is not worth a copy at each site.
-  bool keep_apart = function.doesNotReturn() || function.hasFnAttribute(Attribute::Cold);
-  for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline, Attribute::AlwaysInline, Attribute::MinSize,
-                    Attribute::OptimizeForSize})
+  if (function.doesNotReturn() || function.hasFnAttribute(Attribute::Cold))
+    function.addFnAttr(Attribute::NoInline);
+  for (auto kind : {Attribute::AlwaysInline, Attribute::MinSize, Attribute::OptimizeForSize})
     function.removeFnAttr(kind);
-  if (keep_apart) function.addFnAttr(Attribute::NoInline);
   // The device libraries and the program disagree on these, which would keep them from being inlined.
   for (const char* name : {"denormal-fp-math", "denormal-fp-math-f32", "no-builtins"})
     function.removeFnAttr(name);

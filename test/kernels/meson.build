@@ -11,7 +11,7 @@ lifting_env = test_env + {'TERCEL_LIFT': 'always'}
 hip_builds = {
   'kernels': {
     'arch': 'gfx1030', 'wave': 32, 'optimization': '-O3',
-    'files': ['arithmetic', 'call', 'control_flow', 'grid', 'group', 'memory', 'wave'],
+    'files': ['arithmetic', 'assembly', 'call', 'control_flow', 'grid', 'group', 'memory', 'wave'],
   },
   'kernels-unoptimised': {'arch': 'gfx1030', 'wave': 32, 'optimization': '-O0', 'files': ['call']},
   'kernels-wave64': {'arch': 'gfx90a', 'wave': 64, 'optimization': '-O3', 'files': ['group', 'wave']},

@@ -145,7 +145,8 @@ s_waitcnt 0
 .amdhsa_user_sgpr_kernarg_segment_ptr 1
 .amdhsa_kernarg_size 16
 .amdhsa_group_segment_fixed_size 1024
-.amdhsa_next_free_vgpr 32
+.amdhsa_private_segment_fixed_size 64
+.amdhsa_next_free_vgpr 48
 .amdhsa_next_free_sgpr 40
 .amdhsa_float_denorm_mode_32 {denormals}
 .amdhsa_float_denorm_mode_16_64 {denormals}
@@ -158,36 +159,29 @@ constexpr auto kernel_metadata = R"(  - .name: {name}
     .kernarg_segment_size: 16
     .kernarg_segment_align: 8
     .group_segment_fixed_size: 1024
-    .private_segment_fixed_size: 0
+    .private_segment_fixed_size: 64
     .wavefront_size: {wave}
     .sgpr_count: 40
-    .vgpr_count: 32
+    .vgpr_count: 48
     .max_flat_workgroup_size: 64
     .args:
       - {{.offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global}}
       - {{.offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global}}
 )";
 
-string assemble(const vector<Kernel>& kernels, const Target& target) {
-  string text, metadata;
-  for (const Kernel& kernel : kernels) {
-    text += fmt::format(kernel_text, fmt::arg("name", kernel.name), fmt::arg("code", kernel.code),
-                        fmt::arg("denormals", kernel.flushes ? 0 : 3),
-                        fmt::arg("extra", target.name == "gfx90a" ? ".amdhsa_accum_offset 24" : ""));
-    metadata += fmt::format(kernel_metadata, fmt::arg("name", kernel.name), fmt::arg("wave", target.wave));
-  }
-  string stem = fmt::format("{}/{}-{}-{}", OUTPUT_DIRECTORY, kernels.front().name, target.name, target.wave);
-  std::ofstream(stem + ".s") << text << ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.kernels:\n"
-                             << metadata << "...\n.end_amdgpu_metadata\n";
-
+string compile(const string& name, const string& extension, const string& text, const Target& target,
+               const vector<string>& options = {}) {
+  string stem = fmt::format("{}/{}-{}-{}", OUTPUT_DIRECTORY, name, target.name, target.wave);
+  std::ofstream(stem + extension) << text;
   vector<string> command{ASSEMBLER,
                          "--target=amdgcn-amd-amdhsa",
                          "-mcpu=" + target.name,
                          "-mcode-object-version=5",
                          target.wave == 64 ? "-mwavefrontsize64" : "-mno-wavefrontsize64",
-                         stem + ".s",
+                         stem + extension,
                          "-o",
                          stem + ".co"};
+  command.insert(command.end(), options.begin(), options.end());
   vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](string& word) { return word.data(); });
   pid_t child = 0;
@@ -198,10 +192,24 @@ string assemble(const vector<Kernel>& kernels, const Target& target) {
   return contents_of(stem + ".co");
 }
 
+string assemble(const vector<Kernel>& kernels, const Target& target) {
+  string text, metadata;
+  for (const Kernel& kernel : kernels) {
+    text += fmt::format(kernel_text, fmt::arg("name", kernel.name), fmt::arg("code", kernel.code),
+                        fmt::arg("denormals", kernel.flushes ? 0 : 3),
+                        fmt::arg("extra", target.name == "gfx90a" ? ".amdhsa_accum_offset 44" : ""));
+    metadata += fmt::format(kernel_metadata, fmt::arg("name", kernel.name), fmt::arg("wave", target.wave));
+  }
+  return compile(kernels.front().name, ".s",
+                 text + ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.kernels:\n" + metadata +
+                     "...\n.end_amdgpu_metadata\n",
+                 target);
+}
+
 class Module {
  public:
-  Module(const vector<Kernel>& kernels, const Target& target) : wave_(target.wave) {
-    OK(hipModuleLoadData(&module_, assemble(kernels, target).data()));
+  Module(const string& code_object, const Target& target) : wave_(target.wave) {
+    OK(hipModuleLoadData(&module_, code_object.data()));
   }
   Module(const Module&) = delete;
   ~Module() { std::ignore = hipModuleUnload(module_); }
@@ -268,7 +276,7 @@ TEST_CASE("instructions do what the manuals say") {
   target.wave = GENERATE_COPY(range(target.wave, max_lanes + 1, 32U));
   vector<Kernel> kernels = read_table(target);
   REQUIRE(!kernels.empty());
-  Module module(kernels, target);
+  Module module(assemble(kernels, target), target);
   for (const Kernel& kernel : kernels) {
     INFO(kernel.name);
     CHECK(module.run(kernel) == hipSuccess);
@@ -283,7 +291,7 @@ TEST_CASE("an unknown instruction fails its own kernel's launch, and no other") 
   vector<Kernel> kernels{{.name = "unliftable"}, {.name = "ordinary"}};
   kernels[0].add("all # " + unknown + " # # v1=0", target);
   kernels[1].add("all # v_not_b32 v2, v1 # v1=ff # v2=ffffff00", target);
-  Module module(kernels, target);
+  Module module(assemble(kernels, target), target);
 
   hipError_t error = hipSuccess;
   string messages = messages_of([&] { error = module.run(kernels[0]); });
@@ -292,4 +300,32 @@ TEST_CASE("an unknown instruction fails its own kernel's launch, and no other") 
   // Kernels start on 256 bytes, and 32 bytes of the harness's code come first.
   CHECK_THAT(messages, Catch::Matches(R"([\s\S]* at 0x[0-9a-f]+20\b[\s\S]*)"));
   CHECK(module.run(kernels[1]) == hipSuccess);
+}
+
+TEST_CASE("what has no known meaning in its place is refused, not guessed") {
+  auto [code, reason] = GENERATE(table<string, string>({
+      {"v_div_scale_f32 v1, {vcc}, v2, v2, v3", "v_div_scale_f32"},
+      {"v_div_fmas_f32 v1, v2, v2, v3", "v_div_fmas_f32"},
+      {"s_setreg_b32 hwreg(1, 0, 2), s4", "not a constant"},
+      {"s_setreg_imm32_b32 hwreg(1, 2, 2), 1; v_mul_f64 v[2:3], v[2:3], v[2:3]", "v_mul_f64"},
+  }));
+  Target target;
+  vector<Kernel> kernels{{.name = "refused"}};
+  kernels[0].add("all # " + code + " # s4=1 # v1=0", target);
+  Module module(assemble(kernels, target), target);
+  CHECK_THAT(messages_of([&] { CHECK(module.run(kernels[0]) != hipSuccess); }), Catch::Contains(reason));
+}
+
+TEST_CASE("inline assembly that reaches outside its statement is refused") {
+  auto [code, reason] = GENERATE(table<string, string>({
+      {"v_mov_b32 %0, v9", "a register that it has not written"},
+      {"s_mov_b32 exec_lo, -1", "cannot change EXEC"},
+  }));
+  Target target;
+  string source = fmt::format(
+      R"(kernel void inlined(global int* a, global int* b) {{ __asm volatile("{}" : "=v"(*a)); }})", code);
+  Module module(compile("inlined", ".cl", source, target, {"-nogpulib", "-Xclang", "-fembed-bitcode=all"}),
+                target);
+  CHECK_THAT(messages_of([&] { CHECK(module.run({.name = "inlined", .data = {0}}) != hipSuccess); }),
+             Catch::Contains(reason));
 }

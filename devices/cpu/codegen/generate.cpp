@@ -113,16 +113,17 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   TRY(check(kernel, "wave"));
   run_passes(
       module,
-      "function(mem2reg),always-inline,globaldce,"
+      "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
       "function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse)",
       machine.target.get());
   for (Function& function : module) widen_masks(function, machine.simd);
   run_passes(module, "function(adce)", machine.target.get());
   TRY(check(kernel, "final"));
 
-  Blob object = TRY(machine.compile(module));
-  dump(kernel.info, "o", [&](raw_ostream& file) { file << text_of(object); });
-  KernelCode code = TRY(link(object));
+  std::vector<Blob> objects = TRY(machine.compile(module));
+  for (auto [index, object] : enumerate(objects))
+    dump(kernel.info, index ? "cold.o" : "o", [&](raw_ostream& file) { file << text_of(object); });
+  KernelCode code = TRY(link(objects));
   code.lanes = layout.lanes;
   code.has_barrier = cooperation.has_barrier;
   code.polls = cooperation.polls;

@@ -12,16 +12,22 @@ using namespace llvm::object;
 
 class Linker {
  public:
-  Result<KernelCode> link(const ObjectFile& object) {
-    for (ELFSectionRef section : object.sections())
-      if (section.getFlags() & ELF::SHF_ALLOC)
-        starts_[section.getIndex()] =
-            append(bytes_of(cantFail(section.getContents())), section.getAlignment().value());
-    for (SectionRef table : object.sections())
-      for (ELFRelocationRef relocation : table.relocations())
-        TRY(apply(relocation, starts_.at(cantFail(table.getRelocatedSection())->getIndex())));
-    for (SymbolRef symbol : object.symbols())
-      if (cantFail(symbol.getName()) == entry_name) code_.entry = address_of(symbol);
+  Result<KernelCode> link(ArrayRef<std::unique_ptr<ObjectFile>> objects) {
+    for (const auto& object : objects) {
+      for (ELFSectionRef section : object->sections())
+        if (section.getFlags() & ELF::SHF_ALLOC)
+          starts_[section] =
+              append(bytes_of(cantFail(section.getContents())), section.getAlignment().value());
+      for (SymbolRef symbol : object->symbols())
+        if ((cantFail(symbol.getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined)) ==
+            SymbolRef::SF_Global)
+          globals_[cantFail(symbol.getName())] = address_of(symbol);
+    }
+    for (const auto& object : objects)
+      for (SectionRef table : object->sections())
+        for (ELFRelocationRef relocation : table.relocations())
+          TRY(apply(relocation, starts_.at(*cantFail(table.getRelocatedSection()))));
+    code_.entry = globals_.at(entry_name);
     return std::move(code_);
   }
 
@@ -35,11 +41,11 @@ class Linker {
 
   uint64_t address_of(SymbolRef symbol) {
     if (!(cantFail(symbol.getFlags()) & SymbolRef::SF_Undefined))
-      return starts_.at(cantFail(symbol.getSection())->getIndex()) + cantFail(symbol.getValue());
+      return starts_.at(*cantFail(symbol.getSection())) + cantFail(symbol.getValue());
     // jmp *2(%rip), two bytes of padding, and the word that it jumps through.
     constexpr uint64_t stub[] = {0xcccc'0000'0002'25ff, 0};
     StringRef name = cantFail(symbol.getName());
-    auto [known, is_new] = stubs_.try_emplace(name);
+    auto [known, is_new] = globals_.try_emplace(name);
     if (is_new) {
       known->second = append(std::as_bytes(std::span(stub)), sizeof stub);
       code_.imports.push_back({known->second + sizeof stub[0], name.str()});
@@ -57,16 +63,18 @@ class Linker {
   }
 
   KernelCode code_;
-  DenseMap<uint64_t, uint64_t> starts_;  // by section index
-  StringMap<uint64_t> stubs_;
+  DenseMap<SectionRef, uint64_t> starts_;
+  StringMap<uint64_t> globals_;  // an import's is its stub
 };
 
 }  // namespace
 
-Result<KernelCode> link(Bytes object) {
-  auto file = TRY(
-      checked(ObjectFile::createELFObjectFile(buffer_of(object)), Errc::compile_failed, "cannot link it"));
-  return Linker().link(*file);
+Result<KernelCode> link(ArrayRef<Blob> objects) {
+  std::vector<std::unique_ptr<ObjectFile>> files;
+  for (const Blob& object : objects)
+    files.push_back(TRY(
+        checked(ObjectFile::createELFObjectFile(buffer_of(object)), Errc::compile_failed, "cannot link it")));
+  return Linker().link(files);
 }
 
 }  // namespace tercel::cpu

@@ -6,10 +6,51 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 #include <llvm/TargetParser/X86TargetParser.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace tercel::cpu {
 
 using namespace llvm;
+
+namespace {
+
+// Fewer take less time than a second run of the back end does.
+constexpr unsigned min_cold_instructions = 1000;
+
+bool is_cold(const GlobalValue* value) {
+  auto* function = dyn_cast<Function>(value);
+  return function && function->hasFnAttribute(Attribute::Cold);
+}
+
+// Moves the cold functions to a module of their own, if that is worth it.
+std::unique_ptr<Module> split_cold(Module& module) {
+  unsigned size = 0;
+  for (Function& function : module) size += is_cold(&function) ? function.getInstructionCount() : 0;
+  if (size < min_cold_instructions) return nullptr;
+  for (GlobalValue& value : module.global_values())
+    if (!value.isDeclaration()) {
+      if (!value.hasName()) value.setName("unnamed");
+      value.setLinkage(GlobalValue::ExternalLinkage);
+      value.setVisibility(GlobalValue::HiddenVisibility);
+    }
+  ValueToValueMapTy copies;
+  std::unique_ptr<Module> cold = CloneModule(module, copies, is_cold);
+  for (Function& function : module)
+    if (is_cold(&function)) function.deleteBody();
+  return cold;
+}
+
+Result<Blob> emit(TargetMachine& target, Module& module) {
+  SmallString<0> output;
+  raw_svector_ostream stream(output);
+  legacy::PassManager passes;
+  if (target.addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
+    return fail(Errc::system, "LLVM cannot emit code for this processor");
+  passes.run(module);
+  return to_blob(bytes_of(output.str()));
+}
+
+}  // namespace
 
 Result<Machine> Machine::create(std::string_view code_target) {
   StringRef model = code_target;
@@ -49,14 +90,15 @@ void Machine::adopt(Module& module) const {
   }
 }
 
-Result<Blob> Machine::compile(Module& module) const {
-  SmallString<0> output;
-  raw_svector_ostream stream(output);
-  legacy::PassManager passes;
-  if (target->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
-    return fail(Errc::system, "LLVM cannot emit code for this processor");
-  passes.run(module);
-  return to_blob(bytes_of(output.str()));
+Result<std::vector<Blob>> Machine::compile(Module& module) const {
+  std::unique_ptr<Module> cold = split_cold(module);
+  std::vector<Blob> objects;
+  objects.push_back(TRY(emit(*target, module)));
+  if (cold) {
+    target->setOptLevel(CodeGenOptLevel::None);
+    objects.push_back(TRY(emit(*target, *cold)));
+  }
+  return objects;
 }
 
 }  // namespace tercel::cpu

@@ -17,15 +17,15 @@ struct Machine {
   // Gives the module's functions the attributes that this target's code needs.
   void adopt(llvm::Module& module) const;
 
-  // Returns an ELF object file.
-  Result<Blob> compile(llvm::Module& module) const;
+  // Returns an ELF object file, and a second one if cold functions are many enough to be compiled in haste.
+  Result<std::vector<Blob>> compile(llvm::Module& module) const;
 
   std::unique_ptr<llvm::TargetMachine> target;
   Simd simd;
 };
 
-// Lays out an object file's sections as one position-independent piece. Fills in `bytes`, `entry` and
+// Lays out object files' sections as one position-independent piece. Fills in `bytes`, `entry` and
 // `imports`.
-Result<KernelCode> link(Bytes object);
+Result<KernelCode> link(llvm::ArrayRef<Blob> objects);
 
 }  // namespace tercel::cpu

@@ -214,7 +214,6 @@ class Inference {
 }  // namespace
 
 uint64_t lane_distance(const AllocaInst& array, const DataLayout& layout) {
-  if (array.hasMetadata(interleave_metadata)) return 0;
   return alignTo(array.getAllocationSize(layout).value_or(TypeSize::getZero()), array.getAlign());
 }
 

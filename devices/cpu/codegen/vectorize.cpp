@@ -247,8 +247,12 @@ Function* declare_for_wave(Function& source, unsigned lanes, const DataLayout& s
     }
   widen(source.getReturnType(), results);
   Type* result = results.empty() ? Type::getVoidTy(context) : StructType::get(context, results);
-  return Function::Create(FunctionType::get(result, parameters, false), GlobalValue::InternalLinkage,
-                          source.getName() + ".wave", source.getParent());
+  Function* function =
+      Function::Create(FunctionType::get(result, parameters, false), GlobalValue::InternalLinkage,
+                       source.getName() + ".wave", source.getParent());
+  if (source.hasFnAttribute(Attribute::Cold) && source.getCallingConv() != CallingConv::AMDGPU_KERNEL)
+    function->addFnAttr(Attribute::Cold);
+  return function;
 }
 
 // The KernelEntry: a loop over waves.

@@ -1,0 +1,16 @@
+// Lifts a kernel and the functions that it reaches, which pass registers by AMD's calling convention.
+#pragma once
+
+#include "compiler/lifter/call_graph.h"
+#include "compiler/lifter/machine.h"
+
+namespace tercel::lifter {
+
+// `kernel` has the state in which a wave starts.
+Status lift_with_callees(Machine& kernel, uint64_t entry, const Image& image, CallGraph& graph);
+
+// Removes the arguments and results that never have an effect. Unlike LLVM's passes, it sees through cycles:
+// a register that a recursive function only merges and hands back is dead.
+void prune_registers(llvm::Module& module);
+
+}  // namespace tercel::lifter
