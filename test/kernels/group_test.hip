@@ -76,6 +76,8 @@ TEST_CASE("work-items past the end return before a barrier") {
   check_each(results.read(), [](unsigned i) { return noise(149 - i); });
 }
 
+// At -O0 the device libraries keep their branches for other targets, and do not compile.
+#ifndef NO_GROUP_REDUCTIONS
 TEST_CASE("barriers that count and vote") {
   for (unsigned size : {1u, 40u, 64u, 200u, 1024u}) {
     check_kernel(
@@ -90,6 +92,7 @@ TEST_CASE("barriers that count and vote") {
         [=](unsigned i) { return (size + 2) / 3 * 100 + (i / size != 1) * 10 + (i / size == 2); });
   }
 }
+#endif
 
 TEST_CASE("static and dynamic shared memory are aligned and apart") {
   const unsigned count = 6000;

@@ -228,7 +228,7 @@ TEST_CASE("DPP takes an inactive lane for a missing one") {
                                            : noise(i ^ 1); });
 }
 
-#if WAVE_SIZE == 64
+#if WAVE_SIZE == 64 && !defined(RDNA)
 
 TEST_CASE("DPP across rows") {
   check_dpp<0x130>([](int lane) { return lane < 63 ? lane + 1 : -1; });  // wave_shl:1

@@ -15,6 +15,13 @@ library_tests = executable('library-tests', primitives, 'rocprim_test.cpp', 'roc
   kwargs: test_options,
 )
 
+# A sample of the slow check that all their kernels lift, which docs/machine-code.md gives.
+library_folder = '/usr/lib/x86_64-linux-gnu'
+foreach arch, library : {'gfx1030': 'librocsparse.so', 'gfx90a': 'librocsparse.so', 'gfx906': 'librocrand.so'}
+  test('lift-sample-' + arch, tercel, args: ['inspect', '--arch', arch, '--quiet', '--every', '100', library_folder / library],
+    env: test_env, depends: libraries, timeout: 900)
+endforeach
+
 foreach arch : library_targets
   test('libraries-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, library_tests], suite: 'device',
     env: test_env, depends: libraries, timeout: 900)

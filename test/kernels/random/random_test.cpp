@@ -2,14 +2,18 @@
 //
 //   TERCEL_TEST_SEEDS=17 or 1000-1999   other seeds than the usual ones
 //   TERCEL_TEST_REDUCE=1                shrink a failing kernel before printing it
+//   TERCEL_TEST_COMPILER='clang …'      build with this command, and load its code object
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <CL/opencl.hpp>
 #include <algorithm>
 #include <catch2/catch.hpp>
+#include <fstream>
 #include <regex>
 
 #include "test/kernels/random/program.h"
@@ -32,9 +36,24 @@ cl::NDRange range(const Size3& size, unsigned dimensions) {
   return {size[0], size[1], size[2]};
 }
 
+cl::Program load(const cl::Context& context, const std::string& source) {
+  const char* compiler = std::getenv("TERCEL_TEST_COMPILER");
+  if (!compiler) return {context, source};
+  const int file = memfd_create("code-object", 0);
+  const std::string path = fmt::format("/proc/self/fd/{}", file);
+  // NOLINTNEXTLINE(bugprone-command-processor): the variable is a command line.
+  FILE* input = popen(fmt::format("{} -x cl - -o - >{}", compiler, path).c_str(), "w");
+  fmt::print(input, "{}", source);
+  REQUIRE(pclose(input) == 0);
+  std::ifstream output(path, std::ios::binary);
+  close(file);
+  const std::vector<unsigned char> binary(std::istreambuf_iterator<char>(output), {});
+  return {context, {context.getInfo<CL_CONTEXT_DEVICES>().front()}, {binary}};
+}
+
 Memory run_on_device(const cl::Context& context, const Program& program, Memory memory) {
   const cl::CommandQueue queue(context);
-  const cl::Program built(context, print(program));
+  const cl::Program built = load(context, print(program));
   built.build("-w");
   cl::Kernel kernel(built, "test");
 
