@@ -96,6 +96,9 @@ Result<uint64_t> hidden_value(std::string_view kind, const Geometry& geometry, D
 Result<Blob> read_kernarg(const Kernel& kernel, const DispatchPacket& packet) {
   Blob bytes(kernel.info().kernarg_bytes);
   if (!packet.kernarg && kernel.info().arguments.empty()) return bytes;
+  if (!packet.kernarg)
+    return fail(Errc::kernel_fault, "kernel {} failed: its arguments are at address 0",
+                kernel.display_name());
   Range source = TRY(address_space().find_or_host(packet.kernarg, 0));
   const Allocation* whole = source.allocation.get();
   source.size = std::min<size_t>(bytes.size(), whole ? whole->base + whole->size - source.data : SIZE_MAX);

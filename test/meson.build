@@ -27,7 +27,7 @@ foreach name, program : suites
 endforeach
 
 # What NVIDIA's driver rules out: docs/cuda.md says why.
-foreach name : ['cl', 'hip']
+foreach name : ['cl', 'hip', 'hsa']
   test(name + '-cpu', tercel, args: ['run', '--device', 'cpu', suites[name], '[cpu]'], suite: 'cpu',
     env: test_env, depends: libraries)
 endforeach

@@ -220,16 +220,11 @@ TEST_CASE_METHOD(WithKernels, "a bad packet stops its queue and no other", "[ker
   CHECK(*value == 1);
 }
 
-TEST_CASE_METHOD(WithKernels, "a kernel's fault or trap reaches the callback, and a fault the system's",
-                 "[fault]") {
-  Packet bad = dispatch("number", 1, 1, uint64_t{64});
-  int expected = HSA_STATUS_ERROR_MEMORY_FAULT;
-  SECTION("a wild store") {}
-  SECTION("no arguments") { bad.kernarg_address = nullptr; }
-  SECTION("a trap") {
-    bad = dispatch("trap", 1, 1);
-    expected = HSA_STATUS_ERROR_EXCEPTION;
-  }
+struct Failing : WithKernels {
+  void check_failure(const Packet& bad, int expected);
+};
+
+void Failing::check_failure(const Packet& bad, int expected) {
   int faults = 0;
   auto count = [](const hsa_amd_event_t* event, void* sum) {
     *static_cast<int*>(sum) += event->event_type == HSA_AMD_GPU_MEMORY_FAULT_EVENT;
@@ -241,4 +236,18 @@ TEST_CASE_METHOD(WithKernels, "a kernel's fault or trap reaches the callback, an
   CHECK(errors == std::vector{expected});
   CHECK(faults == (expected == HSA_STATUS_ERROR_MEMORY_FAULT));
   CHECK(run(make_queue(), dispatch("add_weight", 1, 1, 0)) == 0);
+}
+
+TEST_CASE_METHOD(Failing, "a trap reaches the queue's callback") {
+  check_failure(dispatch("trap", 1, 1), HSA_STATUS_ERROR_EXCEPTION);
+}
+
+TEST_CASE_METHOD(Failing, "missing arguments reach the queue's callback and the system's") {
+  Packet bad = dispatch("number", 1, 1, uint64_t{64});
+  bad.kernarg_address = nullptr;
+  check_failure(bad, HSA_STATUS_ERROR_MEMORY_FAULT);
+}
+
+TEST_CASE_METHOD(Failing, "a wild store reaches the queue's callback and the system's", "[.cpu]") {
+  check_failure(dispatch("number", 1, 1, uint64_t{64}), HSA_STATUS_ERROR_MEMORY_FAULT);
 }
