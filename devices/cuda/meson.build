@@ -19,6 +19,7 @@ codegen_sources += files(
   'codegen/launch_loads.cpp',
   'codegen/lockstep.cpp',
   'codegen/machine.cpp',
+  'codegen/mend_ptx.cpp',
   'codegen/ordering.cpp',
   'codegen/retarget.cpp',
   'codegen/state.cpp',

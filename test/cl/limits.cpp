@@ -64,3 +64,17 @@ TEST_CASE_METHOD(Session, "Packed values are read and written at any address", "
   OK(launch(shift, {64}, {64}));
   CHECK(read(out) == counting(64));
 }
+
+TEST_CASE_METHOD(Session, "A part of a floating-point result is stored as its bits", "[limits]") {
+  cl_kernel parts = kernel(R"(kernel void k(global int* o) {
+    double wide = 7.0 + get_global_id(0) + 0x1p-50;
+    float narrow = 3.0f + get_global_id(0) + 0x1p-21f;
+    o[0] = as_long(wide);
+    *(global char*)(o + 1) = as_int(narrow);
+    *(global short*)(o + 2) = as_long(wide * 4);
+  })");
+  cl_mem out = buffer(Ints(3));
+  set_arguments(parts, out);
+  OK(launch(parts, {1}));
+  CHECK(read(out) == Ints{1, 2, 1});
+}

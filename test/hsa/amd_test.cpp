@@ -193,41 +193,55 @@ TEST_CASE_METHOD(WithKernels, "two mappings of the same pages show the same byte
   OK(hsa_amd_vmem_address_free(first, 2 * size));
 }
 
-TEST_CASE_METHOD(Runtime, "another process attaches memory and a signal") {
-  SharedHandles handles{};
-  int* memory = allocate<int>(1024, HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED);
-  hsa_signal_t signal{}, again{};
-  OK(hsa_amd_memory_fill(memory, 20, 1));
-  OK(hsa_amd_signal_create(1, 0, nullptr, HSA_AMD_SIGNAL_IPC, &signal));
-  OK(hsa_amd_ipc_memory_create(memory, 4096, &handles.memory));
-  FAILS(INVALID_ARGUMENT, hsa_amd_ipc_signal_create(make_signal(0), &handles.signal));
-  OK(hsa_amd_ipc_signal_create(signal, &handles.signal));
-  FAILS(INVALID_ARGUMENT, hsa_amd_ipc_signal_attach(&handles.memory, &again));
-  OK(hsa_amd_ipc_signal_attach(&handles.signal, &again));
-  OK(hsa_signal_destroy(again));
-
-  std::string command = "/proc/" + std::to_string(getpid()) + "/exe '[attach]' >&2";
+static void run_other_process(const SharedHandles& handles, const std::string& test) {
+  std::string command = "/proc/" + std::to_string(getpid()) + "/exe '" + test + "' >&2";
   FILE* child = popen(command.c_str(), "w");  // NOLINT(bugprone-command-processor)
   fwrite(&handles, sizeof handles, 1, child);
   REQUIRE(pclose(child) == 0);
-  CHECK(await(signal) == -3);
+}
+
+TEST_CASE_METHOD(Runtime, "another process attaches memory") {
+  SharedHandles handles{};
+  int* memory = allocate<int>(1024, HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED);
+  hsa_signal_t signal{};
+  OK(hsa_amd_memory_fill(memory, 20, 1));
+  OK(hsa_amd_ipc_memory_create(memory, 4096, &handles.memory));
+  FAILS(INVALID_ARGUMENT, hsa_amd_ipc_signal_attach(&handles.memory, &signal));
+  run_other_process(handles, "[attach memory]");
   CHECK(word_at(memory) == 21);
 }
 
-TEST_CASE_METHOD(Runtime, "the other process", "[.attach]") {
+TEST_CASE_METHOD(Runtime, "the process that attaches memory", "[.attach memory]") {
   SharedHandles handles{};
   REQUIRE(fread(&handles, sizeof handles, 1, stdin) == 1);
   void* memory = nullptr;
-  hsa_signal_t signal{};
   FAILS(INVALID_ARGUMENT, hsa_amd_ipc_memory_attach(&handles.memory, 8192, 1, &gpu, &memory));
   OK(hsa_amd_ipc_memory_attach(&handles.memory, 4096, 1, &gpu, &memory));
-  OK(hsa_amd_ipc_signal_attach(&handles.signal, &signal));
   CHECK(pointer_info(memory).type == HSA_EXT_POINTER_TYPE_IPC);
   OK(hsa_amd_memory_fill(memory, word_at(memory) + 1, 1));
-  hsa_signal_subtract_screlease(signal, 4);
-  OK(hsa_signal_destroy(signal));
   OK(hsa_amd_ipc_memory_detach(memory));
   FAILS(INVALID_ARGUMENT, hsa_amd_ipc_memory_detach(memory));
+}
+
+TEST_CASE_METHOD(Runtime, "another process attaches a signal", "[.cpu]") {
+  SharedHandles handles{};
+  hsa_signal_t signal{}, again{};
+  OK(hsa_amd_signal_create(1, 0, nullptr, HSA_AMD_SIGNAL_IPC, &signal));
+  FAILS(INVALID_ARGUMENT, hsa_amd_ipc_signal_create(make_signal(0), &handles.signal));
+  OK(hsa_amd_ipc_signal_create(signal, &handles.signal));
+  OK(hsa_amd_ipc_signal_attach(&handles.signal, &again));
+  OK(hsa_signal_destroy(again));
+  run_other_process(handles, "[attach signal]");
+  CHECK(await(signal) == -3);
+}
+
+TEST_CASE_METHOD(Runtime, "the process that attaches a signal", "[.attach signal]") {
+  SharedHandles handles{};
+  REQUIRE(fread(&handles, sizeof handles, 1, stdin) == 1);
+  hsa_signal_t signal{};
+  OK(hsa_amd_ipc_signal_attach(&handles.signal, &signal));
+  hsa_signal_subtract_screlease(signal, 4);
+  OK(hsa_signal_destroy(signal));
 }
 
 TEST_CASE_METHOD(WithKernels, "the loader's table says what is loaded where") {

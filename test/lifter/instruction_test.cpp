@@ -53,11 +53,14 @@ struct Target {
   unsigned wave = 0;
 };
 
-// A register's value in the lanes from `first` up to `end`.
+constexpr uint32_t quiet_nan = 0x7fc00000;
+
+// A register's value in the lanes from `first` up to `end`. An expected `nan` is any quiet one.
 struct Setting {
   Setting(const string& text, unsigned wave)
       : name(text.substr(0, text.find_first_of("@="))),
-        value(std::stoul(text.substr(text.find('=') + 1), nullptr, 16)),
+        any_nan(text.ends_with("=nan")),
+        value(any_nan ? quiet_nan : std::stoul(text.substr(text.find('=') + 1), nullptr, 16)),
         end(wave) {
     if (text.at(name.size()) != '@') return;
     first = std::stoul(text.substr(name.size() + 1));
@@ -67,6 +70,7 @@ struct Setting {
   bool is_vector() const { return name.starts_with('v') && !name.starts_with("vcc"); }
 
   string name;
+  bool any_nan;
   uint32_t value;
   unsigned first = 0, end;
 };
@@ -236,9 +240,13 @@ class Module {
   void compare(const Kernel::Check& check, const uint32_t* lanes) const {
     const Setting& expected = check.expected;
     unsigned lane = expected.first;
-    while (lane + 1 < expected.end && lanes[lane] == expected.value) ++lane;
+    // The payload of a NaN is the device's own.
+    auto seen = [&] {
+      return expected.any_nan && (lanes[lane] & quiet_nan) == quiet_nan ? quiet_nan : lanes[lane];
+    };
+    while (lane + 1 < expected.end && seen() == expected.value) ++lane;
     INFO(check.row << "\n" << expected.name << " in lane " << lane << " of " << wave_);
-    CHECK(fmt::format("{:x}", lanes[lane]) == fmt::format("{:x}", expected.value));
+    CHECK(fmt::format("{:x}", seen()) == fmt::format("{:x}", expected.value));
   }
 
   hipModule_t module_ = nullptr;

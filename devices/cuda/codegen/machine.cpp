@@ -3,12 +3,12 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/Regex.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <mutex>
 
 #include "compiler/passes/passes.h"
+#include "devices/cuda/codegen/mend_ptx.h"
 
 namespace tercel::cuda {
 namespace {
@@ -26,21 +26,6 @@ void initialize() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-}
-
-// LLVM takes a value's high half by unpacking it. CUDA 13.0's assembler can then mistake the half of a
-// product for the whole, and multiply on from there. It does not with the shift that NVIDIA's own compiler
-// writes.
-std::string shift_for_high_halves(StringRef ptx) {
-  const Regex unpack(R"(mov\.b64[[:space:]]+\{_, (%r[0-9]+)\}, (%rd[0-9]+);)");
-  std::string text;
-  for (StringRef line : split(ptx, '\n')) {
-    text += line.contains("{_, ")
-                ? unpack.sub(R"({ .reg .b64 high; shr.u64 high, \2, 32; cvt.u32.u64 \1, high; })", line)
-                : line.str();
-    text += '\n';
-  }
-  return text;
 }
 
 }  // namespace
@@ -89,7 +74,7 @@ Result<std::string> emit_ptx(TargetMachine& machine, Module& module) {
   if (machine.addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile))
     return fail(Errc::system, "LLVM cannot emit PTX");
   passes.run(module);
-  return shift_for_high_halves(output);
+  return mend_ptx(output);
 }
 
 }  // namespace tercel::cuda
