@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/host_service.h"
+#include "core/kernel_heap.h"
 #include "core/log.h"
 #include "core/signal.h"
 #include "core/thread.h"
@@ -69,6 +70,7 @@ Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
   std::lock_guard lock(shared.mutex);
   auto& [buffer, has_listener] = shared.by_device[&device];
   if (!buffer) {
+    if (!device.info().is_host_processor) TRY(reserve_kernel_heap(device));
     // Only the payloads near the top of the stack are ever touched.
     size_t count = count_packets(device.info());
     std::byte* memory =

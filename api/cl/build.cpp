@@ -30,7 +30,7 @@ std::string_view first_error(std::string_view log) {
 Result<BuildRequest> request_for(const Job& job, const Device& device, BinaryKind output) {
   BuildRequest request{.arch = device.info.arch, .output = output};
   request.options = TRY(split_options(job.options_text(), job.bad_options));
-  for (auto list : {extensions(), language_features()})
+  for (const auto& list : {extensions(), language_features()})
     for (const cl_name_version& item : list) request.extensions.emplace_back(item.name);
   return request;
 }

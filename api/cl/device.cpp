@@ -56,8 +56,6 @@ DeviceInfo offline_info(DeviceInfo info, std::string_view arch) {
 // What the specification has a device say about the optional features that it lacks.
 Status describe_absent_feature(const Device& device, cl_device_info query, Answer out) {
   switch (query) {
-  case CL_DEVICE_PIPE_SUPPORT:
-  case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return out.put<cl_bool>(CL_FALSE);
   case CL_DEVICE_MAX_PIPE_ARGS:
   case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS:
   case CL_DEVICE_PIPE_MAX_PACKET_SIZE:
@@ -69,6 +67,8 @@ Status describe_absent_feature(const Device& device, cl_device_info query, Answe
   case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES:
   case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
   case CL_DEVICE_PARTITION_AFFINITY_DOMAIN: return out.put<cl_bitfield>(0);
+  case CL_DEVICE_PIPE_SUPPORT:
+  case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return out.put<cl_bool>(CL_FALSE);
   case CL_DEVICE_IL_VERSION:
   case CL_DEVICE_BUILT_IN_KERNELS: return out.put_text("");
   case CL_DEVICE_ILS_WITH_VERSION:

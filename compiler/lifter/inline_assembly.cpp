@@ -107,7 +107,7 @@ class Statement {
 
   Result<std::string> allocate(char bank, Type* type) {
     unsigned count = type->isIntegerTy(1) ? environment_.wave_size / 32 : llvm::divideCeil(bits_in(type), 32);
-    unsigned base = bank == 'v' ? first_vgpr : bank == 'a' ? first_agpr : Register{};
+    unsigned base = bank == 'v' ? unsigned{first_vgpr} : bank == 'a' ? unsigned{first_agpr} : 0;
     unsigned limit = bank == 's' ? unsigned{flat_scratch} : first_agpr - first_vgpr;
     for (unsigned first = 0; first + count <= limit; first += std::min(std::bit_ceil(count), 4U))
       if (llvm::none_of(llvm::seq(count), [&](unsigned i) { return taken_[base + first + i]; }))

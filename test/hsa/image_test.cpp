@@ -70,7 +70,7 @@ TEST_CASE_METHOD(Images, "a copy converts between sRGB and linear colours") {
 }
 
 // The words are put together from the tables of the RDNA 2 instruction set's manual.
-TEST_CASE_METHOD(Images, "handles point at the hardware's descriptors") {
+TEST_CASE_METHOD(Images, "handles point at the hardware's descriptors", "[.cpu]") {
   hsa_ext_image_t image = create({HSA_EXT_IMAGE_GEOMETRY_2D, 100, 7, 0, 0, rgba});
   auto address = reinterpret_cast<uint64_t>(data);
   CHECK(words_at<11>(image.handle) ==

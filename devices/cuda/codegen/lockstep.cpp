@@ -156,8 +156,9 @@ class Rewriter {
     auto* instruction = dyn_cast<Instruction>(value);
     if (!instruction || isa<AllocaInst>(instruction)) return false;
     unsigned step = schedule_.index_of(instruction->getParent());
-    return step >= piece.first && step <= piece.last && !(step == piece.first && isa<PHINode>(instruction)) &&
-           !(step == piece.last && instruction->isTerminator());
+    if (step < piece.first || step > piece.last) return false;
+    return isa<PHINode>(instruction) ? step != piece.first
+                                     : step != piece.last || !instruction->isTerminator();
   }
 
   void emit_lanes(const Piece& piece) {
