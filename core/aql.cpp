@@ -46,12 +46,11 @@ uint8_t type_of(uint64_t header) { return header & 0xff; }
 }  // namespace
 
 Status AqlRing::allocate_slots(Device& device, uint32_t count) {
-  memory = TRY(address_space().allocate(device, MemoryKind::host, count * sizeof(AqlSlot)));
+  memory = TRY(allocate_unlisted(device, MemoryKind::host, count * sizeof(AqlSlot))).allocation;
   slots = reinterpret_cast<AqlSlot*>(memory->base);
   size = count;
   std::fill_n(slots, size, AqlSlot{invalid});
-  // No API may free the slots, so they leave the map at once.
-  return address_space().remove(*memory);
+  return {};
 }
 
 Result<Ref<AqlReader>> AqlReader::start(Device& device, Ref<AqlRing> ring, Owner owner) {

@@ -22,8 +22,7 @@ uint64_t product(const auto& sizes) { return uint64_t{sizes[0]} * sizes[1] * siz
 Result<uint64_t> count_resident_groups(const Dispatch& dispatch) {
   const DispatchPacket& packet = dispatch.packet;
   Kernel& kernel = *dispatch.kernel;
-  uint64_t groups = 1;
-  for (int d = 0; d < 3; ++d) groups *= divide_up(packet.grid[d], packet.group[d]);
+  uint64_t groups = product(packet.groups());
   uint32_t fixed = kernel.info().group_bytes;
   uint64_t limit =
       uint64_t{kernel.program().device().info().compute_units} *
@@ -34,15 +33,11 @@ Result<uint64_t> count_resident_groups(const Dispatch& dispatch) {
   return groups;
 }
 
-// Memory that is not in the address map, and goes with the commands that hold it.
-Result<Ref<Allocation>> allocate_unlisted(Device& device, MemoryKind kind, size_t size) {
-  return std::make_shared<Allocation>(device, kind, TRY(device.allocate(kind, size)), size, 0);
-}
-
 Result<Batch> prepare(Dispatch dispatch, GridState state) {
   state.groups = TRY(count_resident_groups(dispatch));
   Ref<Allocation> memory =
-      TRY(allocate_unlisted(dispatch.kernel->program().device(), MemoryKind::device, sizeof state));
+      TRY(allocate_unlisted(dispatch.kernel->program().device(), MemoryKind::device, sizeof state))
+          .allocation;
   dispatch.cooperative = true;
   dispatch.held.push_back(memory);
   dispatch.packet.grid_barrier = memory->base + offsetof(GridState, hardware_barrier);
@@ -75,7 +70,7 @@ Result<Batch> cooperate(Dispatch dispatch) {
 
 Result<std::vector<Batch>> cooperate(std::vector<Dispatch> dispatches) {
   Device& first = dispatches.at(0).kernel->program().device();
-  Ref<Allocation> barrier = TRY(allocate_unlisted(first, MemoryKind::managed, sizeof(uint64_t)));
+  Ref<Allocation> barrier = TRY(allocate_unlisted(first, MemoryKind::managed, sizeof(uint64_t))).allocation;
   std::memset(barrier->base, 0, barrier->size);
   GridState state{.barrier_of_grids = barrier->base, .grids = static_cast<uint32_t>(dispatches.size())};
   for (const Dispatch& dispatch : dispatches) state.all_items += product(dispatch.packet.grid);

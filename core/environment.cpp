@@ -30,8 +30,11 @@ const std::filesystem::path& library_folder() {
 }
 
 std::string toolchain_path(std::string_view path) {
-  std::filesystem::path copies = library_folder() / "toolchain";
-  return (std::filesystem::exists(copies) ? copies.native() : "") + std::string(path);
+  static const auto* const root = [] {
+    std::filesystem::path copies = library_folder() / "toolchain";
+    return new std::string(std::filesystem::exists(copies) ? copies.native() : "");
+  }();
+  return *root + std::string(path);
 }
 
 Result<Blob> read_file(const std::filesystem::path& path) {

@@ -176,10 +176,4 @@ Result<Image> Image::with_layers(size_t first, size_t count) const {
   return view;
 }
 
-Result<Range> allocate_unlisted(Device& device, MemoryKind kind, size_t size) {
-  Ref<Allocation> allocation = TRY(address_space().allocate(device, kind, size));
-  TRY(address_space().remove(*allocation));
-  return Range::whole(allocation);
-}
-
 }  // namespace tercel

@@ -100,7 +100,4 @@ class Image {
   size_t first_layer_ = 0, layers_;
 };
 
-// Memory that is in no address map, so that the program cannot free it.
-Result<Range> allocate_unlisted(Device& device, MemoryKind kind, size_t size);
-
 }  // namespace tercel

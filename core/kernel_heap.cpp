@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/mapping.h"
 #include "core/queue.h"
 
 namespace tercel {
@@ -11,7 +12,7 @@ constexpr size_t record_bytes = size_t{128} << 10;
 
 // The allocator finds a small block's slab by rounding its address down, and knows a large block by its lying
 // on a page boundary.
-constexpr size_t slab_bytes = size_t{2} << 20, page_bytes = 4096;
+constexpr size_t slab_bytes = size_t{2} << 20;
 
 constexpr size_t reserve_bytes = size_t{64} << 20;
 

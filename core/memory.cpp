@@ -143,4 +143,10 @@ std::vector<Ref<Allocation>> AddressSpace::allocations_of(const Device& device) 
 
 AddressSpace& address_space() { return immortal<AddressSpace>(); }
 
+Result<Range> allocate_unlisted(Device& device, MemoryKind kind, size_t size) {
+  Ref<Allocation> allocation = TRY(address_space().allocate(device, kind, size));
+  TRY(address_space().remove(*allocation));
+  return Range::whole(allocation);
+}
+
 }  // namespace tercel

@@ -103,4 +103,7 @@ class AddressSpace : Pinned {
 
 AddressSpace& address_space();
 
+// Memory that is not in the map, so no API can free it. It goes with its last reference.
+Result<Range> allocate_unlisted(Device& device, MemoryKind kind, size_t size);
+
 }  // namespace tercel

@@ -21,6 +21,11 @@ struct DispatchPacket {
   // are not on AMD's hardware build its barrier across groups. Otherwise null.
   void* grid_barrier = nullptr;
   uint64_t completion_signal = 0;
+
+  // How many groups each dimension has, a partial one included.
+  Dim3<uint64_t> groups() const {
+    return {divide_up(grid[0], group[0]), divide_up(grid[1], group[1]), divide_up(grid[2], group[2])};
+  }
 };
 static_assert(sizeof(DispatchPacket) == 64);
 

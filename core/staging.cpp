@@ -25,8 +25,7 @@ Result<Range> StagingPool::take(size_t size) {
   for (const Ref<Allocation>& block : blocks_)
     if (block->size >= size && is_idle(block)) return Range::whole(block).slice(0, size);
   std::erase_if(blocks_, is_idle);
-  Ref<Allocation> block = TRY(address_space().allocate(device_, MemoryKind::host, size));
-  TRY(address_space().remove(*block));
+  Ref<Allocation> block = TRY(allocate_unlisted(device_, MemoryKind::host, size)).allocation;
   blocks_.insert(std::ranges::lower_bound(blocks_, size, {}, &Allocation::size), block);
   return Range::whole(block);
 }

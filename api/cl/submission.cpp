@@ -23,14 +23,7 @@ Result<Buffer*> Submission::use(cl_mem handle) {
   return buffer.get();
 }
 
-void Submission::add(Command command) {
-  // A device that works in the host's memory leaves a copy to the one that alone can touch a side of it.
-  if (const auto* copy = std::get_if<Copy>(&command); copy && device().info.shares_host_memory)
-    if (tercel::Device* owner = copy->dst.sole_owner() ? copy->dst.sole_owner() : copy->src.sole_owner())
-      command = HostCall{
-          [owner, copy = *copy]() -> Status { return TRY(owner->create_queue())->run(batch_of(copy)); }};
-  batch_.push_back(std::move(command));
-}
+void Submission::add(Command command) { batch_.push_back(std::move(command)); }
 
 Status Submission::submit(cl_command_type type, cl_event* event, bool blocking) {
   bool is_barrier = type == CL_COMMAND_BARRIER;

@@ -37,8 +37,7 @@ bool polls(const Loop& loop) {
     for (Instruction& instruction : *block) fenced |= isa<FenceInst>(instruction);
   for (BasicBlock* block : loop.blocks())
     for (Instruction& instruction : *block)
-      if (auto* call = dyn_cast<IntrinsicInst>(&instruction))
-        fenced &= call->getIntrinsicID() != Intrinsic::amdgcn_s_barrier;
+      fenced &= intrinsic_of(instruction) != Intrinsic::amdgcn_s_barrier;
 
   SetVector<const Value*> dependent;
   for (BasicBlock* block : loop.blocks())

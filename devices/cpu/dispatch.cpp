@@ -7,20 +7,11 @@
 #include "devices/cpu/worker.h"
 
 namespace tercel::cpu {
-namespace {
-
-Dim3<uint64_t> count_groups(const DispatchPacket& packet) {
-  Dim3<uint64_t> groups;
-  for (int d = 0; d < 3; ++d) groups[d] = divide_up(packet.grid[d], packet.group[d]);
-  return groups;
-}
-
-}  // namespace
 
 Grid::Grid(const Dispatch& dispatch)
     : dispatch(dispatch),
       code(static_cast<const Code&>(*dispatch.code)),
-      groups(count_groups(dispatch.packet)),
+      groups(dispatch.packet.groups()),
       total(groups[0] * groups[1] * groups[2]) {}
 
 Grid::Share Grid::claim() {

@@ -98,8 +98,7 @@ Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_rec
   if (!code_.layout.same_shape) block = {code_.layout.threads_for(block[0] * block[1] * block[2]), 1, 1};
   uint32_t shared_bytes =
       std::max(packet.group_bytes, dispatch.kernel->info().group_bytes) + code_.extra_group_bytes;
-  Dim3<uint64_t> groups;
-  for (int d = 0; d < 3; ++d) groups[d] = divide_up(packet.grid[d], packet.group[d]);
+  const Dim3<uint64_t> groups = packet.groups();
 
   auto launch_from = [&](Dim3<uint64_t> first) {
     std::ranges::copy(first, header.first_group.begin());

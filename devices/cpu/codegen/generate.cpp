@@ -31,7 +31,7 @@ Cooperation find_cooperation(Module& module) {
   for (Function& function : module)
     for (Instruction& instruction : instructions(function)) {
       auto* call = dyn_cast<CallInst>(&instruction);
-      Intrinsic::ID id = call ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
+      Intrinsic::ID id = intrinsic_of(instruction);
       found.has_barrier |= id == Intrinsic::amdgcn_s_barrier;
       found.polls |= id == Intrinsic::amdgcn_s_sleep;
       found.sees_waves |= (id != Intrinsic::not_intrinsic && call->isConvergent()) ||
