@@ -1,28 +1,29 @@
 #include "compiler/opencl/device_libraries.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Object/Archive.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 
 #include "compiler/clang.h"
 #include "core/environment.h"
 
-extern "C" const std::byte common_builtins_begin[], common_builtins_end[];
+extern "C" const std::byte builtin_archive_begin[], builtin_archive_end[];
 
 namespace tercel::opencl {
 namespace {
 
 using namespace llvm;
 
-// Each calls only into those after it.
-constexpr std::string_view libraries[] = {"hip", "opencl", "ockl", "ocml"};
-
-bool is_undefined(const Function& function) { return function.isDeclaration() && !function.isIntrinsic(); }
+// Each calls only into those after it, and OpenCL's library into any.
+constexpr std::string_view library_files[] = {"hip", "ockl", "ocml"};
 
 std::string_view library_of(const Function& function) {
   if (function.getName() == "__atomic_work_item_fence") return "hip";
@@ -30,8 +31,8 @@ std::string_view library_of(const Function& function) {
   return function.getName().starts_with("__ocml_") ? "ocml" : "opencl";
 }
 
-bool needs(const Module& program, std::string_view library) {
-  return any_of(program, [&](const Function& it) { return is_undefined(it) && library_of(it) == library; });
+bool lacks(const Function& function, std::string_view library) {
+  return function.isDeclaration() && !function.isIntrinsic() && library_of(function) == library;
 }
 
 // Function bodies are read only when the linker asks for them.
@@ -41,11 +42,6 @@ Result<std::unique_ptr<Module>> open_library(MemoryBufferRef bitcode, const Modu
   module->setDataLayout(program.getDataLayout());
   for (NamedMDNode& node : make_early_inc_range(module->named_metadata())) module->eraseNamedMetadata(&node);
   return module;
-}
-
-Status link_needed(Context& context, Module& program, std::unique_ptr<Module> library) {
-  Linker::linkModules(program, std::move(library), Linker::LinkOnlyNeeded);
-  return context.take_errors();
 }
 
 std::string without_address_spaces(StringRef name) {
@@ -68,18 +64,48 @@ void forward(Function& from, const Function& to) {
   from.setLinkage(GlobalValue::InternalLinkage);
 }
 
-// The library mangles a generic pointer with "U3AS0", as clang once did, and has C11 atomics on no other kind
-// of pointer. A built-in that it lacks calls the generic form that differs only in address spaces.
-void forward_to_generic_forms(Module& program, const Module& library) {
-  StringMap<const Function*> generic;
-  for (Function& function : program) {
-    StringRef name = function.getName();
-    if (!is_undefined(function) || !name.starts_with("_Z") || library.getNamedValue(name)) continue;
-    if (generic.empty())
-      for (const Function& candidate : library)
-        if (candidate.getName().contains("U3AS0"))
-          generic[without_address_spaces(candidate.getName())] = &candidate;
-    if (const Function* form = generic.lookup(without_address_spaces(name))) forward(function, *form);
+// Where OpenCL's built-ins are in the archive that the build splits their library into.
+class BuiltinIndex {
+ public:
+  struct Entry {
+    StringRef name, part;
+  };
+
+  BuiltinIndex() {
+    auto archive = cantFail(object::Archive::create(buffer_of({builtin_archive_begin, builtin_archive_end})));
+    for (const object::Archive::Symbol& symbol : archive->symbols()) {
+      Entry entry{symbol.getName(), cantFail(cantFail(symbol.getMember()).getBuffer())};
+      exact_[entry.name] = entry;
+      if (entry.name.contains("U3AS0")) generic_[without_address_spaces(entry.name)] = entry;
+    }
+  }
+
+  // The library mangles a generic pointer with "U3AS0", as clang once did, and has C11 atomics on no other
+  // kind of pointer. A built-in that it lacks gets the generic form that differs only in address spaces.
+  Entry find(StringRef name) const {
+    return exact_.lookup_or(name, generic_.lookup(without_address_spaces(name)));
+  }
+
+ private:
+  DenseMap<StringRef, Entry> exact_;
+  StringMap<Entry> generic_;
+};
+
+// A built-in may call one in any other part, so each round can call for another.
+Status link_builtins(Context& context, Module& program, Linker& linker) {
+  for (StringSet<> asked;;) {
+    MapVector<const char*, std::unique_ptr<Module>> parts;
+    for (Function& function : program) {
+      if (!lacks(function, "opencl") || !asked.insert(function.getName()).second) continue;
+      auto [name, bitcode] = immortal<BuiltinIndex>().find(function.getName());
+      if (name.empty()) continue;
+      std::unique_ptr<Module>& part = parts[bitcode.data()];
+      if (!part) part = TRY(open_library({bitcode, ""}, program));
+      if (name != function.getName()) forward(function, *part->getFunction(name));
+    }
+    if (parts.empty()) return {};
+    for (auto& [start, part] : parts) linker.linkInModule(std::move(part), Linker::LinkOnlyNeeded);
+    TRY(context.take_errors());
   }
 }
 
@@ -145,18 +171,15 @@ void internalise(Module& program) {
 }
 
 Status link_device_libraries(Context& context, Module& program, const Target& target) {
-  if (needs(program, "opencl")) {
-    Bytes common(common_builtins_begin, common_builtins_end);
-    TRY(link_needed(context, program, TRY(open_library(buffer_of(common), program))));
-  }
-  for (std::string_view library : libraries) {
-    if (!needs(program, library)) continue;
+  Linker linker(program);
+  TRY(link_builtins(context, program, linker));
+  for (std::string_view library : library_files) {
+    if (none_of(program, [&](const Function& function) { return lacks(function, library); })) continue;
     std::string path = fmt::format("{}/{}.bc", toolchain_path(TERCEL_DEVICE_LIBS), library);
     auto file = TRY(checked(errorOrToExpected(MemoryBuffer::getFile(path, false, false)), Errc::system,
                             "cannot read the device library " + path));
-    std::unique_ptr<Module> module = TRY(open_library(*file, program));
-    forward_to_generic_forms(program, *module);
-    TRY(link_needed(context, program, std::move(module)));
+    linker.linkInModule(TRY(open_library(*file, program)), Linker::LinkOnlyNeeded);
+    TRY(context.take_errors());
   }
   wrap_signed_overflow(program);
   define_controls(program, target);

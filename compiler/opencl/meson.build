@@ -15,7 +15,7 @@ compiler_args += [
   '-DTERCEL_LINKER="@0@"'.format(find_program(llvm_prefix / 'bin/ld.lld').full_path()),
 ]
 
-common_builtins = custom_target(input: get_option('device_libs') / 'opencl.bc', output: 'common_builtins.bc',
-  command: [find_program('common_builtins.sh'), llvm_prefix / 'bin', '@INPUT@', '@OUTPUT@'])
-compiler_sources += custom_target(input: ['common_builtins.s', common_builtins], output: 'common_builtins.o',
+builtin_archive = custom_target(input: get_option('device_libs') / 'opencl.bc', output: 'builtin_archive.a',
+  command: [find_program('builtin_archive.sh'), llvm_prefix / 'bin', '@INPUT@', '@OUTPUT@'])
+compiler_sources += custom_target(input: ['builtin_archive.s', builtin_archive], output: 'builtin_archive.o',
   command: [clang, '-I', '@OUTDIR@', '-c', '@INPUT0@', '-o', '@OUTPUT@'])
