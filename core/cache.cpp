@@ -17,6 +17,8 @@ namespace fs = std::filesystem;
 
 // A store looks at one shard only, to keep its cost down.
 constexpr unsigned shards = 16;
+// How often a shard is trimmed, on average, while as many bytes as it may hold are stored.
+constexpr uint64_t trims_per_fill = 256;
 constexpr std::string_view extension = ".tercel";
 
 struct File : Pinned {
@@ -112,7 +114,9 @@ void DiskCache::store(const CacheKey& key, Bytes value) const {
   if (writev(file.descriptor, parts, 2) != static_cast<ssize_t>(size) ||
       rename(temporary.c_str(), path.c_str()))
     unlink(temporary.c_str());
-  trim(path.parent_path(), limit_bytes_ / shards);
+  // Trimming lists the whole shard, so the checksum draws lots for it, with odds that grow with the size.
+  const uint64_t shard_bytes = limit_bytes_ / shards;
+  if (checksum[0] % divide_up(shard_bytes, trims_per_fill) < size) trim(path.parent_path(), shard_bytes);
 }
 
 }  // namespace tercel
