@@ -49,10 +49,23 @@ Cooperation find_cooperation(Module& module) {
   return found;
 }
 
-LaneLayout choose_layout(const KernelInfo& kernel, Cooperation cooperation, Variant variant, Simd simd) {
+// Such as a float8, which takes a register for each element.
+bool has_long_vectors(Module& module) {
+  return any_of(module, [](Function& function) {
+    return any_of(instructions(function), [](Instruction& instruction) {
+      auto* type = isa<LoadInst, StoreInst>(instruction)
+                       ? dyn_cast<FixedVectorType>(getLoadStoreType(&instruction))
+                       : nullptr;
+      return type && type->getNumElements() >= 8;
+    });
+  });
+}
+
+LaneLayout choose_layout(const KernelInfo& kernel, Cooperation cooperation, bool long_vectors,
+                         Variant variant, Simd simd) {
   // Two registers for each value hide latency and halve the scalar work, without spilling much.
   unsigned lanes = cooperation.sees_waves ? kernel.wave_size : 2 * simd.lanes;
-  if (!cooperation.sees_waves && variant.row_unit == simd.lanes) lanes = simd.lanes;
+  if (!cooperation.sees_waves && (variant.row_unit == simd.lanes || long_vectors)) lanes = simd.lanes;
   unsigned row_lanes = variant.single_row ? lanes : std::min<unsigned>(lanes, variant.row_unit);
   bool irregular = row_lanes * max_rows < lanes || row_lanes == 1;
   return {.simd = simd,
@@ -91,6 +104,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   TRY(expand_builtins(module));
   TRY(check(kernel, "optimized"));
 
+  const bool long_vectors = has_long_vectors(module);
   assume_row_unit(kernel, variant.row_unit);
   lower_arguments(kernel);
   for_each_function(module, drop_optimizer_hints);
@@ -101,7 +115,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
 
   const bool posts_host_calls = interrupts_host(module);
   Cooperation cooperation = find_cooperation(module);
-  LaneLayout layout = choose_layout(kernel.info, cooperation, variant, machine.simd);
+  LaneLayout layout = choose_layout(kernel.info, cooperation, long_vectors, variant, machine.simd);
   for_each_function(module, [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
   scalarize(module);
   TRY(lower_state(kernel));
