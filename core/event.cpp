@@ -36,10 +36,9 @@ Ref<Tracker> Event::tracker() {
 }
 
 void Event::finish(Status outcome, std::optional<Times> measured) {
-  start();
   outcome_ = std::move(outcome);
-  if (measured) start_ns_ = measured->start_ns;
   end_ns_ = measured ? measured->end_ns : now_ns();
+  if (measured || state() == State::pending) start_ns_ = measured ? measured->start_ns : end_ns_;
   advance(State::finished);
 }
 
@@ -47,9 +46,11 @@ void Event::advance(State state) {
   std::vector<std::function<void()>> due;
   {
     std::lock_guard lock(mutex_);
-    state_ = state;
-    for (auto& [trigger, callback] : callbacks_)
-      if (trigger == state) due.push_back(std::move(callback));
+    const State before = state_.load(std::memory_order_relaxed);
+    state_.store(state, std::memory_order_release);
+    for (State passed : {State::running, State::finished})
+      for (auto& [trigger, callback] : callbacks_)
+        if (trigger == passed && before < passed && passed <= state) due.push_back(std::move(callback));
   }
   changed_.notify();
   for (auto& callback : due) callback();

@@ -11,6 +11,7 @@ namespace {
 
 constexpr Dim3<uint64_t> max_grid{INT32_MAX, UINT16_MAX, UINT16_MAX};
 constexpr uint64_t max_block_depth = 64;
+constexpr size_t max_parameter_bytes = 32764;
 
 // A thread of a block this small may have all the registers that it can name.
 constexpr uint64_t small_group = 256;
@@ -90,7 +91,8 @@ Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_rec
                       .image = dispatch.kernel->program().image(),
                       .trap_record = reinterpret_cast<uint64_t*>(trap_record),
                       .serial = ++launches};
-  Blob parameter(sizeof header + dispatch.kernel->info().kernarg_bytes);
+  // The driver has refused any kernel whose parameter is larger.
+  std::array<std::byte, max_parameter_bytes> parameter;
   std::ranges::copy(dispatch.kernarg, parameter.begin() + sizeof header);
   void* address = parameter.data();
 

@@ -36,13 +36,20 @@ bool Flight::can_fly(const Batch& batch) {
   });
 }
 
+void Flight::for_each_launch(auto action) const {
+  for (const Command& command : std::span(batch_).first(begun_))
+    if (const auto* dispatch = std::get_if<Dispatch>(&command)) action(*dispatch);
+}
+
 Status Flight::issue(const Dispatch& dispatch) {
   const Code& code = Code::of(dispatch);
-  Pool<Mailbox>::Loan trap_record = code.may_trap() ? TRY(gpu_.take_mailbox()) : nullptr;
-  may_fail_ |= code.may_trap();
   if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
-  Status launched = code.launch(dispatch, stream_.handle,
-                                launched_.emplace_back(&dispatch, std::move(trap_record)).second.get());
+  if (code.may_trap()) {
+    may_fail_ = true;
+    trap_records_.emplace_back(dispatch.kernel.get(), TRY(gpu_.take_mailbox()));
+  }
+  Status launched =
+      code.launch(dispatch, stream_.handle, code.may_trap() ? trap_records_.back().second.get() : nullptr);
   if (launched || launched.error().kind == Errc::kernel_fault) return launched;
   return fail(launched.error().kind, "cannot launch {}: {}", dispatch.kernel->display_name(),
               launched.error().message);
@@ -53,10 +60,11 @@ Status Flight::issue(const Wait& wait) {
   return other ? other->stream_.hold(stream_.handle, other->count_) : Status();
 }
 
-Status Flight::issue_all() {
+Status Flight::issue_all(bool is_public) {
   for (const Command& command : batch_) {
     if (done_->interest == Event::Interest::times && !start_ && !is_wait(command))
       start_ = TRY(timer_.stamp(stream_.handle));
+    ++begun_;
     TRY(std::visit(Overloaded{[&](const Dispatch& dispatch) { return issue(dispatch); },
                               [&](const Wait& wait) { return issue(wait); },
                               [](const HostCall&) -> Status { std::unreachable(); },
@@ -65,14 +73,14 @@ Status Flight::issue_all() {
                    command));
   }
   // A batch that only marks a point can have no other purpose.
-  if (start_ || std::ranges::all_of(batch_, is_wait)) end_ = TRY(timer_.stamp(stream_.handle));
+  if (start_ || (is_public && std::ranges::all_of(batch_, is_wait))) end_ = TRY(timer_.stamp(stream_.handle));
   return {};
 }
 
-void Flight::issue() {
+void Flight::issue(bool is_public) {
   gpu_.begin_work();
   Result<Gpu::Scope> scope = gpu_.enter();
-  status_ = scope ? issue_all() : Failure(scope.error());
+  status_ = scope ? issue_all(is_public) : Failure(scope.error());
   may_fail_ |= !status_;
   count_ = stream_.count();
   if (end_ || done_->interest != Event::Interest::none) stream_.ask_for(count_);
@@ -93,13 +101,15 @@ bool Flight::is_lost() {
 }
 
 void Flight::add_kernel_names(std::vector<std::string>& names) const {
-  for (const auto& [dispatch, trap_record] : launched_)
-    if (std::string name = dispatch->kernel->display_name();
-        names.size() < max_suspects && !std::ranges::count(names, name))
+  for_each_launch([&](const Dispatch& dispatch) {
+    if (names.size() == max_suspects) return;
+    if (std::string name = dispatch.kernel->display_name(); !std::ranges::count(names, name))
       names.push_back(name);
+  });
 }
 
-void Flight::blame(std::span<const std::string> kernels) {
+void Flight::blame(const std::function<std::vector<std::string>()>& suspects) {
+  std::vector<std::string> kernels = gpu_.has_faulted() ? std::vector<std::string>() : suspects();
   std::string culprit = kernels.empty() ? "a command" : fmt::format("kernel {}", fmt::join(kernels, " or "));
   status_ = Failure(gpu_.first_fault(
       {Errc::kernel_fault, fmt::format("{} failed: {}. The GPU can do no more work for this process", culprit,
@@ -109,10 +119,9 @@ void Flight::blame(std::span<const std::string> kernels) {
 Status Flight::outcome() const {
   // A static destructor may still wait for its queue when the driver has gone.
   if (!status_ && status_.error().kind == Errc::no_device && std::ranges::all_of(batch_, is_wait)) return {};
-  for (const auto& [dispatch, trap_record] : launched_)
-    if (trap_record && trap_record->value)
-      return fail(Errc::kernel_trap, "kernel {} failed: a work-item trapped",
-                  dispatch->kernel->display_name());
+  for (const auto& [kernel, trap_record] : trap_records_)
+    if (trap_record->value)
+      return fail(Errc::kernel_trap, "kernel {} failed: a work-item trapped", kernel->display_name());
   return status_;
 }
 
@@ -132,13 +141,14 @@ void Flight::land() {
     if (is_wait(command)) std::get<Wait>(command).event->wait();
 
   Status result = outcome();
-  for (const auto& [dispatch, trap_record] : launched_) {
-    if (dispatch->hostcall_buffer) dispatch->hostcall_buffer->end_dispatch(!result);
-    if (dispatch->printf_buffer)
-      dispatch->printf_buffer->print(dispatch->kernel->program().info().printf_formats);
-  }
+  for_each_launch([&](const Dispatch& dispatch) {
+    if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->end_dispatch(!result);
+    if (dispatch.printf_buffer)
+      dispatch.printf_buffer->print(dispatch.kernel->program().info().printf_formats);
+  });
   std::optional<Event::Times> taken = times();
-  launched_.clear();
+  trap_records_.clear();
+  begun_ = 0;
   gpu_.end_work();
   batch_.clear();
   done_->finish(std::move(result), taken);

@@ -17,8 +17,9 @@ class Flight : public Tracker {
   Flight(Gpu& gpu, Timer& timer, Stream& stream, Batch batch, Ref<Event> done)
       : gpu_(gpu), timer_(timer), stream_(stream), batch_(std::move(batch)), done_(std::move(done)) {}
 
-  // A failure is kept until the flight lands. No other thread may be issuing to the stream.
-  void issue();
+  // A failure is kept until the flight lands. No other thread may be issuing to the stream. Unless the event
+  // `is_public`, nobody will ask for its times.
+  void issue(bool is_public);
 
   // It may never be seen to arrive unless this is called, for it or for a later flight.
   void watch();
@@ -31,7 +32,7 @@ class Flight : public Tracker {
   void add_kernel_names(std::vector<std::string>& names) const;
 
   bool has_faulted() const { return !status_ && status_.error().kind == Errc::kernel_fault; }
-  void blame(std::span<const std::string> kernels);
+  void blame(const std::function<std::vector<std::string>()>& suspects);
 
   // Once it has arrived or is lost: prints its output, lets go of the batch and finishes the event.
   void land();
@@ -39,10 +40,11 @@ class Flight : public Tracker {
   const uint64_t issued_ns = now_ns();
 
  private:
-  Status issue_all();
+  Status issue_all(bool is_public);
   Status issue(const Dispatch& dispatch);
   Status issue(const Wait& wait);
   Status outcome() const;
+  void for_each_launch(auto action) const;
   std::optional<Event::Times> times();
 
   Gpu& gpu_;
@@ -52,7 +54,8 @@ class Flight : public Tracker {
   const Ref<Event> done_;
   uint64_t count_ = 0;  // the stream's progress once it has arrived
   Status status_;
-  std::vector<std::pair<const Dispatch*, Pool<Mailbox>::Loan>> launched_;  // with their trap records
+  size_t begun_ = 0;  // commands
+  std::vector<std::pair<const Kernel*, Pool<Mailbox>::Loan>> trap_records_;
   bool may_fail_ = false;
   Timer::Stamp start_, end_;
 };

@@ -97,4 +97,9 @@ Error Gpu::first_fault(Error fault) {
   return fault_.error();
 }
 
+bool Gpu::has_faulted() {
+  std::lock_guard lock(mutex_);
+  return !fault_;
+}
+
 }  // namespace tercel::cuda

@@ -70,6 +70,7 @@ class Gpu : Pinned {
 
   // A fault ends the context, and all later work fails. Each failure gets the first one's message.
   Error first_fault(Error fault);
+  bool has_faulted();
 
   const int device;
 

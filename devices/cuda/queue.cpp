@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
 
 // The GPU cannot wake a thread as quickly as most kernels end, so a waiter polls, as CUDA's own do.
-constexpr nanoseconds spin_time = 20ms, fault_check_interval = 1ms;
+// It offers its core to others only after a while, since that takes as long as a short kernel's launch.
+constexpr nanoseconds busy_time = 100us, spin_time = 20ms, fault_check_interval = 1ms;
 // For this long after its last flight the queue's thread still polls, so that a launch need not wake it.
 constexpr nanoseconds watch_time = 20ms;
 
@@ -44,6 +45,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     if (is_open() && Flight::can_fly(batch)) return take_off(std::move(batch), done);
     std::lock_guard lock(mutex_);
     backlog_.emplace_back(std::move(batch), std::move(done));
+    ++obstacles_;
     changed_.notify_one();
   }
 
@@ -54,7 +56,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
       order.unlock();
       submit(std::move(batch), done);
     } else if (Flight::can_fly(batch)) {
-      take_off(std::move(batch), done);
+      take_off(std::move(batch), done, /*is_public=*/false);
       order.unlock();
     } else {
       set_held(true);
@@ -85,27 +87,26 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     const Ref<Pipeline> owner;
   };
 
-  bool is_open() {
-    std::lock_guard lock(mutex_);
-    return backlog_.empty() && !held_;
-  }
+  bool is_open() const { return obstacles_ == 0; }
 
   void set_held(bool held) {
     std::lock_guard lock(mutex_);
     held_ = held;
+    held ? ++obstacles_ : --obstacles_;
     if (!backlog_.empty()) changed_.notify_one();
   }
 
   Status ensure_thread() {
+    if (has_thread_) return {};
     std::lock_guard lock(mutex_);
     if (!has_thread_) TRY(start_thread("tercel-queue", [self = shared_from_this()] { self->serve(); }));
     has_thread_ = true;
     return {};
   }
 
-  void take_off(Batch batch, const Ref<Event>& done) {
+  void take_off(Batch batch, const Ref<Event>& done, bool is_public = true) {
     auto flight = std::make_shared<Tracked>(shared_from_this(), std::move(batch), done);
-    flight->issue();
+    flight->issue(is_public);
     std::lock_guard lock(mutex_);
     done->track(flight);
     flights_.push_back(std::move(flight));
@@ -126,6 +127,11 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     return names;
   }
 
+  void turn_to_oldest() {
+    oldest_ = flights_.empty() ? nullptr : flights_.front().get();
+    if (oldest_) checked_ns_ = oldest_->issued_ns;
+  }
+
   // Lands the flights that are over, in order, unless another thread is doing so. It goes no further than it
   // must, since a later flight may wait for one that this thread is landing on another queue.
   void land_flights(auto enough) {
@@ -134,8 +140,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
       if (!oldest_) {
         std::lock_guard lock(mutex_);
         if (flights_.empty()) break;
-        oldest_ = flights_.front();
-        checked_ns_ = oldest_->issued_ns;
+        turn_to_oldest();
       }
       if (!oldest_->has_arrived()) {
         uint64_t now = now_ns();
@@ -143,10 +148,11 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
         checked_ns_ = now;
         if (!oldest_->is_lost()) break;
       }
-      if (oldest_->has_faulted()) oldest_->blame(suspects());
-      std::exchange(oldest_, nullptr)->land();
+      if (oldest_->has_faulted()) oldest_->blame([&] { return suspects(); });
+      oldest_->land();
       std::lock_guard lock(mutex_);
       flights_.pop_front();
+      turn_to_oldest();
     }
     landing_.store(false, std::memory_order_release);
   }
@@ -156,6 +162,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     for (unsigned polls = 1; land_flights(ready), !ready(); ++polls) {
       if (polls % 64) continue;
       nanoseconds waited = Clock::now() - start;
+      if (waited < busy_time) continue;
       waited < spin_time ? std::this_thread::yield() : std::this_thread::sleep_for(pause_after(waited));
     }
   }
@@ -207,6 +214,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
         done.reset();
         lock.lock();
         held_ = false;
+        --obstacles_;
         continue;
       }
       if (!flights_.empty()) active = Clock::now();
@@ -234,11 +242,14 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   std::deque<Ref<Flight>> flights_;
   std::deque<std::pair<Batch, Ref<Event>>> backlog_;
   bool held_ = false;  // one thread has the stream to itself
-  bool has_thread_ = false, sleeping_ = false, closed_ = false;
+  bool sleeping_ = false, closed_ = false;
+  // These may be read with no lock.
+  std::atomic<size_t> obstacles_ = 0;  // batches that the host has yet to issue or to finish
+  std::atomic<bool> has_thread_ = false;
 
   // Whoever sets landing_ owns the rest, and polls with no lock.
   std::atomic<bool> landing_ = false;
-  Ref<Flight> oldest_;
+  Flight* oldest_ = nullptr;
   uint64_t checked_ns_ = 0;
 };
 
