@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
@@ -137,18 +138,58 @@ void place_releases(Function& function) {
     if (is_wait(*fence)) fence->eraseFromParent();
 }
 
+bool stores_in(const Loop& loop) {
+  return any_of(loop.blocks(), [](BasicBlock* block) {
+    return any_of(*block, [](Instruction& it) { return !isa<LoadInst>(it) && effect_of(it) & writes; });
+  });
+}
+
 // Machine code does not mark a load that waits for its own group, and the driver would lift it out of its
 // loop.
 void keep_polls_in_loops(Function& function) {
   const LoopInfo loops{DominatorTree(function)};
   for (LoadInst* load : all<LoadInst>(function)) {
     Loop* loop = loops.getLoopFor(load->getParent());
-    auto stores = [](BasicBlock* block) {
-      return any_of(*block, [](Instruction& it) { return effect_of(it) & writes; });
-    };
-    if (loop && effect_of(*load) && loop->isLoopInvariant(load->getPointerOperand()) &&
-        none_of(loop->blocks(), stores))
+    if (loop && effect_of(*load) && loop->isLoopInvariant(load->getPointerOperand()) && !stores_in(*loop))
       load->setVolatile(true);
+  }
+}
+
+// The variable in group memory that a volatile or atomic load or store of a whole word is in, or null.
+const Value* signalling_variable(Instruction& access) {
+  Value* pointer = getLoadStorePointerOperand(&access);
+  if (!pointer || !(access.isVolatile() || access.isAtomic())) return nullptr;
+  Type* type = getLoadStoreType(&access);
+  if (!(type->isIntegerTy(32) || type->isIntegerTy(64)) ||
+      8 * getLoadStoreAlignment(&access).value() < type->getIntegerBitWidth())
+    return nullptr;
+  const Value* variable = getUnderlyingObject(pointer);
+  return variable->getType()->getPointerAddressSpace() == local_as ? variable : nullptr;
+}
+
+// Waves may hand over through a word of group memory that one of them spins on. PTX's loads and stores of it
+// become the same instructions as plain ones, which NVIDIA's tools report as a race. Its updates do not.
+void signal_with_updates(Function& function) {
+  const LoopInfo loops{DominatorTree(function)};
+  SmallPtrSet<const Value*, 4> polled;
+  for (LoadInst* load : all<LoadInst>(function))
+    if (Loop* loop = loops.getLoopFor(load->getParent());
+        loop && loop->isLoopInvariant(load->getPointerOperand()) && !stores_in(*loop))
+      polled.insert(signalling_variable(*load));
+  polled.erase(nullptr);
+
+  SyncScope::ID group = function.getContext().getOrInsertSyncScopeID("workgroup");
+  for (Instruction* access : all<Instruction>(function)) {
+    if (!polled.contains(signalling_variable(*access))) continue;
+    auto* store = dyn_cast<StoreInst>(access);
+    AtomicOrdering order = store ? store->getOrdering() : cast<LoadInst>(access)->getOrdering();
+    AtomicRMWInst* update = IRBuilder<>(access).CreateAtomicRMW(
+        store ? AtomicRMWInst::Xchg : AtomicRMWInst::Or, getLoadStorePointerOperand(access),
+        store ? store->getValueOperand() : Constant::getNullValue(access->getType()), {},
+        isStrongerThanMonotonic(order) ? order : AtomicOrdering::Monotonic, group);
+    update->setVolatile(true);
+    if (!store) access->replaceAllUsesWith(update);
+    access->eraseFromParent();
   }
 }
 
@@ -200,6 +241,8 @@ void lower_memory_order(Function& function, bool lifted) {
   if (lifted) {
     place_releases(function);
     keep_polls_in_loops(function);
+  } else {
+    signal_with_updates(function);
   }
   for (Instruction* atomic : all<Instruction>(function)) {
     if (!atomic->isAtomic()) continue;
