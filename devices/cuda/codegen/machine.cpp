@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "compiler/passes/passes.h"
+#include "compiler/support.h"
 #include "devices/cuda/codegen/mend_ptx.h"
 
 namespace tercel::cuda {
@@ -26,6 +27,17 @@ void initialize() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
+}
+
+// The back end would widen an argument where it is loaded. A stride made from it in another block is then a
+// 64-bit shift, and each step by it takes two instructions instead of one widening multiply-add.
+void keep_arguments_narrow(Function& function) {
+  for (LoadInst* load : all<LoadInst>(function)) {
+    if (!load->getType()->isIntegerTy(32) || !load->hasMetadata(LLVMContext::MD_invariant_load)) continue;
+    load->setMetadata(LLVMContext::MD_noundef, nullptr);
+    Value* frozen = IRBuilder<>(load->getNextNode()).CreateFreeze(load);
+    load->replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
+  }
 }
 
 }  // namespace
@@ -65,6 +77,7 @@ void optimize_for(TargetMachine& machine, Module& module) {
              &machine);
   // In a loop with two ways in, CUDA 13.0's assembler can take a thread's counter for the whole warp's.
   make_reducible(module);
+  for_each_function(module, keep_arguments_narrow);
 }
 
 Result<std::string> emit_ptx(TargetMachine& machine, Module& module) {
