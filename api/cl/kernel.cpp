@@ -63,7 +63,7 @@ std::string attributes_of(const Kernel& kernel) {
 }
 
 cl_kernel_arg_address_qualifier address_qualifier(const ArgumentInfo& argument) {
-  if (argument.address_space == "global") return CL_KERNEL_ARG_ADDRESS_GLOBAL;
+  if (argument.address_space == "global" || argument.kind == "image") return CL_KERNEL_ARG_ADDRESS_GLOBAL;
   if (argument.address_space == "constant") return CL_KERNEL_ARG_ADDRESS_CONSTANT;
   return argument.address_space == "local" ? CL_KERNEL_ARG_ADDRESS_LOCAL : CL_KERNEL_ARG_ADDRESS_PRIVATE;
 }

@@ -110,6 +110,9 @@ TEST_CASE_METHOD(Session, "Kernels describe themselves and their arguments") {
   CHECK(describe(1) == Row("scratch", "int*", CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_TYPE_VOLATILE));
   CHECK(describe(2) == Row("c", "char*", CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_TYPE_CONST));
   CHECK(describe(3) == Row("n", "uint", CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_NONE));
+  k = kernel("kernel void k(read_only image2d_t image, sampler_t sampler) {}");
+  CHECK(describe(0) == Row("image", "image2d_t", CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_TYPE_NONE));
+  CHECK(describe(1) == Row("sampler", "sampler_t", CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_NONE));
 
   CHECK(clGetKernelArgInfo(kernel("kernel void k(int n) {}", ""), 0, CL_KERNEL_ARG_NAME, 0, nullptr,
                            nullptr) == CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
