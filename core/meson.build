@@ -42,8 +42,5 @@ toolchain_files = [
   clang_resources / 'include',
   get_option('hip_headers') / 'hip',
 ]
-foreach library : ['hip.bc', 'ockl.bc', 'ocml.bc', 'opencl.bc']
-  toolchain_files += get_option('device_libs') / library
-endforeach
 core_args = ['-DTERCEL_TOOLCHAIN_FILES="@0@"'.format('","'.join(toolchain_files))]
 configure_file(output: 'toolchain-files', command: ['printf', '%s\n', toolchain_files], capture: true)

@@ -1,15 +1,20 @@
 #!/bin/bash
-# Splits AMD's opencl.bc into an archive of small modules. Merely opening the whole library, with its 13,000
+# Splits AMD's device libraries into an archive of small modules. Merely opening them whole, with their 14,000
 # functions, takes twice as long as the rest of a small build.
-# Usage: builtin_archive.sh LLVM_BIN OPENCL_BC OUTPUT
+# Usage: builtin_archive.sh LLVM_BIN OUTPUT LIBRARY...
 set -euo pipefail
 
+tools=$1 output=$2
+part_bytes=32768
 parts=$(mktemp -d)
 trap 'rm -r "$parts"' EXIT
 
-"$1/llvm-split" --preserve-locals -j 64 -o "$parts/" "$2"
-for part in "$parts"/*; do
-  "$1/opt" -passes=strip-dead-prototypes - -o "$part.bc" <"$part"
+for library in "${@:3}"; do
+  count=$(($(wc -c <"$library") / part_bytes + 1))
+  "$tools/llvm-split" --preserve-locals -j "$count" -o "$parts/$(basename "$library" .bc)" "$library"
 done
-rm -f "$3"
-"$1/llvm-ar" rcD "$3" "$parts"/*.bc
+for part in "$parts"/*; do
+  "$tools/opt" -passes=strip-dead-prototypes "$part" -o "$part.bc"
+done
+rm -f "$output"
+"$tools/llvm-ar" rcD "$output" "$parts"/*.bc

@@ -9,11 +9,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Object/Archive.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 
 #include "compiler/clang.h"
-#include "core/environment.h"
 
 extern "C" const std::byte builtin_archive_begin[], builtin_archive_end[];
 
@@ -21,19 +19,6 @@ namespace tercel::opencl {
 namespace {
 
 using namespace llvm;
-
-// Each calls only into those after it, and OpenCL's library into any.
-constexpr std::string_view library_files[] = {"hip", "ockl", "ocml"};
-
-std::string_view library_of(const Function& function) {
-  if (function.getName() == "__atomic_work_item_fence") return "hip";
-  if (function.getName().starts_with("__ockl_") || function.getName() == "__get_scratch_lds") return "ockl";
-  return function.getName().starts_with("__ocml_") ? "ocml" : "opencl";
-}
-
-bool lacks(const Function& function, std::string_view library) {
-  return function.isDeclaration() && !function.isIntrinsic() && library_of(function) == library;
-}
 
 // Function bodies are read only when the linker asks for them.
 Result<std::unique_ptr<Module>> open_library(MemoryBufferRef bitcode, const Module& program) {
@@ -64,7 +49,7 @@ void forward(Function& from, const Function& to) {
   from.setLinkage(GlobalValue::InternalLinkage);
 }
 
-// Where OpenCL's built-ins are in the archive that the build splits their library into.
+// Where each symbol is in the archive that the build splits the libraries into.
 class BuiltinIndex {
  public:
   struct Entry {
@@ -92,16 +77,18 @@ class BuiltinIndex {
 };
 
 // A built-in may call one in any other part, so each round can call for another.
-Status link_builtins(Context& context, Module& program, Linker& linker) {
+Status link_builtins(Context& context, Module& program) {
+  Linker linker(program);
   for (StringSet<> asked;;) {
     MapVector<const char*, std::unique_ptr<Module>> parts;
-    for (Function& function : program) {
-      if (!lacks(function, "opencl") || !asked.insert(function.getName()).second) continue;
-      auto [name, bitcode] = immortal<BuiltinIndex>().find(function.getName());
+    for (GlobalObject& object : program.global_objects()) {
+      if (!object.isDeclaration() || !asked.insert(object.getName()).second) continue;
+      auto [name, bitcode] = immortal<BuiltinIndex>().find(object.getName());
       if (name.empty()) continue;
       std::unique_ptr<Module>& part = parts[bitcode.data()];
       if (!part) part = TRY(open_library({bitcode, ""}, program));
-      if (name != function.getName()) forward(function, *part->getFunction(name));
+      if (auto* function = dyn_cast<Function>(&object); function && name != object.getName())
+        forward(*function, *part->getFunction(name));
     }
     if (parts.empty()) return {};
     for (auto& [start, part] : parts) linker.linkInModule(std::move(part), Linker::LinkOnlyNeeded);
@@ -113,7 +100,7 @@ Status link_builtins(Context& context, Module& program, Linker& linker) {
 // promise and this LLVM's optimiser does not give. Only the libraries' functions name no processor.
 void wrap_signed_overflow(Module& program) {
   for (Function& function : program) {
-    if (function.hasFnAttribute("target-cpu") || library_of(function) != "opencl") continue;
+    if (function.hasFnAttribute("target-cpu") || function.getName().starts_with("__oc")) continue;
     for (Instruction& instruction : instructions(function)) {
       if (isa<OverflowingBinaryOperator>(instruction)) instruction.setHasNoSignedWrap(false);
       if (auto* call = dyn_cast<CallInst>(&instruction); call && call->getIntrinsicID() == Intrinsic::abs)
@@ -171,16 +158,7 @@ void internalise(Module& program) {
 }
 
 Status link_device_libraries(Context& context, Module& program, const Target& target) {
-  Linker linker(program);
-  TRY(link_builtins(context, program, linker));
-  for (std::string_view library : library_files) {
-    if (none_of(program, [&](const Function& function) { return lacks(function, library); })) continue;
-    std::string path = fmt::format("{}/{}.bc", toolchain_path(TERCEL_DEVICE_LIBS), library);
-    auto file = TRY(checked(errorOrToExpected(MemoryBuffer::getFile(path, false, false)), Errc::system,
-                            "cannot read the device library " + path));
-    linker.linkInModule(TRY(open_library(*file, program)), Linker::LinkOnlyNeeded);
-    TRY(context.take_errors());
-  }
+  TRY(link_builtins(context, program));
   wrap_signed_overflow(program);
   define_controls(program, target);
   // The inliner wants callers and callees to agree on the processor.
