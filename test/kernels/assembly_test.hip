@@ -36,13 +36,13 @@ TEST_CASE("inline assembly loops, and reads memory and other lanes") {
   check_kernel<uint32_t>(
       {2, 64},
       [values = values.data()] __device__(unsigned i) {
-        uint32_t x = 0, rounds = 3;
+        uint32_t x = 0, rounds = 0;
         asm volatile(
             "flat_load_dword %0, %2\n s_waitcnt 0\n"
             "again%=: s_nop 1\n v_mov_b32 %0, %0 quad_perm:[1,2,3,0] row_mask:0xf bank_mask:0xf\n"
             "s_sub_u32 %1, %1, 1\n s_cmp_lg_u32 %1, 0\n s_cbranch_scc1 again%="
-            : "=&v"(x), "+s"(rounds)
-            : "v"(values + i)
+            : "=&v"(x), "=&s"(rounds)
+            : "v"(values + i), "1"(3)
             : "memory", "scc");
         return x;
       },

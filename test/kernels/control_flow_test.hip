@@ -70,7 +70,8 @@ TEST_CASE("break, continue, goto and return leave nested loops") {
   });
 }
 
-TEST_CASE("a cycle with three ways in") {
+// Clang 22's machine code has an inner loop that never updates the fuel.
+TEST_CASE("a cycle with three ways in", "[miscompiled-by-clang-22]") {
   check_like_host([](unsigned i) {
     uint32_t x = i, fuel = i % 23;
     if (i % 3 == 1) goto second;
@@ -92,7 +93,7 @@ TEST_CASE("a cycle with three ways in") {
 }
 
 // Clang 15's machine code copies a lane mask out of a loop without keeping the lanes that left earlier.
-TEST_CASE("Duff's device", "[bitcode]") {
+TEST_CASE("Duff's device", "[miscompiled-by-clang-15]") {
   check_like_host([](unsigned i) {
     uint32_t x = i;
     unsigned rounds = i % 5;
@@ -163,7 +164,7 @@ TEST_CASE("a trap in one lane fails the launch, and the process goes on") {
   check_that_kernels_still_run();
 }
 
-// Clang 15's machine code has the trap after the loop, which therefore never ends.
+// Machine code has the trap after the loop, which therefore never ends.
 TEST_CASE("a trap ends the waves that wait for the one that trapped", "[bitcode]") {
   const Buffer<unsigned> flag(1);
   CHECK(try_launch({4, 256}, [flag = flag.data()] __device__(unsigned i) {

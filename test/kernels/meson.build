@@ -45,8 +45,8 @@ foreach name, build : hip_builds
       env: test_env, depends: libraries, timeout: 900)
   endif
   if build['optimization'] != '-O0'
-    test(name + '-lifted', tercel, args: ['run', '--device', device, '--arch', build['arch'], program, '~[bitcode]'],
-      suite: 'device', env: lifting_env, depends: libraries, timeout: 900, priority: 1)
+    test(name + '-lifted', tercel, args: ['run', '--device', device, '--arch', build['arch'], program,
+      '~[bitcode]~[miscompiled-by-clang-15]'], suite: 'device', env: lifting_env, depends: libraries, timeout: 900, priority: 1)
   endif
 endforeach
 

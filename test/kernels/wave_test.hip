@@ -5,6 +5,13 @@ namespace {
 
 constexpr Shape whole_waves{2, 128};
 
+// On gfx10 and gfx11, shuffles and permutes stay within each half of a wave of 64.
+#ifdef RDNA
+constexpr unsigned shuffle_span = 32;
+#else
+constexpr unsigned shuffle_span = wave_size;
+#endif
+
 __host__ __device__ unsigned lane_of(unsigned i) { return i % wave_size; }
 
 // noise() of the work-item in another lane of the same wave.
@@ -59,7 +66,7 @@ TEST_CASE("waves are made of consecutive flat ids, and the last may be partial")
 }
 
 TEST_CASE("shuffles, at each width") {
-  for (unsigned width = 2; width <= wave_size; width *= 2) {
+  for (unsigned width = 2; width <= shuffle_span; width *= 2) {
     CAPTURE(width);
     check_permutation(
         [=] __device__(unsigned i) { return __shfl(noise(i), (lane_of(i) * 5 + 3) % width, width); },
@@ -78,12 +85,12 @@ TEST_CASE("a butterfly reduction of doubles") {
       whole_waves,
       [] __device__(unsigned i) {
         double sum = noise(i);
-        for (int distance = warpSize / 2; distance > 0; distance /= 2) sum += __shfl_xor(sum, distance);
+        for (int distance = shuffle_span / 2; distance > 0; distance /= 2) sum += __shfl_xor(sum, distance);
         return sum;
       },
       [](unsigned i) {
         double sum = 0;
-        for (unsigned lane = 0; lane < wave_size; ++lane) sum += noise_at(i, lane);
+        for (unsigned lane = 0; lane < shuffle_span; ++lane) sum += noise(i - i % shuffle_span + lane);
         return sum;
       });
 }
@@ -143,7 +150,9 @@ TEST_CASE("a wave finds the lanes with equal keys, one key a round") {
         const unsigned key = noise(i) % 6;
         uint64_t peers = 0;
         for (uint64_t left = __ballot(1); left;) {
-          const bool matches = key == __shfl(key, __builtin_ctzll(left));
+          const int first = __builtin_ctzll(left);
+          const bool matches =
+              key == (shuffle_span == wave_size ? __shfl(key, first) : __builtin_amdgcn_readlane(key, first));
           const uint64_t found = __ballot(matches);
           if (matches) peers = found;
           left &= ~found;
@@ -179,10 +188,10 @@ TEST_CASE("readlane and readfirstlane") {
 TEST_CASE("permute pushes and bpermute pulls") {
   check_permutation(
       [] __device__(unsigned i) { return __builtin_amdgcn_ds_bpermute(lane_of(i + 5) * 4, noise(i)); },
-      [](unsigned lane) { return lane_of(lane + 5); });
+      [](unsigned lane) { return (lane & ~(shuffle_span - 1)) | (lane + 5) % shuffle_span; });
   check_permutation(
       [] __device__(unsigned i) { return __builtin_amdgcn_ds_permute(lane_of(i + 5) * 4, noise(i)); },
-      [](unsigned lane) { return lane_of(lane - 5); });
+      [](unsigned lane) { return (lane & ~(shuffle_span - 1)) | (lane - 5) % shuffle_span; });
 }
 
 TEST_CASE("bpermute reads zero from an inactive lane") {
