@@ -105,7 +105,7 @@ TEST_CASE("the grids of two devices meet at one barrier") {
   require_success(hipFree(data));
 }
 
-TEST_CASE("a kernel's malloc gives distinct blocks that last until another kernel frees them") {
+TEST_CASE("a kernel's malloc gives distinct blocks that last until another kernel frees them", "[malloc]") {
   constexpr Shape shape{3, 70};
   const Buffer<uint32_t*> blocks(shape.items());
   // From a few bytes, which come from slabs, to sizes that the host serves one by one.
