@@ -5,7 +5,9 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Serialization/ASTWriter.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -49,20 +51,6 @@ class WatchedMacros final : public clang::PPCallbacks {
   bool& repeatable_;
 };
 
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(const BuildRequest& request, const ClangJob& job,
-                                                            bool& repeatable) {
-  auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
-      llvm::makeIntrusiveRefCnt<WatchedDisk>(job.installed, repeatable));
-  files->pushOverlay(memory);
-  memory->addFile(job.arguments.back(), 0, llvm::MemoryBuffer::getMemBuffer(request.source));
-  memory->addFile(prelude_path, 0, llvm::MemoryBuffer::getMemBuffer(job.prelude));
-  for (const auto& [name, text] : request.headers)
-    memory->addFile(llvm::Twine(name.starts_with('/') ? "" : source_folder) + name, 0,
-                    llvm::MemoryBuffer::getMemBuffer(text));
-  return files;
-}
-
 // Clang's own actions go on to its back end, which builds a target machine and writes global options.
 class GenerateIr final : public clang::ASTFrontendAction {
  public:
@@ -89,6 +77,41 @@ class GenerateIr final : public clang::ASTFrontendAction {
   clang::CodeGenerator* generator_ = nullptr;
 };
 
+// The header holds the files that it read, as some of them exist only in memory.
+class Precompile final : public clang::ASTFrontendAction {
+ public:
+  std::shared_ptr<clang::PCHBuffer> buffer = std::make_shared<clang::PCHBuffer>();
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang,
+                                                        llvm::StringRef) override {
+    return std::make_unique<clang::PCHGenerator>(clang.getPreprocessor(), clang.getModuleCache(), "", "",
+                                                 buffer, clang.getCodeGenOpts(),
+                                                 clang.getFrontendOpts().ModuleFileExtensions);
+  }
+
+  bool BeginSourceFileAction(clang::CompilerInstance& clang) override {
+    clang.getSourceManager().setAllFilesAreTransient(true);
+    clang.getLangOpts().CompilingPCH = true;
+    return true;
+  }
+
+  clang::TranslationUnitKind getTranslationUnitKind() override { return clang::TU_Prefix; }
+};
+
+class Preprocess final : public clang::PreprocessorFrontendAction {
+ public:
+  std::string text;
+
+ private:
+  void ExecuteAction() override {
+    clang::PreprocessorOutputOptions options = getCompilerInstance().getPreprocessorOutputOpts();
+    options.ShowCPP = true;
+    llvm::raw_string_ostream stream(text);
+    clang::DoPrintPreprocessedInput(getCompilerInstance().getPreprocessor(), &stream, options);
+  }
+};
+
 // Null if the arguments are bad.
 std::shared_ptr<clang::CompilerInvocation> invocation_for(const ClangJob& job, llvm::raw_ostream& log) {
   auto argv = llvm::map_to_vector(job.arguments, [](const std::string& word) { return word.c_str(); });
@@ -107,35 +130,72 @@ std::shared_ptr<clang::CompilerInvocation> invocation_for(const ClangJob& job, l
   return invocation;
 }
 
-std::unique_ptr<llvm::Module> generate_ir(llvm::LLVMContext& context, const BuildRequest& request,
-                                          const ClangJob& job, llvm::raw_ostream& log, bool& repeatable) {
-  std::shared_ptr<clang::CompilerInvocation> invocation = invocation_for(job, log);
-  if (!invocation) return nullptr;
-  clang::CompilerInstance clang(std::move(invocation));
-  clang.setVirtualFileSystem(file_system(request, job, repeatable));
-  clang.createDiagnostics(new clang::TextDiagnosticPrinter(log, clang.getDiagnosticOpts()));
-  clang.setVerboseOutputStream(log);
+std::string without_source_folder(llvm::StringRef text) {
+  std::string rest;
+  for (llvm::StringRef piece : llvm::split(text, source_folder)) rest += piece;
+  return rest;
+}
 
-  GenerateIr action(context, repeatable);
-  if (!clang.ExecuteAction(action) || !action.module) return nullptr;
-  llvm::Module& module = *action.module;
-  const clang::LangOptions& language = clang.getLangOpts();
-  module.addModuleFlag(llvm::Module::Error, arch_flag, llvm::MDString::get(context, request.arch));
-  module.addModuleFlag(llvm::Module::Min, finite_math_flag, language.NoHonorNaNs && language.NoHonorInfs);
-  module.addModuleFlag(llvm::Module::Min, unsafe_math_flag, language.UnsafeFPMath);
-  return std::move(action.module);
+// Gives the language's options if the action succeeds.
+std::optional<clang::LangOptions> execute(clang::FrontendAction& action, const BuildRequest& request,
+                                          ClangJob job, BuildResult& result) {
+  job.arguments.push_back(std::string(source_folder) + request.source_name);
+  std::string text;
+  llvm::raw_string_ostream log(text);
+  std::optional<clang::LangOptions> language;
+  if (std::shared_ptr<clang::CompilerInvocation> invocation = invocation_for(job, log)) {
+    clang::CompilerInstance clang(std::move(invocation));
+    clang.setVirtualFileSystem(file_system(request, job, result.repeatable));
+    clang.createDiagnostics(new clang::TextDiagnosticPrinter(log, clang.getDiagnosticOpts()));
+    clang.setVerboseOutputStream(log);
+    if (clang.ExecuteAction(action)) language = clang.getLangOpts();
+  } else {
+    result.outcome = BuildResult::Outcome::bad_options;
+  }
+  result.log += without_source_folder(text);
+  return language;
 }
 
 }  // namespace
 
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system(const BuildRequest& request, const ClangJob& job,
+                                                            bool& repeatable) {
+  auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      llvm::makeIntrusiveRefCnt<WatchedDisk>(job.installed, repeatable));
+  files->pushOverlay(memory);
+  memory->addFile(llvm::Twine(source_folder) + request.source_name, 0,
+                  llvm::MemoryBuffer::getMemBuffer(request.source));
+  memory->addFile(prelude_path, 0, llvm::MemoryBuffer::getMemBuffer(job.prelude));
+  for (const auto& [name, text] : request.headers)
+    memory->addFile(llvm::Twine(name.starts_with('/') ? "" : source_folder) + name, 0,
+                    llvm::MemoryBuffer::getMemBuffer(text));
+  return files;
+}
+
 std::unique_ptr<llvm::Module> run_clang(llvm::LLVMContext& context, const BuildRequest& request, ClangJob job,
                                         BuildResult& result) {
-  job.arguments.push_back(std::string(source_folder) + request.source_name);
-  std::string log;
-  llvm::raw_string_ostream stream(log);
-  auto module = generate_ir(context, request, job, stream, result.repeatable);
-  for (llvm::StringRef piece : llvm::split(log, source_folder)) result.log += piece;
-  return module;
+  GenerateIr action(context, result.repeatable);
+  std::optional<clang::LangOptions> language = execute(action, request, std::move(job), result);
+  if (!language || !action.module) return nullptr;
+  llvm::Module& module = *action.module;
+  module.addModuleFlag(llvm::Module::Error, arch_flag, llvm::MDString::get(context, request.arch));
+  module.addModuleFlag(llvm::Module::Min, finite_math_flag, language->NoHonorNaNs && language->NoHonorInfs);
+  module.addModuleFlag(llvm::Module::Min, unsafe_math_flag, language->UnsafeFPMath);
+  return std::move(action.module);
+}
+
+std::optional<std::string> run_preprocessor(const BuildRequest& request, ClangJob job, BuildResult& result) {
+  Preprocess action;
+  result.repeatable = false;  // finding out would cost as much as it saves
+  if (!execute(action, request, std::move(job), result)) return {};
+  return without_source_folder(action.text);
+}
+
+Blob precompile(const BuildRequest& request, ClangJob job, BuildResult& result) {
+  Precompile action;
+  if (!execute(action, request, std::move(job), result)) return {};
+  return to_blob(std::as_bytes(std::span(action.buffer->Data)));
 }
 
 }  // namespace tercel

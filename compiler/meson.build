@@ -3,7 +3,7 @@ llvm = declare_dependency(
   dependencies: cxx.find_library('LLVM-22', dirs: llvm_prefix / 'lib'),
 )
 
-compiler_sources = files('clang.cpp', 'inspect.cpp', 'plugin.cpp', 'support.cpp')
+compiler_sources = files('clang.cpp', 'inspect.cpp', 'plugin.cpp', 'source_lines.cpp', 'support.cpp')
 compiler_dependencies = [llvm]
 compiler_args = []
 
@@ -15,3 +15,4 @@ subdir('hip')
 subdir('lifter')
 subdir('opencl')
 subdir('passes')
+subdir('toolchain')

@@ -1,6 +1,8 @@
 // The plug-in's entry: routes each request to a front end and a code generator, and contains LLVM's failures.
 
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
+#include <unistd.h>
 
 #include <future>
 
@@ -11,8 +13,13 @@
 #include "compiler/hip/build.h"
 #include "compiler/inspect.h"
 #include "compiler/lifter/lifter.h"
+#include "compiler/lifter/snapshot.h"
 #include "compiler/opencl/opencl.h"
+#include "compiler/toolchain/toolchain.h"
 #include "core/fault_guard.h"
+#include "core/log.h"
+#include "core/program.h"
+#include "core/snapshot.h"
 #include "core/target.h"
 #include "core/thread.h"
 
@@ -22,23 +29,41 @@ namespace {
 // Clang and LLVM recurse as deeply as the source nests, and the caller's stack may be small.
 constexpr size_t stack_bytes = size_t{256} << 20;
 
+constexpr std::chrono::seconds quiet_time{1};
+
+// Set on the compiler's own threads. Another user of the same LLVM keeps the usual message and ending.
+thread_local std::string* fatal_error = nullptr;
+
+// LLVM exits if this returns.
+void on_fatal_error(void*, const char* reason, bool) {
+  if (!fatal_error) return fmt::print(stderr, "LLVM ERROR: {}\n", reason);
+  *fatal_error = llvm::StringRef(reason).trim();
+  std::abort();
+}
+
 // LLVM crashes on some damaged input. What it had allocated is then lost, but the process goes on.
+// If the work has a `subject`, a person who waits for it is told.
 template <class Work>
-auto contained(Errc on_crash, Work work) -> decltype(work()) {
+auto contained(Errc on_crash, Work work, std::string_view subject = {}) -> decltype(work()) {
   using Answer = decltype(work());
   auto promise = std::make_shared<std::promise<Answer>>();
   std::future<Answer> future = promise->get_future();
   auto body = [promise, on_crash, &work] {
     Answer answer = fail(Errc::out_of_memory, "the compiler ran out of memory");
+    std::string reason;
+    fatal_error = &reason;
     try {
       if (auto fault = guarded([&] { answer = work(); }))
-        answer = fail(on_crash, "the compiler crashed on this input ({})", fault->describe());
+        answer = reason.empty() ? fail(on_crash, "the compiler crashed on this input ({})", fault->describe())
+                                : fail(on_crash, "{}", reason);
     } catch (const std::exception& exception) {
       answer = fail(on_crash, "the compiler failed on this input ({})", exception.what());
     }
     promise->set_value(std::move(answer));
   };
   TRY(start_thread("tercel-compiler", body, stack_bytes));
+  if (!subject.empty() && future.wait_for(quiet_time) == std::future_status::timeout && isatty(STDERR_FILENO))
+    log_error("compiling", fmt::format("{:.100}...", demangled(std::string(subject))));
   return future.get();
 }
 
@@ -47,9 +72,10 @@ auto contained(Errc on_crash, Work work) -> decltype(work()) {
 struct Input {
   static Result<Input> open(CodeSource source) {
     Input input;
-    if (lifts_always()) source.container = input.exported = TRY(compiler().export_binary(source.container));
+    const bool ignores_bitcode = source.as_machine_code || lifts_always();
+    if (ignores_bitcode) source.container = input.exported = TRY(compiler().export_binary(source.container));
     input.object = TRY(read_code_object(source));
-    input.lifts = lifts_always() || input.object.bitcode.empty();
+    input.lifts = ignores_bitcode || input.object.bitcode.empty();
     return input;
   }
 
@@ -58,15 +84,32 @@ struct Input {
   bool lifts = false;
 };
 
+Result<ProgramInfo> describe_program(const CodeSource& source) {
+  if (Snapshot::is_in(source.container)) return lifter::describe_snapshot(source);
+  const Input input = TRY(Input::open(source));
+  if (!input.lifts) return bitcode::describe(input.object);
+  ProgramInfo info = TRY(lifter::describe(input.object));
+  bitcode::read_flags(input.object, info);
+  return info;
+}
+
+Result<KernelIr> read_kernel(Context& context, const KernelRequest& request, Input& input) {
+  if (Snapshot::is_in(request.source.container)) return lifter::lift_snapshot(context, request.source);
+  input = TRY(Input::open(request.source));
+  KernelIr kernel = TRY(
+      (input.lifts ? lifter::lift_kernel : bitcode::extract_kernel)(context, input.object, request.kernel));
+  if (!input.lifts) lifter::lift_inline_assembly(kernel, input.object.info.target);
+  return kernel;
+}
+
 Result<Blob> generate_kernel(const KernelRequest& request) {
   auto generator = std::ranges::find(generators(), request.device_kind, &Generator::device_kind);
   if (generator == generators().end())
     return fail(Errc::not_supported, "there is no code generator for {} devices", request.device_kind);
-  Input input = TRY(Input::open(request.source));
+  Input input;
   Context context;
-  KernelIr kernel = TRY(
-      (input.lifts ? lifter::lift_kernel : bitcode::extract_kernel)(context, input.object, request.kernel));
-  if (!input.lifts) lifter::lift_inline_assembly(kernel, input.object.info.target);
+  context.keeps_source_lines = request.checked;
+  KernelIr kernel = TRY(read_kernel(context, request, input));
   if (const Target* target = find_target(request.source.arch))
     lower_image_intrinsics(*kernel.module, target->major);
   Blob code = TRY(generator->generate(kernel, request));
@@ -74,7 +117,7 @@ Result<Blob> generate_kernel(const KernelRequest& request) {
   return code;
 }
 
-class LlvmCompiler final : public Compiler {
+class LlvmCompiler final : public Compiler, public Toolchain {
  public:
   LlvmCompiler() {
     LLVMInitializeAMDGPUTargetInfo();
@@ -85,31 +128,33 @@ class LlvmCompiler final : public Compiler {
     LLVMInitializeAMDGPUDisassembler();
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+    llvm::InitializeNativeTargetDisassembler();
+    llvm::install_fatal_error_handler(on_fatal_error);
   }
 
   Result<ProgramInfo> describe(const CodeSource& source) override {
-    return contained(Errc::invalid_code, [&]() -> Result<ProgramInfo> {
-      Input input = TRY(Input::open(source));
-      return (input.lifts ? lifter::describe : bitcode::describe)(input.object);
-    });
+    return contained(Errc::invalid_code, [&] { return describe_program(source); });
   }
 
   Result<Blob> generate(const KernelRequest& request) override {
-    return contained(Errc::compile_failed, [&] { return generate_kernel(request); });
+    return contained(Errc::compile_failed, [&] { return generate_kernel(request); }, request.kernel);
   }
 
   Result<BuildResult> build(const BuildRequest& request) override {
-    return contained(Errc::compile_failed, [&] {
-      return (request.language == Language::hip ? hiprtc::build : opencl::build)(request);
-    });
+    return contained(
+        Errc::compile_failed,
+        [&] { return (request.language == Language::hip ? hiprtc::build : opencl::build)(request); },
+        request.language == Language::hip ? "a HIP program" : "an OpenCL program");
   }
 
   Result<FinalizeResult> finalize(const FinalizeRequest& request) override {
-    return contained(Errc::compile_failed, [&] { return brig::finalize(request); });
+    return contained(Errc::compile_failed, [&] { return brig::finalize(request); }, "an HSAIL program");
   }
 
   Result<Blob> export_binary(Bytes binary) override {
-    return contained(Errc::compile_failed, [&] { return opencl::export_binary(binary); });
+    return contained(
+        Errc::compile_failed, [&] { return opencl::export_binary(binary); }, "a program's binary");
   }
 
   Result<BinaryKind> classify(Bytes binary) override {
@@ -123,9 +168,39 @@ class LlvmCompiler final : public Compiler {
   Result<std::vector<KernelReport>> inspect(const InspectRequest& request) override {
     return contained(Errc::invalid_code, [&] { return inspect_kernels(request); });
   }
+
+  Result<BuildResult> run(const StepRequest& request) override {
+    return contained(
+        Errc::compile_failed, [&]() -> Result<BuildResult> { return steps::run(request); },
+        request.inputs.empty() ? std::string_view() : request.inputs.front().name);
+  }
+
+  Result<MetadataNode> metadata(Bytes code_object) override {
+    return contained(Errc::invalid_code, [&] { return steps::metadata_of(code_object); });
+  }
+
+  Result<std::vector<BitcodeSymbol>> bitcode_symbols(Bytes bitcode) override {
+    return contained(Errc::invalid_code, [&] { return steps::symbols_of(bitcode); });
+  }
+
+  Result<Disassembler> disassembler(std::string_view target) override {
+    return steps::disassembler_for(target);
+  }
+
+  Result<Symbolizer> symbolizer(Bytes object) override {
+    Symbolizer bare = TRY(contained(Errc::invalid_code, [&] { return steps::symbolizer_for(object); }));
+    return [bare](uint64_t address, bool is_code) {
+      return contained(Errc::invalid_code, [&] { return bare(address, is_code); });
+    };
+  }
+
+  Result<HostCode> load_host_code(Bytes object) override {
+    return contained(Errc::invalid_code, [&] { return steps::load_host_code(object); });
+  }
 };
 
 }  // namespace
 }  // namespace tercel
 
 tercel::Compiler* tercel_compiler() { return &tercel::immortal<tercel::LlvmCompiler>(); }
+tercel::Toolchain* tercel_toolchain() { return &tercel::immortal<tercel::LlvmCompiler>(); }

@@ -33,6 +33,9 @@ class Context : public llvm::LLVMContext {
   // Fails if an error has been reported since the last call.
   Status take_errors();
 
+  // Whether front ends give instructions the locations of compiler/source_lines.h.
+  bool keeps_source_lines = false;
+
  private:
   std::string errors_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/acl_binary.h"
 #include "core/reading.h"
 #include "core/target.h"
 
@@ -102,7 +103,7 @@ Result<Bytes> choose_entry(std::span<const BundleEntry> entries, std::string_vie
 }
 
 Result<Bytes> needed_part(Bytes container, std::string_view arch) {
-  if (!is_plain_bundle(container)) return container;
+  if (!is_plain_bundle(container)) return outside_acl_binary(container);
   return choose_entry(TRY(read_entries(container)), arch);
 }
 

@@ -5,8 +5,11 @@
 
 #include "core/cache.h"
 #include "core/environment.h"
+#include "core/exit_hooks.h"
 #include "core/hsail.h"
+#include "core/journal.h"
 #include "core/serialize.h"
+#include "core/toolchain.h"
 
 namespace tercel {
 namespace {
@@ -19,19 +22,20 @@ struct Plugin {
     // later out of ours. RTLD_DEEPBIND does so for one that is there, but defeats sanitizers and a preloaded
     // malloc, so it is used only then.
     bool has_other_llvm = dlsym(RTLD_DEFAULT, "LLVMContextCreate");
-    void* library =
-        dlopen(plugin_path().c_str(), RTLD_NOW | RTLD_LOCAL | (has_other_llvm ? RTLD_DEEPBIND : 0));
-    void* entry = library ? dlsym(library, "tercel_compiler") : nullptr;
-    if (entry)
-      compiler = reinterpret_cast<decltype(&tercel_compiler)>(entry)();
-    else
-      compiler = fail(Errc::system, "cannot load the compiler: {}", dlerror());
+    library = dlopen(plugin_path().c_str(), RTLD_NOW | RTLD_LOCAL | (has_other_llvm ? RTLD_DEEPBIND : 0));
+    if (!*library) library = fail(Errc::system, "cannot load the compiler: {}", dlerror());
   }
 
-  Result<Compiler*> compiler;
+  Result<void*> library;
 };
 
-Result<Compiler*> plugin() { return immortal<Plugin>().compiler; }
+template <class Interface>
+Result<Interface*> plugin() {
+  const char* name = std::is_same_v<Interface, Compiler> ? "tercel_compiler" : "tercel_toolchain";
+  void* entry = dlsym(TRY(immortal<Plugin>().library), name);
+  if (!entry) return fail(Errc::system, "cannot load the compiler: {}", dlerror());
+  return reinterpret_cast<Interface* (*)()>(entry)();
+}
 
 // Changes when any file that has a hand in compiling does.
 CacheKey toolchain_key() {
@@ -52,16 +56,29 @@ bool worth_keeping(const BuildResult& result) {
   return result.repeatable && result.outcome == BuildResult::Outcome::built;
 }
 
-class CachedCompiler final : public Compiler {
+std::string_view subject_of(const auto&) { return "read a binary"; }
+std::string_view subject_of(const KernelRequest&) { return "generate code"; }
+std::string_view subject_of(const BuildRequest&) { return "build a program"; }
+std::string_view subject_of(const StepRequest&) { return "build a program"; }
+std::string_view subject_of(const FinalizeRequest&) { return "finalize a program"; }
+
+void add_files(CacheKey& key, const std::vector<SourceFile>& files) {
+  key.add(files.size());
+  for (const SourceFile& file : files) key.add(file.name).add(file.text);
+}
+
+class CachedCompiler final : public Compiler, public Toolchain {
  public:
   Result<ProgramInfo> describe(const CodeSource& source) override {
-    return cached(key_for("describe").add(source.container_digest()).add(source.arch), &Compiler::describe,
-                  source);
+    CacheKey key = key_for("describe").add(source.container_digest()).add(source.arch);
+    return cached(key.add(source.as_machine_code), &Compiler::describe, source);
   }
 
   Result<Blob> generate(const KernelRequest& request) override {
     CacheKey key = key_for("generate").add(request.source.container_digest()).add(request.source.arch);
     key.add(request.kernel).add(request.device_kind).add(request.code_target).add(request.variant);
+    key.add(std::as_bytes(std::span(request.constants.group))).add(request.checked);
+    key.add(std::as_bytes(std::span(request.constants.arguments)));
     return cached(key, &Compiler::generate, request);
   }
 
@@ -71,8 +88,7 @@ class CachedCompiler final : public Compiler {
     key.add(std::to_underlying(request.language))
         .add(request.source_name)
         .add(to_bytes(request.name_expressions));
-    key.add(request.headers.size());
-    for (const SourceFile& header : request.headers) key.add(header.name).add(header.text);
+    add_files(key, request.headers);
     for (Bytes object : request.objects) key.add(object);
     return cached(key, &Compiler::build, request);
   }
@@ -97,16 +113,47 @@ class CachedCompiler final : public Compiler {
   }
 
   Result<std::vector<KernelReport>> inspect(const InspectRequest& request) override {
-    return TRY(plugin())->inspect(request);
+    return TRY(plugin<Compiler>())->inspect(request);
+  }
+
+  Result<BuildResult> run(const StepRequest& request) override {
+    CacheKey key = key_for("step").add(std::to_underlying(request.step)).add(request.target);
+    key.add(to_bytes(request.options)).add(std::to_underlying(request.language));
+    key.add(request.device_libraries).add(request.kernel);
+    add_files(key, request.inputs);
+    add_files(key, request.headers);
+    return cached(key, &Toolchain::run, request);
+  }
+
+  Result<MetadataNode> metadata(Bytes code_object) override {
+    return cached(key_for("metadata").add(code_object), &Toolchain::metadata, code_object);
+  }
+
+  Result<std::vector<BitcodeSymbol>> bitcode_symbols(Bytes bitcode) override {
+    return cached(key_for("symbols").add(bitcode), &Toolchain::bitcode_symbols, bitcode);
+  }
+
+  Result<Disassembler> disassembler(std::string_view target) override {
+    return TRY(plugin<Toolchain>())->disassembler(target);
+  }
+
+  Result<Symbolizer> symbolizer(Bytes object) override {
+    return TRY(plugin<Toolchain>())->symbolizer(object);
+  }
+
+  Result<HostCode> load_host_code(Bytes object) override {
+    return TRY(plugin<Toolchain>())->load_host_code(object);
   }
 
  private:
   CacheKey key_for(std::string_view question) const { return CacheKey(toolchain_).add(question); }
 
-  template <class T, class Parameter>
-  Result<T> cached(const CacheKey& key, Result<T> (Compiler::*ask)(Parameter), const auto& argument) {
+  template <class T, class Interface, class Parameter>
+  Result<T> cached(const CacheKey& key, Result<T> (Interface::*ask)(Parameter), const auto& argument) {
     if (std::optional<Blob> entry = cache_.load(key)) return from_bytes<T>(*entry);
-    T answer = TRY((TRY(plugin())->*ask)(argument));
+    Span span(Activity::compile, subject_of(argument));
+    T answer = TRY((TRY(plugin<Interface>())->*ask)(argument));
+    renew_exit_hooks();
     if (worth_keeping(answer)) cache_.store(key, to_bytes(answer));
     return answer;
   }
@@ -123,5 +170,6 @@ bool lifts_always() {
 }
 
 Compiler& compiler() { return immortal<CachedCompiler>(); }
+Toolchain& toolchain() { return immortal<CachedCompiler>(); }
 
 }  // namespace tercel

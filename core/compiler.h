@@ -18,8 +18,19 @@ struct CodeSource {
   Bytes container;
   std::string_view arch;
   std::optional<CacheKey> digest;  // saves hashing a container again for each request
+  bool as_machine_code = false;    // whatever bitcode it has
 
   CacheKey container_digest() const { return digest ? *digest : CacheKey().add(container); }
+};
+
+// What the code may take as constant.
+struct LaunchConstants {
+  struct Word {
+    uint32_t offset, value;  // in the kernarg segment
+  };
+
+  Dim3<uint16_t> group{};  // the shape of all groups, or zeros
+  std::vector<Word> arguments;
 };
 
 struct KernelRequest {
@@ -28,6 +39,8 @@ struct KernelRequest {
   std::string_view device_kind;  // chooses the code generator
   std::string_view code_target;  // from DeviceInfo
   uint32_t variant = 0;          // from Device::variant_for()
+  LaunchConstants constants;
+  bool checked = false;  // for `tercel run --check`
 };
 
 struct InspectRequest {

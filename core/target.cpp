@@ -21,6 +21,8 @@ constexpr Target known_targets[] = {
     {"gfx1101", "gfx11-generic", 11, 0, 1},
     {"gfx1102", "gfx11-generic", 11, 0, 2},
     {"gfx1103", "gfx11-generic", 11, 0, 3},
+    {"gfx1200", "gfx12-generic", 12, 0, 0},
+    {"gfx1201", "gfx12-generic", 12, 0, 1},
 };
 
 }  // namespace

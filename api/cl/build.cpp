@@ -1,7 +1,7 @@
 // Building, compiling and linking. Each finishes, and calls its callback, before it returns.
-#include "api/cl/options.h"
 #include "api/cl/platform.h"
 #include "api/cl/program.h"
+#include "core/words.h"
 
 namespace tercel::cl {
 namespace {
@@ -29,7 +29,9 @@ std::string_view first_error(std::string_view log) {
 
 Result<BuildRequest> request_for(const Job& job, const Device& device, BinaryKind output) {
   BuildRequest request{.arch = device.info.arch, .output = output};
-  request.options = TRY(split_options(job.options_text(), job.bad_options));
+  Result<std::vector<std::string>> options = split_options(job.options_text());
+  if (!options) return refuse(job.bad_options, "{}", options.error().message);
+  request.options = std::move(*options);
   for (const auto& list : {extensions(), language_features()})
     for (const cl_name_version& item : list) request.extensions.emplace_back(item.name);
   return request;

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/error.h"
+#include "core/journal.h"
 #include "core/types.h"
 
 namespace tercel::cl {
@@ -32,6 +33,7 @@ cl_int conclude(const char* name, const Status& outcome);
 
 template <class Body>
 cl_int entry(const char* name, Body body) {
+  Span span(Activity::call, name);
   return conclude(name, catching(std::ref(body)));
 }
 

@@ -15,7 +15,6 @@ cl_sources = files(
   'launch.cpp',
   'memory.cpp',
   'object.cpp',
-  'options.cpp',
   'platform.cpp',
   'program.cpp',
   'queue.cpp',

@@ -1,7 +1,8 @@
 #include "api/cl/program.h"
 
 #include "api/cl/amd.h"
-#include "api/cl/options.h"
+#include "core/acl_binary.h"
+#include "core/words.h"
 
 namespace tercel::cl {
 namespace {
@@ -28,7 +29,7 @@ Result<cl_program> create_from_text(cl_context handle, Program::Origin origin, c
 // another target, and some programs make kernels without building.
 Result<Build> read_binary(const Device& device, const unsigned char* data, size_t size) {
   if (!data || !size) return refuse(CL_INVALID_VALUE, "a binary is null or empty");
-  Bytes bytes = std::as_bytes(std::span(data, size));
+  Bytes bytes = TRY(outside_acl_binary(std::as_bytes(std::span(data, size))));
   BinaryKind kind = TRY(compiler().classify(bytes));
   Build build{.binary = std::make_shared<Binary>(kind, to_blob(bytes))};
   TRY(load_executable(device, build));

@@ -11,6 +11,9 @@ namespace tercel::bitcode {
 // because the machine code's image lacks optimised-away variables and holds gfx code addresses.
 Result<ProgramInfo> describe(const CodeObject& object);
 
+// Fills in what only the bitcode says, if there is any, for a program whose machine code is used.
+void read_flags(const CodeObject& object, ProgramInfo& info);
+
 // Reads only the functions that the kernel can reach. `object` must outlive the result.
 Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std::string_view name);
 

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/IR/Verifier.h>
@@ -9,6 +10,7 @@
 #include "compiler/bitcode/bitcode.h"
 #include "compiler/bitcode/program_module.h"
 #include "compiler/passes/passes.h"
+#include "compiler/source_lines.h"
 
 namespace tercel::bitcode {
 namespace {
@@ -96,6 +98,18 @@ void share_variables(const ProgramModule& program) {
     if (variable.getAddressSpace() == local_as) variable.setLinkage(GlobalValue::ExternalLinkage);
 }
 
+std::vector<std::pair<WeakVH, DebugLoc>> read_lines(ArrayRef<Function*> functions) {
+  std::vector<std::pair<WeakVH, DebugLoc>> lines;
+  for (Function* function : functions)
+    for (Instruction& instruction : instructions(*function))
+      for (DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt())
+        if (DebugLoc line = source_line(function->getContext(), at->getFilename(), at->getLine())) {
+          lines.emplace_back(&instruction, line);
+          break;
+        }
+  return lines;
+}
+
 }  // namespace
 
 Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std::string_view name) {
@@ -117,6 +131,7 @@ Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std:
     // In kernel IR noinline is obeyed, and a build without optimisation has it everywhere.
     for (auto kind : {Attribute::OptimizeNone, Attribute::NoInline}) function.removeFnAttr(kind);
   }
+  auto lines = read_lines(context.keeps_source_lines ? reached.getArrayRef() : ArrayRef<Function*>());
   // Debug information goes first: reading it from another LLVM's bitcode verifies the module, fatally.
   StripDebugInfo(module);
   TRY(read(module.materializeAll()));
@@ -133,6 +148,8 @@ Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std:
   if (verifyModule(module, &stream))
     return fail(Errc::invalid_code, "the embedded bitcode is damaged: {}",
                 problems.substr(0, problems.find('\n')));
+  for (auto& [instruction, line] : lines)
+    if (instruction) cast<Instruction>(instruction)->setDebugLoc(line);
   return KernelIr{std::move(program.module), kernel, *info, object.info.code_object_version};
 }
 

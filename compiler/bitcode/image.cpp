@@ -1,5 +1,6 @@
 // Writes the variables' initial values into the image.
 
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Operator.h>
 
@@ -81,13 +82,18 @@ class ImageWriter {
   ProgramInfo& info_;
 };
 
+void read_flags(const Module& module, ProgramInfo& info) {
+  info.full_profile = module.getModuleFlag(full_profile_flag);
+  info.rounds_to_zero = module.getModuleFlag(rounds_to_zero_flag);
+}
+
 VariableInfo info_of(const GlobalVariable& variable, uint64_t offset) {
   Type* type = variable.getValueType();
   return {.name = variable.getName().str(),
           .offset = offset,
           .size = type->isSized() ? variable.getDataLayout().getTypeAllocSize(type).getFixedValue() : 0,
           .is_constant = variable.getAddressSpace() == constant_as,
-          .one_for_all_devices = variable.hasAttribute(all_devices_attribute)};
+          .one_for_all_devices = variable.getSection() == all_devices_section};
 }
 
 }  // namespace
@@ -113,9 +119,15 @@ Result<ProgramInfo> describe(const CodeObject& object) {
     if (!variable->hasLocalLinkage()) info.variables.push_back(info_of(*variable, offset));
   }
   for (auto [variable, offset] : program.import_offsets) info.imports.push_back(info_of(*variable, offset));
-  info.full_profile = program.module->getModuleFlag(full_profile_flag);
-  info.rounds_to_zero = program.module->getModuleFlag(rounds_to_zero_flag);
+  read_flags(*program.module, info);
   return info;
+}
+
+void read_flags(const CodeObject& object, ProgramInfo& info) {
+  if (object.bitcode.empty()) return;
+  Context context;
+  auto module = expectedToOptional(getLazyBitcodeModule(buffer_of(object.bitcode.front()), context));
+  if (module) read_flags(**module, info);
 }
 
 }  // namespace tercel::bitcode

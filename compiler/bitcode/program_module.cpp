@@ -42,7 +42,7 @@ bool starts_zeroed(const GlobalVariable& variable) {
 
 // The linker leaves only a symbol of default visibility to the loader.
 bool is_import(const GlobalVariable& variable) {
-  return variable.hasAttribute(all_devices_attribute) ||
+  return variable.getSection() == all_devices_section ||
          (variable.isDeclaration() && variable.hasExternalLinkage() && variable.hasDefaultVisibility() &&
           variable.getAddressSpace() != local_as);
 }

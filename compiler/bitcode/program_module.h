@@ -9,9 +9,6 @@
 
 namespace tercel::bitcode {
 
-// Marks a variable for VariableInfo::one_for_all_devices.
-inline constexpr const char* all_devices_attribute = "tercel-all-devices";
-
 // Module flags, present where the fields of ProgramInfo are true.
 inline constexpr const char* full_profile_flag = "tercel-full-profile";
 inline constexpr const char* rounds_to_zero_flag = "tercel-rounds-to-zero";

@@ -132,7 +132,7 @@ llvm::GlobalVariable* Program::global(const Symbol& symbol) {
       exported || !initial ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage, initial,
       variable.name, nullptr, GlobalValue::NotThreadLocal, address_space_of(variable.segment), exported);
   global->setAlignment(llvm::Align(variable.alignment));
-  if (exported && variable.per_program) global->addAttribute(bitcode::all_devices_attribute);
+  if (exported && variable.per_program) global->setSection(all_devices_section);
   made = global;
   return global;
 }

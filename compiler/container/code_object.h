@@ -7,6 +7,9 @@
 
 namespace tercel {
 
+// Holds the variables for VariableInfo::one_for_all_devices, in bitcode and in machine code.
+inline constexpr const char* all_devices_section = ".hsadata_global_program";
+
 inline constexpr size_t kernel_descriptor_bytes = 64;
 
 // Its spans point into the container or into `storage`.

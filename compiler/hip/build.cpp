@@ -5,7 +5,6 @@
 #include <llvm/Object/Archive.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "compiler/clang.h"
 #include "compiler/container/bundle.h"
 #include "compiler/hip/options.h"
 #include "compiler/hip/prelude.h"
@@ -51,9 +50,33 @@ Result<std::vector<std::string>> take_names(Module& module, std::span<const std:
   return names;
 }
 
-// Links in bitcode, a bundle of it, or an archive of either.
+// An empty result means that the log has the cause.
+Result<Blob> make_binary(const BuildRequest& request, const Target& target, BuildResult& result) {
+  Context context;
+  std::unique_ptr<Module> program;
+  if (request.objects.empty()) {
+    ClangJob job{TRY(driver_arguments(request, target)), prelude, toolchain_path("/usr/"), true};
+    // A folder of the user's may lie among the system's.
+    for (StringRef option : request.options)
+      if (option.trim().starts_with_insensitive("-i") || option.contains("--include"))
+        result.repeatable = false;
+    if (is_contained(request.options, "--precompile")) return precompile(request, std::move(job), result);
+    program = run_clang(context, with_name_holders(request), std::move(job), result);
+    if (!program) return Blob();
+    result.lowered_names = TRY(take_names(*program, request.name_expressions));
+  }
+  for (Bytes input : request.objects) TRY(add_input(context, program, input, target.name));
+  if (!program) return fail(Errc::invalid_code, "the inputs hold no code");
+  if (request.output != BinaryKind::executable) return opencl::write_bitcode(*program);
+  opencl::internalise(*program);
+  TRY(opencl::link_whole(context, *program, target));
+  return opencl::make_code_object(opencl::write_bitcode(*program), target.name);
+}
+
+}  // namespace
+
 Status add_input(Context& context, std::unique_ptr<Module>& program, Bytes input, std::string_view arch,
-                 bool is_member = false) {
+                 bool is_member) {
   if (!is_member && text_of(input).starts_with(object::ArchiveMagic)) {
     constexpr std::string_view damaged = "an archive is damaged";
     auto archive = TRY(checked(object::Archive::create(buffer_of(input)), Errc::invalid_code, damaged));
@@ -82,30 +105,6 @@ Status add_input(Context& context, std::unique_ptr<Module>& program, Bytes input
     program = std::move(module);
   return context.take_errors();
 }
-
-// An empty result means that the log has the cause.
-Result<Blob> make_binary(const BuildRequest& request, const Target& target, BuildResult& result) {
-  Context context;
-  std::unique_ptr<Module> program;
-  if (request.objects.empty()) {
-    ClangJob job{TRY(driver_arguments(request, target)), prelude, toolchain_path("/usr/"), true};
-    // A folder of the user's may lie among the system's.
-    for (StringRef option : request.options)
-      if (option.trim().starts_with_insensitive("-i") || option.contains("--include"))
-        result.repeatable = false;
-    program = run_clang(context, with_name_holders(request), std::move(job), result);
-    if (!program) return Blob();
-    result.lowered_names = TRY(take_names(*program, request.name_expressions));
-  }
-  for (Bytes input : request.objects) TRY(add_input(context, program, input, target.name));
-  if (!program) return fail(Errc::invalid_code, "the inputs hold no code");
-  if (request.output != BinaryKind::executable) return opencl::write_bitcode(*program);
-  opencl::internalise(*program);
-  TRY(opencl::link_whole(context, *program, target));
-  return opencl::make_code_object(opencl::write_bitcode(*program), target.name);
-}
-
-}  // namespace
 
 Result<BuildResult> build(const BuildRequest& request) {
   BuildResult result;

@@ -15,6 +15,7 @@ bool is_ignored(llvm::StringRef option) {
   constexpr std::string_view prefixes[] = {"-save-temps",
                                            "--save-temps",
                                            "-hip-pch",
+                                           "--precompile",
                                            "-flegacy-pass-manager",
                                            "-fno-legacy-pass-manager",
                                            "-fexperimental-new-pass-manager",
@@ -28,8 +29,11 @@ bool is_ignored(llvm::StringRef option) {
          std::ranges::any_of(prefixes, [&](auto prefix) { return option.starts_with(prefix); });
 }
 
-// An option and its value may come as one string, such as `-I "my folder"`.
-void add_words(std::vector<std::string>& arguments, llvm::StringRef option) {
+}  // namespace
+
+void add_option(std::vector<std::string>& arguments, std::string_view text) {
+  llvm::StringRef option = llvm::StringRef(text).trim();
+  if (is_ignored(option)) return;
   for (llvm::StringRef name : {"-I", "-include", "-isystem", "-mllvm", "-Xclang"}) {
     llvm::StringRef value = option;
     if (!value.consume_front(name) || value.empty() || (name != "-I" && value.front() != ' ')) continue;
@@ -38,8 +42,6 @@ void add_words(std::vector<std::string>& arguments, llvm::StringRef option) {
   }
   arguments.push_back(option.str());
 }
-
-}  // namespace
 
 Result<std::vector<std::string>> driver_arguments(const BuildRequest& request, const Target& target) {
   // Names that are private to a source get a suffix from this, so that objects can be linked.
@@ -59,11 +61,10 @@ Result<std::vector<std::string>> driver_arguments(const BuildRequest& request, c
   };
   // clang-format on
   for (llvm::StringRef option : request.options) {
-    option = option.trim();
-    if (option == "-mwavefrontsize64" && target.wave_size() != 64)
+    if (option.trim() == "-mwavefrontsize64" && target.wave_size() != 64)
       return fail(Errc::not_supported, "HIP has waves of {} on {}, not of 64", target.wave_size(),
                   target.name);
-    if (!is_ignored(option)) add_words(arguments, option);
+    add_option(arguments, option);
   }
   arguments.insert(arguments.end(), {"-x", "hip"});
   return arguments;

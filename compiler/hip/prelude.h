@@ -1,4 +1,5 @@
-// What source sees under hipRTC before its first line: the device half of the installed HIP headers.
+// What source sees under hipRTC before its first line: the device half of the installed HIP headers. Other
+// HIP source sees the first part, and includes the rest itself.
 #pragma once
 
 namespace tercel::hiprtc {
@@ -11,14 +12,15 @@ inline constexpr const char* prelude = R"(
 // The wrapper reads the version.
 #include <__clang_hip_runtime_wrapper.h>
 
-#define CHAR_BIT __CHAR_BIT__
-#define INT_MAX __INT_MAX__
-
 #if HIP_VERSION_MAJOR < 6
 // An older clang declared these.
 static inline __device__ _Float16 __llvm_amdgcn_rcp_f16(_Float16 x) { return (_Float16)1 / x; }
 static inline __device__ __2f16 __llvm_amdgcn_rcp_2f16(__2f16 x) { return (_Float16)1 / x; }
 #endif
+
+#ifdef __HIPCC_RTC__
+#define CHAR_BIT __CHAR_BIT__
+#define INT_MAX __INT_MAX__
 
 #ifndef assert
 #ifdef NDEBUG
@@ -53,6 +55,7 @@ namespace std {
 using ::clock_t;
 using ::ptrdiff_t;
 }
+#endif
 )";
 
 }  // namespace tercel::hiprtc

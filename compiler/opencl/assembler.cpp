@@ -16,6 +16,8 @@
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include "compiler/clang.h"
+#include "compiler/llvm_target.h"
 #include "compiler/opencl/executable.h"
 #include "compiler/opencl/stored.h"
 
@@ -24,13 +26,36 @@ namespace {
 
 using namespace llvm;
 
+constexpr size_t max_object_bytes = size_t{256} << 20;
+
+// One short directive can ask for any amount of output.
+class BoundedStream final : public raw_pwrite_stream {
+ public:
+  BoundedStream() : raw_pwrite_stream(/*Unbuffered=*/true) {}
+
+  Blob bytes;
+
+ private:
+  void write_impl(const char* data, size_t size) override {
+    if (size > max_object_bytes - bytes.size()) {
+      bytes = Blob();
+      reportFatalUsageError(Twine("the object passes the limit of ") + Twine(max_object_bytes) + " bytes");
+    }
+    append_range(bytes, bytes_of({data, size}));
+  }
+  void pwrite_impl(const char* data, size_t size, uint64_t at) override {
+    std::memcpy(&bytes[at], data, size);
+  }
+  uint64_t current_pos() const override { return bytes.size(); }
+};
+
 template <class T>
 std::unique_ptr<T> owned(T* made) {
   return std::unique_ptr<T>(made);
 }
 
 std::vector<std::string> include_folders(const Options& options) {
-  std::vector<std::string> folders;
+  std::vector<std::string> folders{std::string(source_folder)};
   for (size_t i = 1; i < options.for_clang.size(); ++i)
     if (options.for_clang[i - 1] == "-I") folders.push_back(options.for_clang[i]);
   return folders;
@@ -47,12 +72,15 @@ void define_symbols(const Options& options, MCContext& context, MCStreamer& stre
 }
 
 // Returns whether it succeeded. Messages go to the handler of `sources`.
-bool run_assembler(const llvm::Target& target, const Triple& triple, std::string_view arch,
-                   SourceMgr& sources, const Options& options, raw_pwrite_stream& object) {
+bool run_assembler(const LlvmTarget& name, SourceMgr& sources, const Options& options,
+                   raw_pwrite_stream& object) {
+  const Triple triple(name.triple);
+  std::string error;
+  const llvm::Target& target = *TargetRegistry::lookupTarget(triple, error);
   const MCTargetOptions defaults;
   auto registers = owned(target.createMCRegInfo(triple));
   auto syntax = owned(target.createMCAsmInfo(*registers, triple, defaults));
-  auto processor = owned(target.createMCSubtargetInfo(triple, arch, ""));
+  auto processor = owned(target.createMCSubtargetInfo(triple, name.processor, name.features));
   auto instructions = owned(target.createMCInstrInfo());
   MCContext context(triple, syntax.get(), registers.get(), processor.get(), &sources, &defaults);
   context.setDiagnosticHandler(
@@ -74,29 +102,36 @@ bool run_assembler(const llvm::Target& target, const Triple& triple, std::string
 
 }  // namespace
 
-Result<BuildResult> assemble(const BuildRequest& request, const Options& options) {
-  const Triple triple("amdgcn-amd-amdhsa");
-  std::string error;
-  const llvm::Target* target = TargetRegistry::lookupTarget(triple, error);
-  if (!target) return fail(Errc::system, "{}", error);
-
-  BuildResult result;
-  SourceMgr sources(vfs::getRealFileSystem());
-  sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(request.source, "<source>"), {});
+Blob assemble_object(const BuildRequest& request, const Options& options, BuildResult& result,
+                     std::string_view first_line) {
+  struct Log {
+    std::string& text;
+    const std::string& name;
+  } log{result.log, request.source_name};
+  const std::string text = fmt::format("{}\n{}", first_line, request.source);
+  SourceMgr sources(
+      file_system(request, {.prelude = "", .installed = std::string(source_folder)}, result.repeatable));
+  sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(text, request.source_name), {});
   sources.setIncludeDirs(include_folders(options));
   sources.setDiagHandler(
-      [](const SMDiagnostic& message, void* log) {
-        raw_string_ostream stream(*static_cast<std::string*>(log));
-        message.print(nullptr, stream, /*ShowColors=*/false);
+      [](const SMDiagnostic& it, void* context) {
+        auto& [to, name] = *static_cast<Log*>(context);
+        raw_string_ostream stream(to);
+        if (it.getFilename() != name) return it.print(nullptr, stream, /*ShowColors=*/false);
+        SMDiagnostic(*it.getSourceMgr(), it.getLoc(), name, it.getLineNo() - 1, it.getColumnNo(),
+                     it.getKind(), it.getMessage(), it.getLineContents(), it.getRanges())
+            .print(nullptr, stream, /*ShowColors=*/false);
       },
-      &result.log);
-  SmallString<0> object;
-  raw_svector_ostream stream(object);
-  if (!run_assembler(*target, triple, request.arch, sources, options, stream)) return result;
+      &log);
+  BoundedStream object;
+  return run_assembler(LlvmTarget(request.arch), sources, options, object) ? std::move(object.bytes) : Blob();
+}
 
-  // .include and .incbin read the disk.
-  result.repeatable = !StringRef(request.source).contains_insensitive(".inc");
-  result.binary = seal({Form::executable, TRY(link_object(bytes_of(object.str())))});
+Result<BuildResult> assemble(const BuildRequest& request, const Options& options) {
+  BuildResult result;
+  Blob object = assemble_object(request, options, result);
+  if (object.empty()) return result;
+  result.binary = seal({Form::executable, TRY(link_objects({object}))});
   result.outcome = BuildResult::Outcome::built;
   return result;
 }

@@ -56,8 +56,11 @@ Result<Blob> make_executable(Context& context, Module& program, const Target& ta
   internalise(program);
   // The runtime counts the program's global variables, the static ones too.
   for (GlobalVariable& variable : program.globals())
-    if (variable.getAddressSpace() == global_as && variable.hasLocalLinkage())
+    if (variable.getAddressSpace() == global_as && !variable.isDeclaration() &&
+        !variable.hasAppendingLinkage()) {
       variable.setLinkage(GlobalValue::ExternalLinkage);
+      variable.setVisibility(GlobalValue::ProtectedVisibility);
+    }
   TRY(lower_printf(program));
   if (Function* printf = program.getFunction("printf"); printf && printf->use_empty() && printf->empty())
     printf->eraseFromParent();

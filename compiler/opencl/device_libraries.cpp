@@ -110,14 +110,14 @@ void wrap_signed_overflow(Module& program) {
 }
 
 void define_controls(Module& program, const Target& target) {
-  auto flag = [&](StringRef name) {
+  auto flag = [&](StringRef name, unsigned absent = 0) -> unsigned {
     auto* value = mdconst::extract_or_null<ConstantInt>(program.getModuleFlag(name));
-    return value && !value->isZero();
+    return value ? value->getZExtValue() : absent;
   };
   const std::pair<StringRef, unsigned> controls[] = {
-      {"__oclc_ABI_version", 500},
+      {"__oclc_ABI_version", flag(version_flag, 500)},
       {"__oclc_ISA_version", target.major * 1000 + target.minor * 100 + target.stepping},
-      {"__oclc_wavefrontsize64", target.wave_size() == 64},
+      {"__oclc_wavefrontsize64", flag(wave64_flag, target.wave_size() == 64)},
       {"__oclc_daz_opt", false},
       {"__oclc_finite_only_opt", flag(finite_math_flag)},
       {"__oclc_unsafe_math_opt", flag(unsafe_math_flag)},

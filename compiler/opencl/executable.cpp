@@ -1,6 +1,8 @@
 #include "compiler/opencl/executable.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/IRBuilder.h>
@@ -9,11 +11,11 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/container/code_object.h"
+#include "compiler/llvm_target.h"
 #include "compiler/opencl/stored.h"
 #include "core/environment.h"
 
@@ -102,61 +104,89 @@ Result<std::unique_ptr<TargetMachine>> machine_for(const Module& module, std::st
   std::string error;
   const llvm::Target* target = TargetRegistry::lookupTarget(module.getTargetTriple(), error);
   if (!target) return fail(Errc::system, "{}", error);
-  return std::unique_ptr<TargetMachine>(
-      target->createTargetMachine(module.getTargetTriple(), arch, "", {}, Reloc::PIC_, std::nullopt, level));
+  const LlvmTarget name(arch);
+  TargetOptions options;
+  options.MCOptions.AsmVerbose = true;
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      module.getTargetTriple(), name.processor, name.features, options, Reloc::PIC_, std::nullopt, level));
 }
 
 Result<Blob> emit_object(Context& context, TargetMachine& machine, Module& module, Bytes bitcode,
                          std::string_view mark) {
-  embedBitcodeInModule(module, buffer_of(bitcode), true, true, {mark.begin(), mark.end()});
+  const CodeGenFileType type = bitcode.empty() ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
+  if (!bitcode.empty())
+    embedBitcodeInModule(module, buffer_of(bitcode), true, true, {mark.begin(), mark.end()});
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
   passes.add(new TargetLibraryInfoWrapperPass(module.getTargetTriple()));
-  if (machine.addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
     return fail(Errc::system, "LLVM cannot write amdgcn objects");
   passes.run(module);
   TRY(context.take_errors());
   return to_blob(bytes_of(object.str()));
 }
 
-void optimise(TargetMachine& machine, Module& module) {
+}  // namespace
+
+Status optimise(Module& program, std::string_view arch) {
+  auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
   ModuleAnalysisManager modules;
-  PassBuilder builder(&machine);
+  PassBuilder builder(machine.get());
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(module, modules);
+  builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(program, modules);
+  return {};
 }
 
-}  // namespace
+Result<Blob> generate_code(Context& context, Module& program, std::string_view arch, Bytes bitcode,
+                           std::string_view mark) {
+  // The metadata serves the bitcode too, which may read hidden arguments that the optimiser finds no use for.
+  constexpr const char* unused = "amdgpu-no-implicitarg-ptr";
+  StringSet<> without;
+  for (Function& kernel : make_filter_range(program, is_kernel))
+    if (kernel.hasFnAttribute(unused)) without.insert(kernel.getName());
+  TRY(optimise(program, arch));
+  for (Function& kernel : make_filter_range(program, is_kernel))
+    if (!without.contains(kernel.getName())) kernel.removeFnAttr(unused);
+  auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
+  return emit_object(context, *machine, program, bitcode, mark);
+}
 
 // A child process, because lld as a library resets LLVM's global options.
-Result<Blob> link_object(Bytes object) {
+Result<Blob> link_objects(ArrayRef<Bytes> inputs, ArrayRef<std::string> options) {
   constexpr std::string_view no_space = "cannot write the linker's temporary files";
-  SmallString<128> input, output, log;
-  std::array<FileRemover, 3> removers;
-  for (auto [path, remover] : zip(std::array{&input, &output, &log}, removers)) {
-    TRY(checked(errorCodeToError(sys::fs::createTemporaryFile("tercel", "", *path)), Errc::system, no_space));
-    remover.setFile(*path);
-  }
-  auto write = [&](raw_ostream& stream) -> llvm::Error {
-    stream << text_of(object);
-    return llvm::Error::success();
-  };
-  TRY(checked(writeToOutput(input, write), Errc::system, no_space));
+  SmallString<128> folder;
+  TRY(checked(errorCodeToError(sys::fs::createUniqueDirectory("tercel", folder)), Errc::system, no_space));
+  scope_exit remover([&] { std::ignore = sys::fs::remove_directories(folder); });
+  const std::string prefix = folder.str().str() + '/', output = prefix + "output", log = prefix + "log";
 
-  std::string linker = toolchain_path(TERCEL_LINKER), error;
-  sys::ExecuteAndWait(linker, {linker, "-shared", "--no-undefined", "--threads=1", input, "-o", output},
-                      ArrayRef<StringRef>{}, {StringRef(), log.str(), log.str()}, 0, 0, &error);
+  std::vector<std::string> command{toolchain_path(TERCEL_LINKER), "--threads=1"};
+  append_range(command, options);
+  for (auto [index, input] : enumerate(inputs)) {
+    command.push_back(fmt::format("{}input{}", prefix, index + 1));
+    auto write = [&](raw_ostream& stream) -> llvm::Error {
+      stream << text_of(input);
+      return llvm::Error::success();
+    };
+    TRY(checked(writeToOutput(command.back(), write), Errc::system, no_space));
+  }
+  command.insert(command.end(), {"-o", output});
+
+  std::string messages;
+  sys::ExecuteAndWait(command[0], to_vector_of<StringRef>(command), ArrayRef<StringRef>{},
+                      {StringRef(), StringRef(log), StringRef(log)}, 0, 0, &messages);
   // The output tells of success: a program that ignores SIGCHLD never sees the exit status.
-  if (Result<Blob> linked = read_file(output.c_str()); linked && !linked->empty()) return linked;
-  return fail(Errc::system, "{} failed: {}{}", linker, error, text_of(TRY(read_file(log.c_str()))));
+  if (Result<Blob> linked = read_file(output); linked && !linked->empty()) return linked;
+  const Blob printed = read_file(log).value_or(Blob());
+  for (StringRef piece : split(StringRef(text_of(printed)).trim(), prefix)) messages += piece;
+  return fail(Errc::system, "{} failed: {}", command[0], messages);
 }
 
 Blob write_bitcode(const Module& module) {
@@ -188,12 +218,8 @@ Result<Blob> make_code_object(Bytes bitcode, std::string_view arch, std::string_
   Context context;
   auto program = TRY(checked(parseBitcodeFile(buffer_of(bitcode), context), Errc::invalid_code,
                              "the embedded bitcode is damaged"));
-  auto machine = TRY(machine_for(*program, arch, CodeGenOptLevel::Default));
-  optimise(*machine, *program);
-  // The metadata serves the bitcode too, which may read hidden arguments that the optimiser found no use for.
-  for (Function& kernel : make_filter_range(*program, is_kernel))
-    kernel.removeFnAttr("amdgpu-no-implicitarg-ptr");
-  return link_object(TRY(emit_object(context, *machine, *program, bitcode, mark)));
+  const Blob object = TRY(generate_code(context, *program, arch, bitcode, mark));
+  return link_objects({object});
 }
 
 }  // namespace tercel::opencl

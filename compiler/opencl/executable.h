@@ -12,8 +12,17 @@ Blob write_bitcode(const llvm::Module& module);
 // A relocatable code object with true metadata and empty kernels, which costs little to make.
 Result<Blob> make_outline(Context& context, const llvm::Module& program, std::string_view arch);
 
-// A relocatable code object as a linked one.
-Result<Blob> link_object(Bytes object);
+// `arch` is a target id here and in generate_code().
+Status optimise(llvm::Module& program, std::string_view arch);
+
+// Optimises the program and writes a relocatable code object that holds `bitcode`, or assembly if that is
+// empty.
+Result<Blob> generate_code(Context& context, llvm::Module& program, std::string_view arch, Bytes bitcode,
+                           std::string_view mark = {});
+
+// Runs ld.lld on objects and linker scripts.
+Result<Blob> link_objects(llvm::ArrayRef<Bytes> inputs,
+                          llvm::ArrayRef<std::string> options = {"-shared", "--no-undefined"});
 
 // The linked code object, with optimised machine code, that an outline stands for.
 Result<Blob> fill_outline(Bytes outline);

@@ -5,10 +5,8 @@
 #include "core/environment.h"
 
 namespace tercel::opencl {
-namespace {
 
-// Clang's table of built-ins lacks those of AMD's two media extensions.
-constexpr std::string_view media_header = R"(#pragma clang system_header
+const std::string_view media_header = R"(#pragma clang system_header
 #define __F __attribute__((overloadable, const))
 #define __WIDTHS(D, ...) D(, __VA_ARGS__) D(2, __VA_ARGS__) D(3, __VA_ARGS__) D(4, __VA_ARGS__) \
   D(8, __VA_ARGS__) D(16, __VA_ARGS__)
@@ -39,6 +37,8 @@ __TYPES(amd_max3) __TYPES(amd_median3) __TYPES(amd_min3)
 #undef __UINTS
 #undef __TYPES
 )";
+
+namespace {
 
 // Without these, -cl-std=CL2.0 would lack built-ins that are not optional in that version.
 constexpr std::string_view features_of_2_0 =

@@ -8,6 +8,9 @@
 
 namespace tercel::opencl {
 
+// Declares the built-ins of AMD's two media extensions, which clang's table lacks.
+extern const std::string_view media_header;
+
 // Fills in the result's log and says there whether the compilation is repeatable. Null if it fails.
 std::unique_ptr<llvm::Module> compile(llvm::LLVMContext& context, const BuildRequest& request,
                                       const Options& options, BuildResult& result);

@@ -57,7 +57,11 @@ struct Files : Session {
   std::vector<cl_file_amd> files;
 };
 
-constexpr const char* assembly = R"(
+std::string assembly() {
+  const char* presented = std::getenv("TERCEL_ARCH");
+  const std::string_view target = presented ? presented : "gfx1030";
+  const bool has_accumulators = target == "gfx90a" || target == "gfx942";
+  return std::string(R"(
   .text
   .globl k
   .p2align 8
@@ -79,17 +83,21 @@ k:
     .amdhsa_kernarg_size 8
     .amdhsa_next_free_vgpr 2
     .amdhsa_next_free_sgpr 3
+)") + (has_accumulators ? ".amdhsa_accum_offset 4" : "") +
+         R"(
   .end_amdhsa_kernel
 
   .amdgpu_metadata
 amdhsa.version: [1, 2]
 amdhsa.kernels:
   - {.name: k, .symbol: k.kd, .kernarg_segment_size: 8, .kernarg_segment_align: 8,
-     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 32,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: )" +
+         (target.starts_with("gfx9") ? "64" : "32") + R"(,
      .sgpr_count: 3, .vgpr_count: 2, .max_flat_workgroup_size: 64,
      .args: [{.size: 8, .offset: 0, .value_kind: global_buffer, .address_space: global}]}
   .end_amdgpu_metadata
 )";
+}
 
 }  // namespace
 
@@ -227,7 +235,8 @@ TEST_CASE_METHOD(Session, "Media operations compute what their specifications sa
 }
 
 TEST_CASE_METHOD(Session, "Assembly builds and runs, and its mistakes name their line") {
-  const char* code = assembly;
+  const std::string source = assembly();
+  const char* code = source.c_str();
   cl_program program = make(EXTENSION(clCreateProgramWithAssemblyAMD), context, 1, &code, nullptr);
   cl_int result = clBuildProgram(program, 0, nullptr, "-Wa,-defsym,FACTOR=3", nullptr, nullptr);
   INFO(log(program));

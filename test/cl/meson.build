@@ -12,5 +12,5 @@ test('cl-beside-other-llvm', tercel, args: ['run', '--device', device, cl_test, 
   env: test_env + {'OTHER_LLVM': other_llvm.full_path()}, depends: [libraries, other_llvm])
 test('cl-two-devices', tercel, args: ['run', '--device', device + ',' + device, cl_test, '[two devices]'], suite: 'device',
   env: test_env, depends: libraries, timeout: 300)
-test('cl-limits-lifted', tercel, args: ['run', '--device', device, cl_test, '[limits]'], suite: 'device',
+test('cl-limits-lifted', tercel, args: ['run', '--device', device, cl_test, '[limits]'], suite: presented,
   env: test_env + {'TERCEL_LIFT': 'always'}, depends: libraries, timeout: 300)

@@ -1,0 +1,14 @@
+#!/bin/bash
+# Stands in for hipcc with a compiler or a target that Debian's lacks.
+# Usage: clang-hip.sh CLANG LIBRARIES TARGET WAVE_SIZE ARGUMENT..., with LIBRARIES from device-libraries.sh.
+set -euo pipefail
+compiler=$1 libraries=$2 target=$3 wave=$4
+shift 4
+
+flags=(-O3 -w -std=c++17 --rocm-path=/usr --hip-version=5.2.21153 --rocm-device-lib-path="$libraries"
+  --offload-arch="$target" -DWAVE_SIZE="$wave" -include "${0%/*}/kernels/other_compilers.h")
+((wave == 32)) || flags+=(-mwavefrontsize64)
+[[ $compiler == *-15 ]] || flags+=(-mcode-object-version="$([[ $target == *generic ]] && echo 6 || echo 5)")
+# HIP 5's headers need this library, which clang 22 has dropped.
+[[ $compiler != *-22 ]] || flags+=(-Xclang -mlink-builtin-bitcode -Xclang "$libraries/hip.bc")
+exec "${compiler/clang/clang++}" "${flags[@]}" -x hip "${@/#--genco/--cuda-device-only}" -lamdhip64
