@@ -1,0 +1,3 @@
+acl_sources = files('binary.cpp', 'compile.cpp', 'contents.cpp', 'entry.cpp', 'jit.cpp', 'metadata.cpp', 'record.cpp')
+
+install_headers('../../include/tercel/acl.h', '../../include/tercel/acl_types.h', subdir: 'tercel')
