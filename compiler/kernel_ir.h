@@ -46,7 +46,10 @@ inline constexpr const char* lane_id_function = "tercel.lane_id";
 // i1 (): whether the lane has a work-item. Only the kernel itself may ask.
 inline constexpr const char* has_item_function = "tercel.has_item";
 
-// Declares one of those two.
+// void (i1): in machine code that is to be checked, says whether the lane is active at the next barrier.
+inline constexpr const char* barrier_lanes_function = "tercel.barrier_lanes";
+
+// Declares a function that only answers a question, such as the first two.
 inline llvm::Function* declare_query(llvm::Module& module, const char* name, llvm::Type* result) {
   auto* function = llvm::cast<llvm::Function>(module.getOrInsertFunction(name, result).getCallee());
   function->setDoesNotAccessMemory();

@@ -6,6 +6,9 @@
 #include <cstring>
 
 #include "core/bundle.h"
+#include "core/gfx_hardware.h"
+#include "core/journal.h"
+#include "core/launch.h"
 #include "core/queue.h"
 
 namespace tercel {
@@ -60,35 +63,92 @@ Result<Ref<Kernel>> Kernel::from_descriptor(uint64_t address) {
   return fail(Errc::invalid_code, "{:#x} is not the descriptor of a loaded kernel", address);
 }
 
-Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry, Bytes kernarg) {
-  Device& device = program_.device();
-  uint32_t variant = device.variant_for(*this, geometry, kernarg);
-  std::lock_guard lock(mutex_);
-  Ref<DeviceCode>& code = variants_[variant];
-  if (code) return code;
-  if (!program_.linked())
-    return fail(Errc::invalid_code, "the program of kernel {} uses {}, which nothing defines", display_name(),
-                program_.info().imports.front().name);
+// Most programs launch a kernel with one shape. Those that try many get one more version, not one for each.
+Dim3<uint16_t> Kernel::constant_group(const Geometry& geometry) {
+  Dim3<uint16_t> group{};
+  for (int d = 0; d < 3; ++d) {
+    if (geometry.grid[d] % geometry.group[d]) return {};
+    group[d] = geometry.group[d];
+  }
+  // Other sizes often follow the problem's, and would miss the cache.
+  if (group[0] * group[1] * group[2] % info_.wave_size || specialization() == Specialization::never)
+    return {};
+  if (!first_group_[0]) first_group_ = group;
+  return group == first_group_ ? group : Dim3<uint16_t>{};
+}
 
-  const DeviceInfo& facts = device.info();
+Status Kernel::check_linked() const {
+  if (program_.linked()) return {};
+  return fail(Errc::invalid_code, "the program of kernel {} uses {}, which nothing defines", display_name(),
+              program_.info().imports.front().name);
+}
+
+Result<Blob> Kernel::compile(uint32_t variant, LaunchConstants constants) const {
+  const std::string name = display_name();
+  Span span(Activity::compile, name);
+  const DeviceInfo& device = program_.device().info();
   Result<Blob> generated = compiler().generate({.source = program_.source(),
                                                 .kernel = info_.name,
-                                                .device_kind = facts.kind,
-                                                .code_target = facts.code_target,
-                                                .variant = variant});
+                                                .device_kind = device.kind,
+                                                .code_target = device.code_target,
+                                                .variant = variant,
+                                                .constants = std::move(constants),
+                                                .checked = checking() && device.is_host_processor});
   if (!generated)
-    return fail(generated.error().kind, "cannot compile kernel {}: {}", display_name(),
-                generated.error().message);
-  return code = TRY(device.load_code(*generated));
+    return fail(generated.error().kind, "cannot compile kernel {}: {}", name, generated.error().message);
+  return generated;
+}
+
+Result<Ref<DeviceCode>> Kernel::general_code(uint32_t variant, Dim3<uint16_t> group) {
+  Version& version = versions_[{variant, group}];
+  if (version.general) return version.general;
+  Blob generated = TRY(compile(variant, {.group = group}));
+  version.general_bytes = generated.size();
+  return version.general = TRY(program_.device().load_code(generated));
+}
+
+Result<Ref<DeviceCode>> Kernel::general_code_for(const Geometry& geometry, Bytes kernarg) {
+  TRY(check_linked());
+  if (program_.machine_code_) return program_.machine_code_;
+  uint32_t variant = program_.device().variant_for(*this, geometry, kernarg);
+  std::lock_guard lock(mutex_);
+  return general_code(variant, {});
+}
+
+Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry, Bytes kernarg) {
+  TRY(check_linked());
+  if (program_.machine_code_) return program_.machine_code_;
+  uint32_t variant = program_.device().variant_for(*this, geometry, kernarg);
+  std::lock_guard lock(mutex_);
+  const Dim3<uint16_t> group = constant_group(geometry);
+  if (specialization() == Specialization::never || checking()) return general_code(variant, group);
+
+  Version& version = versions_[{variant, group}];
+  auto advice = version.watch.observe(info_, geometry.grid[0] * geometry.grid[1] * geometry.grid[2], kernarg,
+                                      version.general_bytes);
+  if (advice == ArgumentWatch::Advice::specialize) {
+    uint64_t start = now_ns();
+    // If this fails, the general code either works or gives the error.
+    Result<Blob> code = compile(variant, {group, version.watch.stable_words()});
+    version.special = code ? program_.device().load_code(*code).value_or(nullptr) : nullptr;
+    version.watch.specialized(now_ns() - start);
+  }
+  if (advice != ArgumentWatch::Advice::general && version.special) return version.special;
+  return general_code(variant, group);
 }
 
 Result<Ref<Program>> Program::load(Device& device, Bytes container) {
   const std::string& arch = device.info().arch;
   CodeSource source{.container = TRY(needed_part(container, arch)), .arch = arch};
+  source.as_machine_code = GfxHardware::of(device) != nullptr;
   source.digest = source.container_digest();
   ProgramInfo info = TRY(compiler().describe(source));
   Ref<Program> program(new Program(device, source, std::move(info)));
   TRY(program->load_image());
+  if (GfxHardware* hardware = GfxHardware::of(device)) {
+    program->machine_code_ = TRY(device.load_code(program->info().initial_bytes));
+    TRY(hardware->forget_code());
+  }
   std::lock_guard lock(loaded_programs().mutex);
   loaded_programs().by_image[program->image()] = program;
   return program;

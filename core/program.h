@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/argument_watch.h"
 #include "core/compiler.h"
 #include "core/device.h"
 
@@ -30,14 +31,30 @@ class Kernel : Pinned {
   uint64_t descriptor() const;
   static Result<Ref<Kernel>> from_descriptor(uint64_t address);
 
-  // The code that runs such a launch. The first call compiles it or reads it from the cache.
+  // The code that runs this launch. Any call may compile it or read it from the cache.
   Result<Ref<DeviceCode>> code_for(const Geometry& geometry, Bytes kernarg);
 
+  // The same with no constants, which is the code that occupancy is worked out for.
+  Result<Ref<DeviceCode>> general_code_for(const Geometry& geometry, Bytes kernarg);
+
  private:
+  // The code for one of the device's variants, and for one shape of group or for any.
+  struct Version {
+    Ref<DeviceCode> general, special;
+    size_t general_bytes = 0;
+    ArgumentWatch watch;
+  };
+
+  Status check_linked() const;
+  Dim3<uint16_t> constant_group(const Geometry& geometry);
+  Result<Ref<DeviceCode>> general_code(uint32_t variant, Dim3<uint16_t> group);
+  Result<Blob> compile(uint32_t variant, LaunchConstants constants) const;
+
   Program& program_;
   const KernelInfo& info_;
   std::mutex mutex_;
-  std::map<uint32_t, Ref<DeviceCode>> variants_;
+  Dim3<uint16_t> first_group_{};
+  std::map<std::pair<uint32_t, Dim3<uint16_t>>, Version> versions_;
 };
 
 // Thread-safe. Each load has its own copy of the variables.
@@ -62,6 +79,8 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
   bool linked() const { return linked_; }
 
  private:
+  friend class Kernel;
+
   Program(Device& device, const CodeSource& source, ProgramInfo info);
   Status load_image();
 
@@ -70,6 +89,7 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
   CodeSource source_;
   const ProgramInfo info_;
   Ref<Allocation> image_;
+  Ref<DeviceCode> machine_code_;  // of all kernels, if the device runs it as it is
   std::atomic<bool> linked_ = info_.imports.empty();
   std::unordered_map<std::string_view, Kernel> kernels_;
 };

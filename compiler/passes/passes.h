@@ -13,6 +13,8 @@ class TargetMachine;
 
 namespace tercel {
 
+struct LaunchConstants;
+
 // Replaces a call with a switch over the functions that `address` may name. Any other address traps.
 void call_one_of(llvm::CallInst& call, llvm::Value* address,
                  llvm::ArrayRef<std::pair<uint64_t, llvm::Function*>> targets,
@@ -32,8 +34,13 @@ void assume_single_row(llvm::Module& module);
 // Before optimisation: every lane has a work-item.
 void assume_full_waves(llvm::Module& module);
 
-// Inlines all but recursive and huge functions, and optimises as for a GPU: lanes meet again where they
-// would.
+// Inlines all but recursive and huge functions, and finds the pointers' address spaces.
+void inline_calls(llvm::Module& module);
+
+// Makes the group's shape a constant, if it is known.
+void assume_group(KernelIr& kernel, const LaunchConstants& constants);
+
+// Optimises as for a GPU: lanes meet again where they would.
 void optimize(llvm::Module& module);
 
 // Removes what only speaks to the optimiser: lifetimes, assumptions and the like.
@@ -41,6 +48,13 @@ void drop_optimizer_hints(llvm::Function& function);
 
 // Makes the kernel read its arguments, and find the hidden ones, through kernarg.segment.ptr.
 void lower_arguments(KernelIr& kernel);
+
+// Decides now which products of floats and doubles are fused with a sum, so that no later step changes a
+// result.
+void fix_contraction(llvm::Function& function, bool has_fma);
+
+// Makes the known arguments constants. Returns whether there are any, and so more to optimise.
+bool assume_arguments(KernelIr& kernel, const LaunchConstants& constants);
 
 // Turns by-value arguments, memcpy, memmove and memset into loads and stores.
 void expand_copies(llvm::Function& function);

@@ -99,16 +99,18 @@ void run_passes(Function& function, StringRef pipeline) {
   run_on(function, *function.getParent(), pipeline, nullptr);
 }
 
-void optimize(Module& module) {
+void inline_calls(Module& module) {
   for (Function& function : module)
     if (!function.isDeclaration()) clear_build_attributes(function);
-  run_passes(
-      module,
-      "globaldce,"
-      "cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce,deadargelim,"
-      "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces,simplify,"
-      "infer-address-spaces,sroa,lower-constant-intrinsics,instcombine<no-verify-fixpoint>,simplifycfg),"
-      "globaldce");
+  run_passes(module,
+             "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce,deadargelim,"
+             "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces)");
+}
+
+void optimize(Module& module) {
+  run_passes(module,
+             "function(simplify,infer-address-spaces,sroa,lower-constant-intrinsics,"
+             "instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
 }
 
 void make_reducible(Module& module) {

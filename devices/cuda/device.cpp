@@ -2,6 +2,7 @@
 
 #include "core/launch.h"
 #include "core/target.h"
+#include "core/traced_queue.h"
 #include "devices/cuda/code.h"
 #include "devices/cuda/heap.h"
 #include "devices/cuda/pager.h"
@@ -59,12 +60,12 @@ class CudaDevice final : public Device {
 
   Pager* pager() override { return &pager_; }
 
-  Result<Ref<Queue>> create_queue() override { return make_queue(gpu_, timer_); }
+  Result<Ref<Queue>> create_queue() override { return traced(*this, TRY(make_queue(gpu_, timer_))); }
 
   Result<uint32_t> max_resident_groups(Kernel& kernel, uint32_t group_size,
                                        uint32_t dynamic_group_bytes) const override {
     Ref<DeviceCode> code =
-        TRY(kernel.code_for({.grid = {group_size, 1, 1}, .group = {group_size, 1, 1}}, {}));
+        TRY(kernel.general_code_for({.grid = {group_size, 1, 1}, .group = {group_size, 1, 1}}, {}));
     return static_cast<Code&>(*code).resident_groups(group_size,
                                                      kernel.info().group_bytes + dynamic_group_bytes);
   }

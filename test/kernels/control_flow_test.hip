@@ -157,7 +157,7 @@ void check_that_kernels_still_run() {
 
 }  // namespace
 
-TEST_CASE("a trap in one lane fails the launch, and the process goes on") {
+TEST_CASE("a trap in one lane fails the launch, and the process goes on", "[traps]") {
   CHECK(try_launch({8, 128}, [] __device__(unsigned i) {
           if (i == 700) __builtin_trap();
         }) != hipSuccess);
@@ -176,7 +176,7 @@ TEST_CASE("a trap ends the waves that wait for the one that trapped", "[bitcode]
   check_that_kernels_still_run();
 }
 
-TEST_CASE("a failed assert prints its condition, and the process goes on") {
+TEST_CASE("a failed assert prints its condition, and the process goes on", "[traps]") {
   hipError_t status = hipSuccess;
   const std::string text = standard_error_of(
       [&] { status = try_launch({2, 64}, [] __device__(unsigned index) { assert(index != 70); }); });

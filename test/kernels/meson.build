@@ -7,24 +7,29 @@ suites += {'random-kernels': executable('random-kernels',
 
 lifting_env = test_env + {'TERCEL_LIFT': 'always'}
 
+# docs/machine-code.md says why machine code fails the others.
+machine_code_cases = '~[bitcode]~[miscompiled-by-clang-@0@]'.format(has_hipcc ? 15 : 22)
+machine_code_cases += test_arch.startswith('gfx11') ? '~[malloc]' : ''
+
 # Builds the files with stock hipcc, as a user would, and links them into one suite.
 hip_builds = {
   'kernels': {
-    'arch': 'gfx1030', 'wave': 32, 'optimization': '-O3',
+    'arch': test_arch, 'wave': test_wave, 'optimization': '-O3',
     'files': ['arithmetic', 'assembly', 'call', 'control_flow', 'grid', 'group', 'memory', 'wave'],
   },
-  'kernels-unoptimised': {'arch': 'gfx1030', 'wave': 32, 'optimization': '-O0', 'files': ['call']},
+  'kernels-unoptimised': {'arch': test_arch, 'wave': test_wave, 'optimization': '-O0', 'files': ['call']},
   'kernels-wave64': {'arch': 'gfx90a', 'wave': 64, 'optimization': '-O3', 'files': ['group', 'wave']},
 }
 
 kernel_programs = {}
 foreach name, build : hip_builds
-  compile = [tercel, 'run', '--arch', build['arch'], find_program('hipcc'), '-std=c++17', '-Wall', '-Wextra',
-    get_option('werror') ? ['-Werror'] : [], '@INPUT@', '-o', '@OUTPUT@']
+  is_own_target = name != 'kernels-wave64'
+  compile = [is_own_target ? hip_compiler : [tercel, 'run', '--arch', build['arch'], find_program('hipcc')],
+    '-std=c++17', '-Wall', '-Wextra', get_option('werror') ? ['-Werror'] : [], '@INPUT@', '-o', '@OUTPUT@']
   module = []
   if 'group' in build['files']
     module = custom_target(input: 'partial_groups.hip', output: name + '-partial-groups.co',
-      command: [compile, '--genco'], depends: libaudit)
+      command: [compile, '--genco'], depends: [libaudit, hip_compiler_needs])
   endif
   objects = []
   foreach file : build['files']
@@ -32,21 +37,22 @@ foreach name, build : hip_builds
       command: [compile, '-c', '-fPIC', build['optimization'], '-Xarch_host', '-O0',
         '-DWAVE_SIZE=@0@'.format(build['wave']),
         file == 'group' ? ['-DPARTIAL_GROUPS_MODULE="@0@"'.format(module.full_path())] : []],
-      depend_files: 'support.h', depends: libaudit)
+      depend_files: 'support.h', depends: [libaudit, hip_compiler_needs])
   endforeach
   program = executable(name, objects, link_depends: module, link_language: 'cpp',
     dependencies: [catch, cxx.find_library('amdhip64')])
   kernel_programs += {name: program}
 
-  if build['arch'] == 'gfx1030'
+  if is_own_target
     suites += {name: program}
+    suite_arguments += {name: device == 'rocm' ? machine_code_cases : []}
   else
-    test(name, tercel, args: ['run', '--device', device, '--arch', build['arch'], program], suite: 'device',
+    test(name, tercel, args: ['run', '--device', device, '--arch', build['arch'], program], suite: presented,
       env: test_env, depends: libraries, timeout: 900)
   endif
   if build['optimization'] != '-O0'
     test(name + '-lifted', tercel, args: ['run', '--device', device, '--arch', build['arch'], program,
-      '~[bitcode]~[miscompiled-by-clang-15]'], suite: 'device', env: lifting_env, depends: libraries, timeout: 900, priority: 1)
+      machine_code_cases], suite: presented, env: lifting_env, depends: libraries, timeout: 900, priority: 1)
   endif
 endforeach
 
@@ -57,5 +63,5 @@ test('random-kernels-sse2', tercel, args: ['run', '--device', 'cpu', suites['ran
 foreach arch, seeds : {'gfx900': '31-33', 'gfx906': '51-53', 'gfx908': '61-63', 'gfx90a': '2-4', 'gfx942': '2-4',
     'gfx1030': '1-10', 'gfx1100': '11-20'}
   test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, suites['random-kernels']],
-    suite: 'device', env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
+    suite: presented, env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
 endforeach

@@ -84,8 +84,9 @@ void LaneAddresses::narrow(Value* term) {
 
 Value* LaneAddresses::of(Value* lane) const {
   Type* type = indices_->getType()->getScalarType();
-  Value* index =
-      wave_.CreateSExt(wave_.CreateLoad(type, wave_.element_of(buffer_, type, lane)), wave_.getInt64Ty());
+  // Volatile, or the optimiser would take the lanes out of the register, which is slower.
+  Value* index = wave_.CreateSExt(
+      wave_.CreateLoad(type, wave_.element_of(buffer_, type, lane), /*isVolatile=*/true), wave_.getInt64Ty());
   return wave_.CreateIntToPtr(wave_.CreateAdd(base_, wave_.CreateMul(index, wave_.getInt64(scale_))),
                               wave_.getPtrTy());
 }
@@ -95,16 +96,15 @@ Value* LaneAddresses::gather(Type* element) const {
                       wave_.mask);
 }
 
-Value* LaneAddresses::load_each(Type* element) {
+Parts LaneAddresses::load_each(Type* type) {
   // Inactive lanes read what an active one does, so nothing branches.
   indices_ = wave_.CreateSelect(wave_.mask, indices_,
                                 wave_.splat(wave_.CreateExtractElement(indices_, wave_.first_lane())));
   prepare();
-  Value* vector = PoisonValue::get(wave_.wide(element));
+  Parts values;
   for (unsigned lane = 0; lane < wave_.layout.lanes; ++lane)
-    vector = wave_.CreateInsertElement(
-        vector, wave_.CreateAlignedLoad(element, of(wave_.getInt64(lane)), Align()), lane);
-  return vector;
+    values.push_back(wave_.CreateAlignedLoad(type, of(wave_.getInt64(lane)), Align()));
+  return values;
 }
 
 // Not llvm.masked.gather: LLVM makes that a branch for each lane on AMD's processors, and can loop for ever

@@ -13,8 +13,8 @@ class LaneAddresses {
  public:
   LaneAddresses(Wave& wave, llvm::Value* pointer, uint64_t offset = 0);
 
-  // Loads an element for each active lane with scalar instructions, and no loop.
-  llvm::Value* load_each(llvm::Type* element);
+  // Loads a value for each lane with an instruction of its own, and no loop.
+  Parts load_each(llvm::Type* type);
 
   // Loads 32 or 64 bits for each active lane. The processor has a gather.
   llvm::Value* gather(llvm::Type* element) const;

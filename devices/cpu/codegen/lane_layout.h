@@ -9,6 +9,7 @@ struct Simd {
   unsigned lanes = 0;               // of 32 bits, in one register
   bool has_gather = false;          // and masked loads and stores of 32 and 64 bits
   bool has_mask_registers = false;  // and scatters, and cheap masking at every size
+  bool has_fma = false;
 };
 
 // A wave is `lanes` work-items with consecutive numbers. It is made of rows, in which x counts up by one from

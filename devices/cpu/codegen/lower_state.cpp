@@ -33,7 +33,7 @@ Value* window(Builder& builder, unsigned space) {
 }
 
 // Null if the call stays.
-Value* lower(IntrinsicInst& intrinsic, const KernelInfo& info) {
+Value* lower(IntrinsicInst& intrinsic, const KernelInfo& info, bool polls) {
   Builder builder(&intrinsic);
   Type* type = intrinsic.getType();
   auto runtime = [&](size_t offset) { return call(builder, runtime_function, builder.getInt32(offset)); };
@@ -61,7 +61,8 @@ Value* lower(IntrinsicInst& intrinsic, const KernelInfo& info) {
   case Intrinsic::amdgcn_s_memrealtime:
     return builder.CreateUDiv(runtime(offsetof(GroupContext, clock)),
                               builder.getInt64(ns_per_real_time_tick));
-  case Intrinsic::amdgcn_s_barrier: return runtime(offsetof(GroupContext, barrier));
+  case Intrinsic::amdgcn_s_barrier:
+    return polls ? runtime(offsetof(GroupContext, barrier)) : call(builder, next_wave_function);
   case Intrinsic::amdgcn_s_sleep: return runtime(offsetof(GroupContext, yield));
   case Intrinsic::amdgcn_s_sendmsg: return runtime(offsetof(GroupContext, interrupt));
   case Intrinsic::trap:
@@ -115,7 +116,7 @@ class Variables {
 
 }  // namespace
 
-Status lower_state(KernelIr& kernel) {
+Status lower_state(KernelIr& kernel, bool polls) {
   Variables variables(kernel.info);
   auto address = [&](Builder& builder, GlobalVariable& variable) {
     return variables.address(builder, variable);
@@ -123,7 +124,7 @@ Status lower_state(KernelIr& kernel) {
   for (Function& function : *kernel.module) {
     if (function.isDeclaration()) continue;
     for (IntrinsicInst* intrinsic : all<IntrinsicInst>(function))
-      if (Value* value = lower(*intrinsic, kernel.info)) {
+      if (Value* value = lower(*intrinsic, kernel.info, polls)) {
         if (!intrinsic->use_empty()) intrinsic->replaceAllUsesWith(value);
         intrinsic->eraseFromParent();
       }

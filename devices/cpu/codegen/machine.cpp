@@ -59,6 +59,8 @@ Result<Machine> Machine::create(std::string_view code_target) {
     model = sys::getHostCPUName();
     for (const auto& feature : sys::getHostCPUFeatures())
       features.AddFeature(feature.first(), feature.second);
+    // A switch between waves would not preserve APX's registers.
+    features.AddFeature("egpr", false);
   } else if (X86::parseArchX86(model, /*Only64Bit=*/true) == X86::CK_None) {
     return fail(Errc::invalid_argument, "TERCEL_CPU_MODEL is '{}', which is no x86-64 processor",
                 code_target);
@@ -73,6 +75,7 @@ Result<Machine> Machine::create(std::string_view code_target) {
   auto has = [&](const char* names) { return machine.target->getMCSubtargetInfo()->checkFeatures(names); };
   machine.simd.has_gather = has("+avx2");
   machine.simd.has_mask_registers = has("+avx512bw") && has("+avx512vl");
+  machine.simd.has_fma = has("+fma");
   machine.simd.lanes = machine.simd.has_mask_registers ? 16 : machine.simd.has_gather ? 8 : 4;
   return machine;
 }
@@ -82,6 +85,7 @@ void Machine::adopt(Module& module) const {
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     function.setDoesNotThrow();
+    function.addFnAttr(Attribute::NoRedZone);
     function.addFnAttr("prefer-vector-width", width);
     function.addFnAttr("min-legal-vector-width", width);
     // A large frame must not step over its stack's guard.

@@ -17,6 +17,9 @@ using namespace llvm;
 // Loading a whole row beats gathering while this much of what is loaded is used.
 constexpr int64_t max_stride_per_element = 4;
 
+// Shuffles are cheap within such a part of a register.
+constexpr int64_t slot_bytes = 16;
+
 // `count` adjacent elements of one type for each lane.
 class Run {
  public:
@@ -37,9 +40,9 @@ class Run {
       return parts;
     }
     if (!is_dense(max_stride_per_element * count_)) {
-      // Worth its size only where it is the usual path.
-      if (count_ == 1 && !(is_word() && wave_.layout.simd.has_gather))
-        return {LaneAddresses(wave_, pointer_, offset_).load_each(element_)};
+      // These are worth their size only where they are the usual path.
+      if (count_ == 1 && !(is_word() && wave_.layout.simd.has_gather)) return {load_elements()};
+      if (is_word() && count_ * bytes_ == slot_bytes && wave_.layout.lanes > 1) return load_slots();
       return gather();
     }
     bool can_mask = step_ != 0 ? has_masking() : wave_.layout.rows() == 1;
@@ -143,9 +146,54 @@ class Run {
     });
   }
 
+  Value* load_elements() {
+    Value* vector = PoisonValue::get(wave_.wide(element_));
+    for (auto [lane, value] : enumerate(LaneAddresses(wave_, pointer_, offset_).load_each(element_)))
+      vector = wave_.CreateInsertElement(vector, value, lane);
+    return vector;
+  }
+
+  // Loads each lane's run into a slot of a register, and transposes within the slots.
+  Parts load_slots() {
+    Parts runs = LaneAddresses(wave_, pointer_, offset_).load_each(FixedVectorType::get(element_, count_));
+    const unsigned width = wave_.layout.simd.lanes * 4 / bytes_;
+    auto unpack = [&](Value* a, Value* b, unsigned half) {
+      SmallVector<int> order;
+      for (unsigned i = 0; i < width; ++i)
+        order.push_back(i % 2 * width + i / count_ * count_ + (half * count_ + i % count_) / 2);
+      return wave_.CreateShuffleVector(a, b, order);
+    };
+    SmallVector<Parts> pieces(count_);
+    for (unsigned first = 0; first < wave_.layout.lanes; first += width) {
+      Parts registers;
+      for (unsigned i = 0; i < count_; ++i) {
+        Parts slots;
+        for (unsigned lane = i; lane < width; lane += count_) slots.push_back(runs[first + lane]);
+        registers.push_back(wave_.join(slots));
+      }
+      for (unsigned round = 1; round < count_; round *= 2) {
+        Parts mixed;
+        for (unsigned i = 0; i < count_; ++i)
+          mixed.push_back(unpack(registers[i / 2], registers[i / 2 + count_ / 2], i % 2));
+        registers = mixed;
+      }
+      for (auto [piece, value] : zip_equal(pieces, registers)) piece.push_back(value);
+    }
+    return to_vector<4>(map_range(pieces, [&](const Parts& piece) { return wave_.join(piece); }));
+  }
+
   Parts gather() {
     LaneAddresses addresses(wave_, pointer_, offset_);
-    if (count_ == 1 && is_word() && wave_.layout.simd.has_gather) return {addresses.gather(element_)};
+    if (int64_t bytes = count_ * bytes_; (bytes == 4 || bytes == 8) && wave_.layout.simd.has_gather) {
+      Value* words = addresses.gather(wave_.getIntNTy(8 * bytes));
+      Parts parts;
+      for (unsigned i = 0; i < count_; ++i) {
+        Value* bits = wave_.CreateTrunc(wave_.CreateLShr(words, 8 * i * bytes_),
+                                        wave_.wide(wave_.getIntNTy(8 * bytes_)));
+        parts.push_back(wave_.CreateBitCast(bits, wave_.wide(element_)));
+      }
+      return parts;
+    }
     Type* type = FixedVectorType::get(element_, count_ * wave_.layout.lanes);
     Value* buffer = wave_.buffer(type);
     copy_lanes(addresses, buffer, false);

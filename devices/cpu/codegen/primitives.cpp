@@ -1,4 +1,7 @@
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/address.h"
@@ -37,6 +40,27 @@ Value* lane_at(Wave& wave, Value* address) {
   return wave.CreateAnd(wave.CreateLShr(address, 2), wave.layout.lanes - 1);
 }
 
+// One instruction picks from two of AVX-512's registers.
+Value* permute(Wave& wave, Value* data, Value* lanes) {
+  constexpr unsigned width = 16;
+  auto piece = [&](Value* vector, unsigned first) {
+    return wave.CreateShuffleVector(vector, createSequentialMask(first, width, 0));
+  };
+  Parts pieces;
+  for (unsigned first = 0; first < wave.layout.lanes; first += width) {
+    Value* wanted = piece(lanes, first);
+    auto from = [&](unsigned start) {
+      return wave.CreateIntrinsic(Intrinsic::x86_avx512_vpermi2var_d_512, {},
+                                  {piece(data, start), wanted, piece(data, start + width)});
+    };
+    Value* low = from(0);
+    if (wave.layout.lanes > 2 * width)
+      low = wave.CreateSelect(wave.CreateIsNull(wave.CreateAnd(wanted, 2 * width)), low, from(2 * width));
+    pieces.push_back(low);
+  }
+  return wave.join(pieces);
+}
+
 // Each lane reads from the lane that it names. Inactive lanes hold 0.
 WaveValue pull(Wave& wave, Value* address, Value* source) {
   Type* words = wave.wide(wave.getInt32Ty());
@@ -46,6 +70,7 @@ WaveValue pull(Wave& wave, Value* address, Value* source) {
   Value* lanes = lane_at(wave, wave.vector(address));
   if (isa<ConstantData>(lanes)) return {.vectors = {wave.CreateShuffleVector(data, data, lanes)}};
   lanes = lane_at(wave, wave.CreateFreeze(wave.vector(address)));
+  if (wave.layout.simd.has_mask_registers) return {.vectors = {permute(wave, data, lanes)}};
   Value* table = wave.buffer_with(data);
   Type* word = wave.getInt32Ty();
   if (wave.layout.simd.has_gather)
@@ -73,6 +98,52 @@ Value* call_runtime(Wave& wave, size_t field, ArrayRef<Value*> more = {}) {
   auto types = to_vector(map_range(arguments, [](Value* argument) { return argument->getType(); }));
   return wave.CreateCall(FunctionType::get(wave.getInt64Ty(), types, false),
                          wave.CreateLoad(wave.getPtrTy(), wave.context_field(field)), arguments);
+}
+
+// As switch_fiber() does. The function has no red zone.
+void switch_to_next_wave(Wave& wave) {
+  std::string code = fmt::format(
+      "pushq %rbp; leaq 1f(%rip), %rax; pushq %rax; movq {0}(%rdi), %rcx; movq %rsp, {1}(%rcx)\n"
+      "movq {2}(%rcx), %rcx; movq %rcx, {0}(%rdi); movq {1}(%rcx), %rsp\n"
+      "popq %rax; movq 8(%rsp), %rdi; jmpq *%rax; 1: popq %rbp",
+      offsetof(GroupContext, current_wave), offsetof(WaveFiber, fiber), offsetof(WaveFiber, next));
+  std::string registers = "={rdi},0,~{rax},~{rbx},~{rcx},~{rdx},~{rsi},~{flags},~{memory}";
+  auto lose = [&](const char* kind, unsigned first, unsigned end) {
+    for (unsigned i = first; i < end; ++i) registers += fmt::format(",~{{{}{}}}", kind, i);
+  };
+  bool is_avx512 = wave.layout.simd.has_mask_registers;
+  lose("r", 8, 16);
+  lose("xmm", 0, is_avx512 ? 32 : 16);
+  lose("k", 0, is_avx512 ? 8 : 0);
+  auto* type = FunctionType::get(wave.getPtrTy(), wave.getPtrTy(), false);
+  wave.CreateCall(InlineAsm::get(type, code, registers, true), wave.parameter(context_parameter));
+}
+
+void call_checker(Wave& wave, CallInst& call) {
+  auto argument = [&](unsigned index) { return call.getArgOperand(index); };
+  auto lanes = [&] { return wave.both(wave.mask, wave.CreateFreeze(wave.vector(argument(1)))); };
+  auto report = [&] {
+    Value* record = wave.buffer(ArrayType::get(wave.getInt8Ty(), sizeof(CheckCall)));
+    auto set = [&](size_t field, Value* value) {
+      wave.CreateStore(value, wave.CreatePtrAdd(record, wave.getInt64(field)));
+    };
+    set(offsetof(CheckCall, site), wave.in_lane(argument(0), wave.first_lane()).front());
+    set(offsetof(CheckCall, first_item), wave.parameter(first_item_parameter));
+    set(offsetof(CheckCall, lanes), wave.CreateZExt(wave.bits(lanes()), wave.getInt64Ty()));
+    set(offsetof(CheckCall, addresses), wave.buffer_with(wave.vector(argument(2))));
+    set(offsetof(CheckCall, values), wave.buffer_with(wave.vector(argument(3))));
+    call_runtime(wave, offsetof(GroupContext, check), {record});
+    return Parts();
+  };
+  auto nothing = [] { return Parts(); };
+  auto look_at_lanes = [&] { return wave.either(wave.CreateNot(wave.any(lanes())), nothing, report); };
+
+  // Whole rows are usually cleared by their ends.
+  Shape shape = wave.shapes.of(argument(1));
+  Value* is_clear = shape.has_rows() && !shape.stride ? wave.guard(argument(1)) : wave.getFalse();
+  for (unsigned row = 0; is_clear != wave.getFalse() && row < wave.layout.rows(); ++row)
+    is_clear = wave.CreateAnd(is_clear, wave.CreateNot(wave.CreateFreeze(wave.base(argument(1), row))));
+  wave.either(is_clear, nothing, look_at_lanes);
 }
 
 WaveValue call_host(Wave& wave, CallInst& call) {
@@ -106,6 +177,9 @@ std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
     return uniform(wave.CreatePtrToInt(wave.parameter(context_parameter), call.getType()));
   if (calls(call, runtime_function))
     return uniform(call_runtime(wave, cast<ConstantInt>(argument(0))->getZExtValue()));
+  if (calls(call, next_wave_function)) return switch_to_next_wave(wave), WaveValue();
+  if (calls(call, check_function)) return call_checker(wave, call), WaveValue();
+  if (calls(call, first_item_function)) return uniform(wave.parameter(first_item_parameter));
   if (calls(call, host_call_function)) return call_host(wave, call);
   if (calls(call, has_item_function)) return WaveValue{.vectors = {wave.parameter(mask_parameter)}};
   if (calls(call, lane_id_function)) return row_starts(wave, [](Value* lane) { return lane; });

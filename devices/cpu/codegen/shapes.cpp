@@ -57,6 +57,7 @@ class Inference {
 
   Shape row_shape(uint64_t step, unsigned zeros, bool guarded = false) const {
     int64_t stride = SignExtend64(step, bits(&instruction_));
+    if (layout_.lanes == 1) return uniform;
     bool is_uniform = stride == 0 && layout_.rows() == 1 && !guarded;
     return {is_uniform ? Shape::uniform : Shape::strided, guarded, static_cast<uint8_t>(zeros), stride};
   }
@@ -75,7 +76,8 @@ class Inference {
                                                      : row_shape(lane_distance(*array, data_layout_), 0);
     auto* call = dyn_cast<CallInst>(&instruction_);
     if (!call) return std::nullopt;
-    if (calls(*call, context_function) || calls(*call, runtime_function)) return uniform;
+    if (calls(*call, context_function) || calls(*call, runtime_function) || calls(*call, first_item_function))
+      return uniform;
     if (calls(*call, lane_id_function)) return row_shape(1, Log2_32(layout_.row_lanes));
     switch (call->getIntrinsicID()) {
     case Intrinsic::amdgcn_workitem_id_x:

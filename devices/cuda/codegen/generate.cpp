@@ -1,5 +1,6 @@
 #include "devices/cuda/codegen/generate.h"
 
+#include <fmt/format.h>
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
 
@@ -63,16 +64,23 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   if (variant.single_row) assume_single_row(module);
   if (variant.full_waves) assume_full_waves(module);
   TRY(expand_arithmetic(module));
+  inline_calls(module);
+  assume_group(kernel, request.constants);
   optimize(module);
   TRY(expand_arithmetic(module));
   TRY(check(kernel, "optimized"));
 
   lower_arguments(kernel);
-  for_each_function(module, drop_optimizer_hints);
+  for_each_function(module, [](Function& function) { fix_contraction(function, true); });
   for_each_function(module, finish_arithmetic);
   for_each_function(module, saturate_conversions);
+  if (assume_arguments(kernel, request.constants)) {
+    optimize(module);
+    TRY(expand_arithmetic(module));
+  }
+  for_each_function(module, drop_optimizer_hints);
   for_each_function(module, expand_copies);
-  find_launch_loads(kernel, variant);
+  find_launch_loads(kernel, variant, request.constants.group);
 
   KernelCode code{.entry = entry_name(kernel.info.name),
                   .may_trap = any_instruction(module, is_trap),
@@ -95,7 +103,10 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
 
   code.extra_group_bytes = TRY(retarget(kernel, *machine));
   kernel.kernel->setName(code.entry);
-  kernel.kernel->addFnAttr("nvvm.maxntid", std::to_string(code.layout.threads_for(variant.max_items)));
+  if (request.constants.group[0] && code.layout.same_shape)
+    kernel.kernel->addFnAttr("nvvm.reqntid", fmt::to_string(fmt::join(request.constants.group, ",")));
+  else
+    kernel.kernel->addFnAttr("nvvm.maxntid", std::to_string(code.layout.threads_for(variant.max_items)));
   if (flushes)
     for_each_function(
         module, [](Function& function) { function.addFnAttr("denormal-fp-math-f32", "preserve-sign"); });

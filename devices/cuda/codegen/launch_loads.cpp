@@ -1,6 +1,7 @@
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/passes/launch_place.h"
 #include "devices/cuda/codegen/passes.h"
 
 namespace tercel::cuda {
@@ -48,24 +49,8 @@ void assume_aligned(LoadInst& load, uint64_t offset, const KernelInfo& kernel, u
     wrap(load, [&](IRBuilder<>& builder) { return builder.CreateAnd(&load, bits); });
 }
 
-// The device libraries find a group's size as min(grid - id * whole, whole).
-void assume_no_partial_group(LoadInst& grid) {
-  for (User* left : grid.users()) {
-    Value *id = nullptr, *whole = nullptr;
-    if (!match(left, m_Sub(m_Specific(&grid), m_Mul(m_Value(id), m_Value(whole))))) continue;
-    auto is_id = [](Value* value) {
-      return isa<CallInst>(value) &&
-             cast<CallInst>(value)->getCalledOperand()->getName().starts_with("llvm.amdgcn.workgroup.id");
-    };
-    if (is_id(whole)) std::swap(id, whole);
-    for (User* size : left->users())
-      if (is_id(id) && match(size, m_c_UMin(m_Specific(left), m_Specific(whole))))
-        size->replaceAllUsesWith(whole);
-  }
-}
-
 // Programs divide the grid by the group to count the groups, and this product lets that fold.
-void assume_whole_groups(LoadInst& load, uint64_t offset) {
+void assume_whole_groups(LoadInst& load, uint64_t offset, Dim3<uint16_t> known_group) {
   constexpr Intrinsic::ID counts[] = {Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
                                       Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
                                       Intrinsic::nvvm_read_ptx_sreg_nctaid_z};
@@ -74,9 +59,10 @@ void assume_whole_groups(LoadInst& load, uint64_t offset) {
       continue;
     assume_no_partial_group(load);
     wrap(load, [&, d = d, count = count](IRBuilder<>& builder) {
-      Value* group =
-          builder.CreateLoad(builder.getInt16Ty(),
-                             launch_field(builder, offsetof(DispatchPacket, group) + d * sizeof(uint16_t)));
+      Value* group = builder.getInt16(known_group[d]);
+      if (!known_group[d])
+        group = builder.CreateLoad(
+            group->getType(), launch_field(builder, offsetof(DispatchPacket, group) + d * sizeof(uint16_t)));
       return builder.CreateNUWMul(builder.CreateIntrinsic(count, {}),
                                   builder.CreateZExt(group, load.getType()));
     });
@@ -91,7 +77,7 @@ Value* launch_field(IRBuilder<>& builder, uint64_t offset) {
   return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), builder.CreateCall(launch), offset);
 }
 
-void find_launch_loads(KernelIr& kernel, Variant variant) {
+void find_launch_loads(KernelIr& kernel, Variant variant, Dim3<uint16_t> known_group) {
   for_each_function(*kernel.module, [&](Function& function) {
     for (IntrinsicInst* call : all<IntrinsicInst>(function)) {
       IRBuilder<> builder(call);
@@ -113,7 +99,7 @@ void find_launch_loads(KernelIr& kernel, Variant variant) {
       load->setAlignment(commonAlignment(Align(16), offset.getZExtValue()));
       if (kernel.whole_waves)
         assume_aligned(*load, offset.getZExtValue(), kernel.info, variant.pointer_alignment);
-      if (variant.regular) assume_whole_groups(*load, offset.getZExtValue());
+      if (variant.regular) assume_whole_groups(*load, offset.getZExtValue(), known_group);
     }
     run_passes(function, "adce");
   });

@@ -30,7 +30,7 @@ void use_native_builtins(llvm::Function& function);
 void finish_arithmetic(llvm::Function& function);
 
 // Makes the loads of arguments and of the packet recognizable as loads from the launch's parameter.
-void find_launch_loads(KernelIr& kernel, Variant variant);
+void find_launch_loads(KernelIr& kernel, Variant variant, Dim3<uint16_t> known_group);
 
 // Machine code may access memory at any address, where an NVIDIA GPU would fault. Proves what alignment each
 // access has, and checks the others as they run.

@@ -1,0 +1,40 @@
+// What a kernel would cost at each width, judged before its addresses are lowered.
+#pragma once
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include "devices/cpu/codegen/shapes.h"
+
+namespace tercel::cpu {
+
+class Survey {
+ public:
+  Survey(llvm::Function& function, const LaneLayout& layout);
+
+  // Whether work-items are better run one by one. That is so where each walks its own run of memory, of its
+  // own length, and computes little: a wave would gather at every step, with many of its lanes idle.
+  bool prefers_scalar() const;
+
+  // The most 32-bit values that differ between lanes and are live at once, where the kernel spends its time.
+  unsigned register_pressure() const;
+
+  // The loops in which each lane walks its own run of memory in step with the others, and how many
+  // iterations of each make one wide access.
+  llvm::SmallVector<std::pair<llvm::Loop*, unsigned>> loops_to_unroll() const;
+
+ private:
+  bool diverges(const llvm::Loop& loop) const;
+  bool has_rows(const llvm::Value* address) const;
+  bool is_scattered(const llvm::Instruction& instruction) const;
+  bool walks(const llvm::Instruction& instruction, const llvm::Loop& loop) const;
+  unsigned words_in(const llvm::Value& value) const;
+
+  llvm::Function& function_;
+  const LaneLayout layout_;
+  const llvm::DataLayout& data_layout_;
+  const Shapes shapes_;
+  const llvm::LoopInfo loops_;
+};
+
+}  // namespace tercel::cpu
