@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/packet.h"
+#include "devices/cpu/check/abi.h"
 
 namespace tercel::cpu {
 
@@ -15,6 +16,10 @@ inline constexpr uint32_t max_lanes = 64;
 // starts where the packet and the arguments say. Static variables, which we lay out anew, come after it.
 inline constexpr uint32_t group_memory_bytes = 64 << 10;
 inline constexpr uint32_t group_window_bytes = 4 * group_memory_bytes;
+// The checker's stamps follow, with room for one for each byte and for the longest access.
+inline constexpr uint32_t stamp_window_bytes = sizeof(uint32_t) * (group_window_bytes + group_memory_bytes);
+inline constexpr uint32_t write_stamps = group_window_bytes, read_stamps = write_stamps + stamp_window_bytes;
+inline constexpr uint32_t end_of_stamps = read_stamps + stamp_window_bytes;
 
 // Private memory is the waves' stacks, addressed by 32-bit offsets from the lowest.
 inline constexpr uint32_t private_memory_bytes = 256 << 10;  // per work-item
@@ -22,6 +27,19 @@ inline constexpr uint32_t stack_bytes = 20 << 20;            // 64 lanes of that
 inline constexpr uint32_t stack_guard_bytes = 64 << 10;
 inline constexpr uint32_t stack_count = max_group_size / 32 + 1;
 inline constexpr uint32_t private_window_bytes = stack_count * stack_bytes;
+
+// The unfinished waves of a group take turns in a ring.
+struct WaveFiber {
+  void* fiber;  // see fiber.h
+  WaveFiber *next, *previous;
+};
+
+// A wave's call to the checker.
+struct CheckCall {
+  uint32_t site, first_item;
+  uint64_t lanes;
+  const uint64_t *addresses, *values;  // by lane
+};
 
 // What a running group sees. Work-items are numbered with x fastest.
 struct GroupContext {
@@ -31,6 +49,8 @@ struct GroupContext {
   std::byte* group_memory;
   std::byte* private_memory;
   Dim3<uint32_t> group_id;
+  // Where no wave yields, once round the ring is a barrier.
+  WaveFiber* current_wave;
 
   void (*barrier)(GroupContext*);    // returns when every unfinished wave has called it
   void (*yield)(GroupContext*);      // lets other waves run
@@ -38,6 +58,8 @@ struct GroupContext {
   void (*interrupt)(GroupContext*);  // tells the host that a signal has changed
   uint64_t (*clock)(GroupContext*);  // in nanoseconds
   void (*host_call)(GroupContext*, uint32_t service, std::array<uint64_t, 8>* payload);
+  void (*check)(GroupContext*, const CheckCall*);
+  CheckState* check_state;
 
   Dim3<std::array<uint16_t, max_group_size>> item_id;  // by work-item number
 };
@@ -72,9 +94,10 @@ struct KernelCode {
   bool has_barrier = false;
   bool polls = false;  // may wait for other waves or groups through memory
   bool posts_host_calls = false;
+  CheckPlan checks;
 
   void serialize(auto& archive) {
-    archive(bytes, entry, imports, lanes, has_barrier, polls, posts_host_calls);
+    archive(bytes, entry, imports, lanes, has_barrier, polls, posts_host_calls, checks);
   }
 };
 

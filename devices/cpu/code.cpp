@@ -36,6 +36,7 @@ Result<Ref<DeviceCode>> Code::load(Bytes generated) {
   code->has_barrier = kernel.has_barrier;
   code->polls = kernel.polls;
   code->posts_host_calls = kernel.posts_host_calls;
+  code->checks = std::move(kernel.checks);
   return code;
 }
 

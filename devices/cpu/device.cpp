@@ -4,6 +4,7 @@
 
 #include "core/launch.h"
 #include "core/target.h"
+#include "core/traced_queue.h"
 #include "devices/cpu/code.h"
 #include "devices/cpu/heap.h"
 #include "devices/cpu/host.h"
@@ -42,7 +43,7 @@ class CpuDevice final : public Device {
 
   Pager* pager() override { return &pager_; }
 
-  Result<Ref<Queue>> create_queue() override { return make_queue(); }
+  Result<Ref<Queue>> create_queue() override { return traced(*this, make_queue()); }
 
   // Each resident group has its own stacks, and a process may have only so many mappings.
   Result<uint32_t> max_resident_groups(Kernel&, uint32_t, uint32_t) const override {

@@ -24,7 +24,9 @@ class Grid : Pinned {
   const Code& code;
   const Dim3<uint64_t> groups;
   const uint64_t total;
+  std::optional<std::byte> group_memory_filling;  // what each group finds there, if it matters
   FirstError error;
+  std::atomic<const void*> fault_address = nullptr;  // of a wild access
 
  private:
   alignas(64) std::atomic<uint64_t> next_ = 0;

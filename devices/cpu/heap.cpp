@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "core/fault_guard.h"
+#include "core/journal.h"
 #include "core/mapping.h"
+#include "devices/cpu/check/blocks.h"
 
 namespace tercel::cpu {
 namespace {
@@ -54,8 +56,17 @@ Result<std::byte*> Heap::map_region(size_t inner_bytes) {
   return start + margin;
 }
 
+Result<std::byte*> Heap::map_checked(size_t size) {
+  size_t side = checked_margin(size), whole = align_up(size, page_bytes) + 2 * side;
+  std::byte* start = TRY(map_memory(whole, MAP_NORESERVE)).release();
+  regions_.emplace(start, Region{whole, Descriptor()});
+  remember_block({start, whole}, start + side, size);
+  return start + side;
+}
+
 Result<std::byte*> Heap::take(size_t size) {
   std::lock_guard lock(mutex_);
+  if (checking()) return map_checked(size);
   if (size > max_pooled_block) {
     std::byte* block = TRY(map_region(size));
     madvise(block - margin, size + 2 * margin, MADV_HUGEPAGE);
@@ -74,7 +85,10 @@ Result<std::byte*> Heap::take(size_t size) {
 
 void Heap::release(std::byte* block, size_t size) {
   std::unique_lock lock(mutex_);
-  if (size > max_pooled_block) {
+  if (checking()) {
+    auto region = regions_.extract(block - checked_margin(size));
+    quarantine({region.key(), region.mapped().size});
+  } else if (size > max_pooled_block) {
     auto region = regions_.extract(block - margin);
     lock.unlock();
     munmap(region.key(), region.mapped().size);

@@ -45,6 +45,7 @@ class Heap : Pinned {
 
   Result<std::byte*> take(size_t size);
   Result<std::byte*> map_region(size_t inner_bytes);
+  Result<std::byte*> map_checked(size_t size);
 
   const uint64_t capacity_;
   std::atomic<uint64_t> used_ = 0;

@@ -1,8 +1,9 @@
 device_sources += files(
+  'check/blocks.cpp',
+  'check/checker.cpp',
   'code.cpp',
   'device.cpp',
   'dispatch.cpp',
-  'fiber.cpp',
   'heap.cpp',
   'host.cpp',
   'pager.cpp',
@@ -17,6 +18,8 @@ codegen_sources += files(
   'codegen/arithmetic.cpp',
   'codegen/assume_geometry.cpp',
   'codegen/atomics.cpp',
+  'codegen/checks.cpp',
+  'codegen/choose_layout.cpp',
   'codegen/generate.cpp',
   'codegen/host_calls.cpp',
   'codegen/interleave.cpp',
@@ -27,7 +30,18 @@ codegen_sources += files(
   'codegen/primitives.cpp',
   'codegen/shapes.cpp',
   'codegen/strided.cpp',
+  'codegen/survey.cpp',
   'codegen/vectorize.cpp',
   'codegen/wave.cpp',
   'codegen/widen_masks.cpp',
 )
+
+# clang-tidy reads the same file of flags.
+runner_flags = files('standalone/compile_flags.txt')
+runner_assembly = custom_target(input: 'standalone/runner.cpp', output: 'runner.s', depfile: 'runner.d',
+  depend_files: runner_flags,
+  command: [clang, '--config', runner_flags, '-I', meson.project_source_root(), get_option('werror') ? '-Werror' : [],
+    '-MD', '-MF', '@DEPFILE@', '-S', '@INPUT@', '-o', '@OUTPUT@'])
+codegen_sources += files('standalone/assembly.cpp')
+codegen_sources += custom_target(input: ['standalone/embed.s', runner_assembly], output: 'runner.o',
+  command: [clang, '-I', '@OUTDIR@', '-c', '@INPUT0@', '-o', '@OUTPUT@'])

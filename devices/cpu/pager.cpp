@@ -4,13 +4,13 @@
 
 #include <cstring>
 
+#include "core/address_range.h"
 #include "core/mapping.h"
 
 namespace tercel::cpu {
 namespace {
 
 constexpr size_t common_file_bytes = size_t{1} << 62;
-constexpr int reservation_flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 struct FilePages final : Pages {
   using Pages::Pages;
@@ -42,18 +42,7 @@ std::span<std::byte> surroundings(std::byte* base, size_t size) {
 size_t FilePager::granularity() const { return page_bytes; }
 
 Result<std::byte*> FilePager::reserve(size_t size, size_t alignment, std::byte* hint) {
-  if (hint && mmap(hint, size, PROT_NONE, reservation_flags | MAP_FIXED_NOREPLACE, -1, 0) == hint)
-    return hint;
-  size_t padded = 0;
-  void* start = __builtin_add_overflow(size, alignment, &padded)
-                    ? MAP_FAILED
-                    : mmap(nullptr, padded, PROT_NONE, reservation_flags, -1, 0);
-  if (start == MAP_FAILED) return fail(Errc::out_of_memory, "cannot reserve {} bytes of addresses", size);
-  size_t lead = -reinterpret_cast<uintptr_t>(start) % alignment;
-  std::byte* base = static_cast<std::byte*>(start) + lead;
-  munmap(start, lead);
-  munmap(base + size, alignment - lead);
-  return base;
+  return reserve_range(size, alignment, hint);
 }
 
 void FilePager::unreserve(std::byte* base, size_t size) { munmap(base, size); }
@@ -99,9 +88,7 @@ Status FilePager::permit(std::byte* base, size_t size, const Permissions& permis
   return {};
 }
 
-void FilePager::unmap(std::byte* base, size_t size) {
-  std::ignore = mmap(base, size, PROT_NONE, reservation_flags | MAP_FIXED, -1, 0);
-}
+void FilePager::unmap(std::byte* base, size_t size) { vacate(base, size); }
 
 Result<Blob> FilePager::share(const Allocation& allocation) {
   Heap::Place place = TRY(heap_.share(allocation.base));

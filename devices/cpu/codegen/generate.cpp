@@ -1,9 +1,9 @@
 #include "devices/cpu/codegen/generate.h"
 
-#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/builtins/builtins.h"
+#include "compiler/lifter/snapshot.h"
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
 #include "core/serialize.h"
@@ -15,66 +15,6 @@ namespace tercel::cpu {
 namespace {
 
 using namespace llvm;
-
-// Past this many, scalar work for each row costs more than the gathers that it saves.
-constexpr unsigned max_rows = 8;
-
-// How the kernel's work-items affect each other.
-struct Cooperation {
-  bool has_barrier = false;
-  bool polls = false;
-  bool sees_waves = false;  // can tell which work-items run in lockstep
-};
-
-Cooperation find_cooperation(Module& module) {
-  Cooperation found;
-  for (Function& function : module)
-    for (Instruction& instruction : instructions(function)) {
-      auto* call = dyn_cast<CallInst>(&instruction);
-      Intrinsic::ID id = intrinsic_of(instruction);
-      found.has_barrier |= id == Intrinsic::amdgcn_s_barrier;
-      found.polls |= id == Intrinsic::amdgcn_s_sleep;
-      found.sees_waves |= (id != Intrinsic::not_intrinsic && call->isConvergent()) ||
-                          calls(instruction, lane_id_function) ||
-                          any_of(instruction.operand_values(), [](Value* operand) {
-                            return operand->getType()->isPointerTy() &&
-                                   operand->getType()->getPointerAddressSpace() == local_as;
-                          });
-    }
-  for (GlobalVariable& variable : module.globals()) {
-    variable.removeDeadConstantUsers();
-    found.sees_waves |= variable.getAddressSpace() == local_as && !variable.use_empty();
-  }
-  found.sees_waves |= found.has_barrier || found.polls;
-  return found;
-}
-
-// Such as a float8, which takes a register for each element.
-bool has_long_vectors(Module& module) {
-  return any_of(module, [](Function& function) {
-    return any_of(instructions(function), [](Instruction& instruction) {
-      auto* type = isa<LoadInst, StoreInst>(instruction)
-                       ? dyn_cast<FixedVectorType>(getLoadStoreType(&instruction))
-                       : nullptr;
-      return type && type->getNumElements() >= 8;
-    });
-  });
-}
-
-LaneLayout choose_layout(const KernelInfo& kernel, Cooperation cooperation, bool long_vectors,
-                         Variant variant, Simd simd) {
-  // Two registers for each value hide latency and halve the scalar work, without spilling much.
-  unsigned lanes = cooperation.sees_waves ? kernel.wave_size : 2 * simd.lanes;
-  if (!cooperation.sees_waves && (variant.row_unit == simd.lanes || long_vectors)) lanes = simd.lanes;
-  unsigned row_lanes = variant.single_row ? lanes : std::min<unsigned>(lanes, variant.row_unit);
-  bool irregular = row_lanes * max_rows < lanes || row_lanes == 1;
-  return {.simd = simd,
-          .lanes = lanes,
-          .row_lanes = irregular ? lanes : row_lanes,
-          .irregular = irregular,
-          .single_row = variant.single_row,
-          .full = variant.size_unit % lanes == 0};
-}
 
 // The worker restores the thread's modes when the dispatch ends.
 void flush_denormals(Function& entry) {
@@ -100,25 +40,34 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   if (variant.single_row) assume_single_row(module);
   if (variant.size_unit == kernel.info.wave_size) assume_full_waves(module);
   TRY(expand_builtins(module));
+  if (request.checked) keep_accesses_in_place(module);
+  inline_calls(module);
+  assume_group(kernel, request.constants);
+  CheckPlan checks = request.checked ? add_checks(kernel) : CheckPlan();
   optimize(module);
   TRY(expand_builtins(module));
   TRY(check(kernel, "optimized"));
 
-  const bool long_vectors = has_long_vectors(module);
   assume_row_unit(kernel, variant.row_unit);
   lower_arguments(kernel);
-  for_each_function(module, drop_optimizer_hints);
+  for_each_function(module, [&](Function& function) { fix_contraction(function, machine.simd.has_fma); });
   for_each_function(module, saturate_conversions);
+  if (assume_arguments(kernel, request.constants)) {
+    optimize(module);
+    TRY(expand_builtins(module));
+  }
+  for_each_function(module, drop_optimizer_hints);
   for_each_function(module, expand_copies);
+  lifter::translate_addresses(module);
   make_reducible(module);
   for_each_function(module, sleep_in_polling_loops);
 
   const bool posts_host_calls = interrupts_host(module);
   Cooperation cooperation = find_cooperation(module);
-  LaneLayout layout = choose_layout(kernel.info, cooperation, long_vectors, variant, machine.simd);
+  LaneLayout layout = choose_layout(kernel, cooperation, variant, machine.simd);
   for_each_function(module, [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
   scalarize(module);
-  TRY(lower_state(kernel));
+  TRY(lower_state(kernel, cooperation.polls));
   TRY(check(kernel, "lane"));
 
   TRY(vectorize(kernel, layout, *machine.target));
@@ -142,6 +91,9 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   code.has_barrier = cooperation.has_barrier;
   code.polls = cooperation.polls;
   code.posts_host_calls = posts_host_calls;
+  // Waves that wait for each other through memory need no barrier.
+  if (cooperation.polls) checks.cell_bytes = 0;
+  code.checks = std::move(checks);
   return to_bytes(code);
 }
 

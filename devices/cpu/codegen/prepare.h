@@ -6,13 +6,19 @@
 #include "compiler/kernel_ir.h"
 #include "core/error.h"
 #include "devices/cpu/abi.h"
+#include "devices/cpu/codegen/lane_layout.h"
 
 namespace tercel::cpu {
 
 // What the passes leave for the vectorizer, besides lane operations and work-item ids.
 inline constexpr const char* context_function = "cpu.context";  // i64 (): the GroupContext
 inline constexpr const char* runtime_function = "cpu.runtime";  // i64 (i32): calls the field at this offset
+inline constexpr const char* next_wave_function = "cpu.next_wave";  // i64 (): switches to it
 inline constexpr const char* host_call_function = "cpu.host_call";  // <2 x i64> (i32, 8 x i64), for each lane
+inline constexpr const char* first_item_function =
+    "cpu.first_item";  // i32 (): the number of the wave's first
+inline constexpr const char* check_function =
+    "cpu.check";  // void (i32 site, i1, i64, i64), where the i1 holds
 
 // Marks an alloca that holds all lanes, and has one address for the wave.
 inline constexpr const char* interleave_metadata = "cpu.interleave";
@@ -20,14 +26,31 @@ inline constexpr const char* interleave_metadata = "cpu.interleave";
 // Before optimisation: replaces the device libraries' host call, which posts a packet and spins, with a call.
 void call_host_directly(llvm::Module& module);
 
+// For a checked kernel. The first comes before inlining, and the second after it.
+void keep_accesses_in_place(llvm::Module& module);
+CheckPlan add_checks(KernelIr& kernel);
+
 // Marks the group's and grid's widths as multiples of `unit`, which often proves that an index cannot wrap.
 void assume_row_unit(KernelIr& kernel, unsigned unit);
+
+// How the kernel's work-items affect each other.
+struct Cooperation {
+  bool has_barrier = false;
+  bool polls = false;
+  bool counts_lanes = false;  // can tell how wide a wave is
+  bool sees_waves = false;    // may rely on its wave's being in lockstep
+};
+
+Cooperation find_cooperation(llvm::Module& module);
+
+// Also unrolls the loops that gain by it at that width.
+LaneLayout choose_layout(KernelIr& kernel, Cooperation cooperation, Variant variant, Simd simd);
 
 // Interleaves the lanes of each private array whose address goes nowhere, so that equal indices are adjacent.
 void interleave_private_arrays(llvm::Function& function, unsigned lanes);
 
 // Turns the kernel's state, its variables' addresses, barriers, sleeps and traps into uses of the
 // GroupContext.
-Status lower_state(KernelIr& kernel);
+Status lower_state(KernelIr& kernel, bool polls);
 
 }  // namespace tercel::cpu

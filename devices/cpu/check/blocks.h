@@ -1,0 +1,28 @@
+// What the checker knows of the heaps of all cpu devices. Thread-safe.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/types.h"
+
+namespace tercel::cpu {
+
+struct CheckedBlock {
+  uint64_t base, size;
+  bool is_freed = false;
+};
+
+// How much unused memory to leave on each side of a block, so that a stray access lands in no other.
+size_t checked_margin(size_t size);
+
+// `region` is the block with its margins.
+void remember_block(std::span<std::byte> region, const std::byte* base, size_t size);
+
+// Takes over the region's mapping. Its addresses stay unused until many later blocks have been freed.
+void quarantine(std::span<std::byte> region);
+
+// The block whose region holds the address.
+std::optional<CheckedBlock> find_block(uint64_t address);
+
+}  // namespace tercel::cpu

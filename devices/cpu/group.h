@@ -1,0 +1,117 @@
+// Runs one group at a time, each of its waves on a fiber. It needs no library, so stand-alone code has it
+// too.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "devices/cpu/abi.h"
+#include "devices/cpu/fiber.h"
+
+namespace tercel::cpu {
+
+// Every stack that kernel code runs on lies in the private window, so run() is called on a fiber from
+// start().
+class Group : public GroupContext {
+ protected:
+  Group() : GroupContext{} {
+    barrier = [](GroupContext* self) { static_cast<Group*>(self)->wait_at_barrier(); };
+  }
+
+  // The last stack is not a wave's.
+  template <class Self, void (Self::*body)()>
+  void* start(size_t stack = stack_count - 1) {
+    // Staggered, or the waves' frames would all share the same cache sets.
+    std::byte* top = private_memory + (stack + 1) * stack_bytes - stack * 33 * 64;
+    return make_fiber(top, [](void* self) { (static_cast<Self*>(self)->*body)(); }, static_cast<Self*>(this));
+  }
+
+  // Fits the work-items' ids to `group_id`, and returns their count.
+  uint32_t number_items() {
+    uint32_t extent[3];
+    for (int d = 0; d < 3; ++d)
+      extent[d] = std::min<uint32_t>(packet->group[d], packet->grid[d] - group_id[d] * packet->group[d]);
+    if (extent[0] == extent_[0] && extent[1] == extent_[1] && extent[2] == extent_[2]) return items_;
+    std::ranges::copy(extent, extent_.begin());
+    items_ = 0;
+    for (uint32_t z = 0; z < extent[2]; ++z)
+      for (uint32_t y = 0; y < extent[1]; ++y)
+        for (uint32_t x = 0; x < extent[0]; ++x, ++items_) {
+          item_id[0][items_] = x;
+          item_id[1][items_] = y;
+          item_id[2][items_] = z;
+        }
+    return items_;
+  }
+
+  // Waves that never wait for each other are one call.
+  void run(KernelEntry entry, uint32_t lanes, bool waits) {
+    unfinished_ = 1;
+    arrived_ = 0;
+    current_wave = waves_[0].next = waves_.data();
+    if (items_ <= lanes || !waits) return entry(this, 0, items_);
+
+    entry_ = entry;
+    lanes_ = lanes;
+    unfinished_ = divide_up(items_, lanes);
+    WaveFiber* previous = &waves_[unfinished_ - 1];
+    for (uint32_t i = 0; i < unfinished_; previous = &waves_[i++]) {
+      waves_[i].fiber = start<Group, &Group::run_wave>(i);
+      waves_[i].previous = previous;
+      previous->next = &waves_[i];
+    }
+    switch_fiber(&scheduler_, current_wave->fiber);
+  }
+
+  void let_other_waves_run() {
+    if (unfinished_ > 1) run_next_wave();
+  }
+
+  // Abandons all fibers, and runs no destructors.
+  void leave() { switch_fiber(&scheduler_, thread_); }
+
+  void* thread_ = nullptr;  // where leave() goes
+
+ private:
+  void run_wave() {
+    WaveFiber* wave = current_wave;
+    uint32_t first = (wave - waves_.data()) * lanes_;
+    entry_(this, first, std::min(first + lanes_, items_));
+
+    if (--unfinished_ == 0) switch_fiber(&wave->fiber, scheduler_);
+    open_barrier_if_full();
+    wave->previous->next = wave->next;
+    wave->next->previous = wave->previous;
+    run_next_wave();
+  }
+
+  [[gnu::always_inline]] void run_next_wave() {
+    WaveFiber* wave = std::exchange(current_wave, current_wave->next);
+    switch_fiber(&wave->fiber, current_wave->fiber);
+  }
+
+  void open_barrier_if_full() {
+    if (arrived_ < unfinished_) return;
+    arrived_ = 0;
+    ++barriers_passed_;
+  }
+
+  void wait_at_barrier() {
+    if (unfinished_ == 1) return;
+    uint32_t passed = barriers_passed_;
+    ++arrived_;
+    open_barrier_if_full();
+    // The last to arrive also steps aside, so waves keep running in order, as memory is laid out.
+    do run_next_wave();
+    while (barriers_passed_ == passed);
+  }
+
+  void* scheduler_ = nullptr;
+  KernelEntry entry_ = nullptr;
+  Dim3<uint32_t> extent_{};  // of the group that item_id describes
+  uint32_t items_ = 0, lanes_ = 0;
+  std::array<WaveFiber, stack_count - 1> waves_{};
+  uint32_t unfinished_ = 0, arrived_ = 0, barriers_passed_ = 0;
+};
+
+}  // namespace tercel::cpu
