@@ -14,7 +14,7 @@ using llvm::Align, llvm::SmallVector, llvm::StringRef, llvm::Type, llvm::Value;
 unsigned bytes_in(Type* type) { return type->getPrimitiveSizeInBits() / 8; }
 
 void ignore_cache_policy() {
-  for (const char* name : {"glc", "slc", "dlc", "sc0", "sc1", "nt"}) ir().modifier(name);
+  for (const char* name : {"glc", "slc", "dlc", "sc0", "sc1", "nt", "th", "scope"}) ir().modifier(name);
 }
 
 Value* move_aligned(Place place, Type* type, Value* data, bool coherent = false) {
@@ -238,7 +238,9 @@ Value* transfer(Family family, unsigned at, Type* type, Value* data, unsigned sk
   return access_memory(family, at, bytes_in(type), access, skip);
 }
 
-bool is_coherent() { return ir().modifier("glc") || ir().modifier("sc0") || ir().modifier("sc1"); }
+bool is_coherent() {
+  return ir().modifier("glc") || ir().modifier("sc0") || ir().modifier("sc1") || ir().modifier("scope");
+}
 
 void order_lanes() { ir().CreateFence(llvm::AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread); }
 

@@ -40,6 +40,11 @@ bool holds(const Image& image, uint64_t address, uint64_t size) {
   });
 }
 
+Result<bool> is_for_all_devices(const Elf& elf, const Elf::Elf_Sym& symbol) {
+  if (symbol.isUndefined() || symbol.isReserved()) return false;
+  return TRY(sound(elf.getSectionName(*TRY(sound(elf.getSection(symbol.st_shndx)))))) == all_devices_section;
+}
+
 Status read_symbols(const Elf& elf, const Elf::Elf_Shdr& table, Image& image) {
   StringRef names = TRY(sound(elf.getStringTableForSymtab(table)));
   for (const Elf::Elf_Sym& symbol : TRY(sound(elf.symbols(&table)))) {
@@ -50,8 +55,9 @@ Status read_symbols(const Elf& elf, const Elf::Elf_Shdr& table, Image& image) {
     if (table.sh_type == ELF::SHT_DYNSYM && symbol.getType() == ELF::STT_OBJECT && !name.ends_with(".kd") &&
         holds(image, symbol.st_value, symbol.st_size)) {
       const Elf::Elf_Shdr* section = TRY(sound(elf.getSection(symbol.st_shndx)));
-      image.variables.push_back(
-          {name.str(), symbol.st_value, symbol.st_size, !(section->sh_flags & ELF::SHF_WRITE)});
+      image.variables.push_back({name.str(), symbol.st_value, symbol.st_size,
+                                 !(section->sh_flags & ELF::SHF_WRITE),
+                                 TRY(is_for_all_devices(elf, symbol))});
     }
   }
   return {};
@@ -66,7 +72,7 @@ Status read_relocations(const Elf& elf, const Elf::Elf_Shdr& table, Image& image
       const Elf::Elf_Sym* symbol = TRY(sound(elf.getRelocationSymbol(relocation, symbols)));
       if (!symbol || (symbol->isUndefined() && target != 0))
         return fail(Errc::not_supported, "the word at {:#x} needs an address outside the code object", place);
-      if (symbol->isUndefined()) {
+      if (symbol->isUndefined() || TRY(is_for_all_devices(elf, *symbol))) {
         StringRef name = TRY(sound(symbol->getName(TRY(sound(elf.getStringTableForSymtab(*symbols))))));
         image.imports.push_back({name.str(), place});
         continue;

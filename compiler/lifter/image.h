@@ -3,31 +3,13 @@
 
 #include <llvm/ADT/DenseMap.h>
 
-#include <cstring>
 #include <map>
 
 #include "compiler/container/code_object.h"
 #include "core/error.h"
+#include "core/kernel_descriptor.h"
 
 namespace tercel::lifter {
-
-// The part of a kernel's 64 bytes that says how a wave starts.
-struct KernelDescriptor {
-  static KernelDescriptor read(Bytes bytes) {
-    KernelDescriptor descriptor;
-    std::memcpy(&descriptor, bytes.data(), sizeof descriptor);
-    return descriptor;
-  }
-
-  // The code before this loads the first arguments, where the hardware does not.
-  uint64_t start_offset() const { return entry_offset + (preloaded_arguments ? 256 : 0); }
-
-  uint32_t segment_sizes[4];
-  uint64_t entry_offset;  // from the descriptor
-  uint32_t reserved[6];
-  uint32_t resources1, resources2;
-  uint16_t properties, preloaded_arguments;
-};
 
 struct Image {
   struct Segment {

@@ -5,6 +5,7 @@
 
 #include "compiler/lifter/calls.h"
 #include "compiler/lifter/lifter.h"
+#include "compiler/source_lines.h"
 
 namespace tercel::lifter {
 namespace {
@@ -36,6 +37,8 @@ class WaveStart {
     if (wants(6)) push({descriptor_.segment_sizes[1]});
     preload_arguments();
 
+    if (machine_.environment.generation >= 12) return set_trap_temporaries();
+
     // The wave's offset in private memory follows the group's ids, and is 0.
     next_ = field(descriptor_.resources2, 1, 5);
     for (auto [bit, id] :
@@ -54,6 +57,18 @@ class WaveStart {
   }
 
  private:
+  // From gfx12 on they hold the group's ids.
+  void set_trap_temporaries() {
+    auto id = [&](unsigned bit, ID which) -> Value* {
+      if (field(descriptor_.resources2, bit)) return machine_.CreateIntrinsic(which, {});
+      return machine_.getInt32(0);
+    };
+    machine_.set(first_trap_temporary + 9, id(7, amdgcn_workgroup_id_x));
+    machine_.set(first_trap_temporary + 7,
+                 machine_.CreateOr(id(8, amdgcn_workgroup_id_y),
+                                   machine_.CreateShl(id(9, amdgcn_workgroup_id_z), 16)));
+  }
+
   void push(std::initializer_list<uint32_t> words) {
     for (uint32_t word : words) machine_.set(next_++, machine_.getInt32(word));
   }
@@ -108,7 +123,7 @@ class ObjectLifter final : public Lifter {
     auto found = std::ranges::find(object_.info.kernels, name, &KernelInfo::name);
     if (found == object_.info.kernels.end())
       return fail(Errc::not_found, "the code object has no such kernel");
-    if (version_.Major < 9 || version_.Major > 11)
+    if (version_.Major < 9 || version_.Major > 12)
       return fail(Errc::not_supported, "{} code cannot be lifted", processor_.str());
 
     KernelIr result{.module = std::make_unique<llvm::Module>("lifted", context),
@@ -122,15 +137,17 @@ class ObjectLifter final : public Lifter {
                                      Function::ExternalLinkage, name, module);
     result.kernel->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
     result.kernel->setConvergent();
-    TRY(fill(*result.kernel, found - object_.info.kernels.begin()));
+    TRY(fill(context, *result.kernel, found - object_.info.kernels.begin()));
     return result;
   }
 
  private:
-  Status fill(Function& kernel, size_t index) {
+  Status fill(Context& context, Function& kernel, size_t index) {
     const KernelInfo& info = object_.info.kernels[index];
     auto descriptor = KernelDescriptor::read(object_.descriptors[index]);
     TRY(check(descriptor));
+    // gfx12 has other uses for the two bits, and behaves as if they were set.
+    if (version_.Major >= 12) descriptor.resources1 |= 1 << 21 | 1 << 23;
     Environment environment{.generation = version_.Major,
                             .wave_size = info.wave_size,
                             .vector_registers = std::clamp(info.vector_registers, 32U, 256U),
@@ -140,6 +157,7 @@ class ObjectLifter final : public Lifter {
                             .has_stack_descriptor = field(descriptor.properties, 0) != 0,
                             .stack_limit = info.dynamic_stack ? info.private_bytes + dynamic_stack_bytes : 0,
                             .image = declare_image(*kernel.getParent())};
+    if (context.keeps_source_lines) environment.locate = read_line_tables(context, object_.elf);
 
     Machine machine(kernel, environment);
     // The limit is checked as a function starts, so there is room past it for the last frames.
@@ -167,7 +185,11 @@ class ObjectLifter final : public Lifter {
 }  // namespace
 
 Result<std::unique_ptr<Lifter>> Lifter::open(const CodeObject& object) {
-  return std::make_unique<ObjectLifter>(object, TRY(Image::read(object)));
+  return open(object, TRY(Image::read(object)));
+}
+
+std::unique_ptr<Lifter> Lifter::open(const CodeObject& object, Image image) {
+  return std::make_unique<ObjectLifter>(object, std::move(image));
 }
 
 }  // namespace tercel::lifter

@@ -7,6 +7,8 @@
 
 namespace tercel::lifter {
 
+struct Image;
+
 // Completes the object's ProgramInfo with its variables and its image, which is the ELF file's segments.
 Result<ProgramInfo> describe(const CodeObject& object);
 
@@ -14,6 +16,7 @@ Result<ProgramInfo> describe(const CodeObject& object);
 class Lifter {
  public:
   static Result<std::unique_ptr<Lifter>> open(const CodeObject& object);
+  static std::unique_ptr<Lifter> open(const CodeObject& object, Image image);
   virtual ~Lifter() = default;
 
   // Lifts the kernel and all that it can call. An instruction with no known meaning fails it, with the

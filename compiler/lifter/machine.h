@@ -28,6 +28,7 @@ struct Environment {
   bool has_stack_descriptor = false;  // private memory is reached by buffer instructions
   uint32_t stack_limit = 0;           // if the stack's size is not known
   llvm::Constant* image = nullptr;
+  std::function<llvm::DebugLoc(uint64_t address)> locate;  // set for a kernel that is to be checked
 };
 
 // The upper halves of flat addresses in group and private memory.

@@ -22,4 +22,5 @@ compiler_sources += files(
   'rows_memory.cpp',
   'rows_scalar.cpp',
   'rows_system.cpp',
+  'snapshot.cpp',
 )

@@ -1,5 +1,6 @@
 #include "compiler/lifter/routine.h"
 
+#include "compiler/kernel_ir.h"
 #include "compiler/lifter/recover.h"
 #include "compiler/lifter/rows.h"
 
@@ -10,6 +11,12 @@ using llvm::BasicBlock, llvm::StringRef, llvm::Value;
 
 Failure refusal(const Decoded& decoded, std::string_view why) {
   return fail(Errc::not_supported, "cannot lift `{}` at {:#x}: {}", decoded.text, decoded.address, why);
+}
+
+// These differ from what earlier generations mean by them. ttmp8 holds the wave's number in its group.
+bool is_beyond_gfx12(const Decoded& decoded) {
+  return decoded.is_call() || decoded.name().starts_with("image_") || decoded.name().contains("buffer_") ||
+         decoded.name() == "s_getreg_b32" || decoded.text.contains("ttmp8");
 }
 
 class Routine {
@@ -47,8 +54,11 @@ class Routine {
 
   Status lift(const Decoded& decoded) {
     machine_.address = decoded.address;
+    if (machine_.environment.locate) annotate(decoded);
     for (const Instruction& instruction : decoded.halves) {
       machine_.begin(instruction);
+      if (machine_.environment.generation >= 12 && is_beyond_gfx12(decoded))
+        return fail(Errc::not_supported, "in gfx12 code it has no known meaning");
       if (decoded.target || !decoded.falls_through || decoded.is_call())
         leave_block(decoded);
       else if (const Handler* handler = immortal<Table>().find(instruction.name))
@@ -59,6 +69,14 @@ class Routine {
     }
     machine_.commit();
     return {};
+  }
+
+  void annotate(const Decoded& decoded) {
+    machine_.SetCurrentDebugLocation(machine_.environment.locate(decoded.address));
+    if (decoded.name() != "s_barrier") return;
+    llvm::FunctionCallee marker = machine_.GetInsertBlock()->getModule()->getOrInsertFunction(
+        barrier_lanes_function, machine_.getVoidTy(), machine_.getInt1Ty());
+    machine_.CreateCall(marker, machine_.active())->setConvergent();
   }
 
   void leave_block(const Decoded& decoded) {

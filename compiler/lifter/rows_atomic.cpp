@@ -129,8 +129,10 @@ Value* apply(const Atomic& atomic, Place place, Value* data, Value* second) {
 
 void update(Machine& machine, Family family, const Atomic& atomic, uint8_t bits) {
   StringRef name = machine.instruction->name;
-  bool returns =
-      family == Family::group ? name.contains("_rtn_") : machine.modifier("glc") || machine.modifier("sc0");
+  const Modifier* hint = machine.modifier("th");
+  bool returns = family == Family::group ? name.contains("_rtn_")
+                                         : machine.modifier("glc") || machine.modifier("sc0") ||
+                                               (hint && hint->text.ends_with("RETURN"));
   unsigned address = returns ? 1 : 0, at = family == Family::buffer ? 0 : address + 1;
   Value *data = machine.read(machine.operand(at), {bits}), *second = nullptr;
   if (atomic.has_second) {

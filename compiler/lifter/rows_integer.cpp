@@ -173,8 +173,10 @@ void add_integer_rows(Table& table) {
       {"v_mad_i32_i24", lane([](I32 a, I32 b, I32 c) { return multiply_add(low24(a), low24(b), c); })},
       {"v_mad_u32_u16", lane([](U16 a, U16 b, U32 c) { return multiply_add(U32(a), U32(b), c); })},
       {"v_mad_i32_i16", lane([](I16 a, I16 b, I32 c) { return multiply_add(I32(a), I32(b), c); })},
-      {"v_mad_u64_u32", lane([](U32 a, U32 b, U64 c) { return multiply_add_long(U64(a), U64(b), c); })},
-      {"v_mad_i64_i32", lane([](I32 a, I32 b, I64 c) { return multiply_add_long(I64(a), I64(b), c); })},
+      {"v_mad_u64_u32 v_mad_co_u64_u32",
+       lane([](U32 a, U32 b, U64 c) { return multiply_add_long(U64(a), U64(b), c); })},
+      {"v_mad_i64_i32 v_mad_co_i64_i32",
+       lane([](I32 a, I32 b, I64 c) { return multiply_add_long(I64(a), I64(b), c); })},
 
       {"v_not_b16", lane([](U16 a) { return ~a; })},
       {"v_and_b16", lane([](U16 a, U16 b) { return a & b; })},

@@ -180,7 +180,7 @@ void add_memory_rows(Table& table) {
         {combine("ds_write2st64_ ds_store_2addr_stride64_", form.names),
          two_addresses(true, form, 64 * form.bytes)},
     });
-  for (unsigned count : {1, 2, 4, 8, 16}) {
+  for (unsigned count : {1, 2, 3, 4, 8, 16}) {
     std::string sizes = fmt::format("b{} dword{}", 32 * count, count > 1 ? fmt::format("x{}", count) : "");
     table.add(combine("s_load_", sizes), [=](Machine& machine) { load_scalar(machine, count); });
     table.add(combine("s_buffer_load_", sizes),

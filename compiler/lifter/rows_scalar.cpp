@@ -164,12 +164,16 @@ void add_scalar_rows(Table& table) {
   Meaning add_signed = [](I32 a, I32 b) { return overflowing(sadd_with_overflow, a, b, a + b); };
   Meaning multiply = [](I32 a, I32 b) { return a * b; };
   table.add({
-      {"s_add_u32", scalar([](U32 a, U32 b) { return add_carry(a, b); })},
-      {"s_addc_u32", scalar([](U32 a, U32 b, Bool c) { return add_carry(a, b, c); })},
-      {"s_sub_u32", scalar([](U32 a, U32 b) { return subtract_borrow(a, b); })},
-      {"s_subb_u32", scalar([](U32 a, U32 b, Bool c) { return subtract_borrow(a, b, c); })},
-      {"s_add_i32", scalar(add_signed)},
-      {"s_sub_i32", scalar([](I32 a, I32 b) { return overflowing(ssub_with_overflow, a, b, a - b); })},
+      {"s_add_u32 s_add_co_u32", scalar([](U32 a, U32 b) { return add_carry(a, b); })},
+      {"s_addc_u32 s_add_co_ci_u32", scalar([](U32 a, U32 b, Bool c) { return add_carry(a, b, c); })},
+      {"s_sub_u32 s_sub_co_u32", scalar([](U32 a, U32 b) { return subtract_borrow(a, b); })},
+      {"s_subb_u32 s_sub_co_ci_u32", scalar([](U32 a, U32 b, Bool c) { return subtract_borrow(a, b, c); })},
+      {"s_add_i32 s_add_co_i32", scalar(add_signed)},
+      {"s_sub_i32 s_sub_co_i32",
+       scalar([](I32 a, I32 b) { return overflowing(ssub_with_overflow, a, b, a - b); })},
+      {"s_add_nc_u64", scalar([](U64 a, U64 b) { return a + b; })},
+      {"s_sub_nc_u64", scalar([](U64 a, U64 b) { return a - b; })},
+      {"s_mul_u64", scalar([](U64 a, U64 b) { return a * b; })},
       {"s_mul_i32", scalar(multiply)},
       {"s_mul_hi_u32", scalar([](U32 a, U32 b) { return multiply_high(a, b); })},
       {"s_mul_hi_i32", scalar([](I32 a, I32 b) { return multiply_high(a, b); })},
@@ -198,7 +202,7 @@ void add_scalar_rows(Table& table) {
       {"s_pack_hh_b32_b16", scalar([](U32 a, U32 b) { return join_halves(a >> 16, b >> 16); })},
       {"s_movk_i32", with_constant([](I32, I32 k) { return k; })},
       {"s_cmovk_i32", with_constant([](I32 a, I32 k) { return choose(Bool(ir().scc()), k, a); })},
-      {"s_addk_i32", with_constant(add_signed)},
+      {"s_addk_i32 s_addk_co_i32", with_constant(add_signed)},
       {"s_mulk_i32", with_constant(multiply)},
   });
 }

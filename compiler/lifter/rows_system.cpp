@@ -101,25 +101,35 @@ void add_system_rows(Table& table) {
     constexpr unsigned gfx9_vmcnt_bits = 0xc00f;
     in_order(machine);
     if (machine.environment.generation == 9 ? !(machine.instruction->immediate & gfx9_vmcnt_bits)
-                                            : machine.instruction->name == "s_waitcnt_vscnt")
+                                            : machine.instruction->name == "s_waitcnt_vscnt" ||
+                                                  machine.instruction->name.starts_with("s_wait_storecnt"))
       release(machine);
   };
   table.add({
       {"s_nop v_nop s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_setprio "
-       "s_waitcnt_depctr "
+       "s_waitcnt_depctr s_wait_alu "
        "s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel s_trap",
        [](Machine& machine) { machine.ignore_modifiers(); }},
       // What was read before a wait may have changed after it.
-      {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt", wait},
+      {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt s_wait_loadcnt "
+       "s_wait_storecnt "
+       "s_wait_dscnt s_wait_kmcnt s_wait_loadcnt_dscnt s_wait_storecnt_dscnt s_wait_expcnt s_wait_samplecnt "
+       "s_wait_bvhcnt",
+       wait},
       {"buffer_gl0_inv", in_order},
-      {"buffer_gl1_inv buffer_wbinvl1 buffer_wbinvl1_vol buffer_invl2 buffer_wbl2 buffer_inv s_gl1_inv",
+      {"buffer_gl1_inv buffer_wbinvl1 buffer_wbinvl1_vol buffer_invl2 buffer_wbl2 buffer_inv s_gl1_inv "
+       "global_inv global_wb global_wbinv",
        fence(AtomicOrdering::SequentiallyConsistent, "agent")},
-      {"s_barrier",
+      // A wave arrives only as it waits, which is later than it may but never too early.
+      {"s_barrier_signal", in_order},
+      {"s_barrier s_barrier_wait",
        [=](Machine& machine) {
          in_order(machine);
          machine.CreateIntrinsic(amdgcn_s_barrier, {});
          in_order(machine);
        }},
+      // The barrier's word starts as zero, and each arrival brings the count.
+      {"ds_gws_init", [](Machine& machine) { machine.ignore_modifiers(); }},
       {"ds_gws_barrier", wait_for_grid},
       {"s_sleep",
        [](Machine& machine) { machine.CreateIntrinsic(amdgcn_s_sleep, {}, {machine.getInt32(0)}); }},

@@ -12,5 +12,5 @@ lifter_instructions = executable('lifter-instructions', 'instruction_test.cpp',
 
 foreach arch : ['gfx906', 'gfx90a', 'gfx1030', 'gfx1100']
   test('instructions-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, lifter_instructions],
-    suite: 'device', env: test_env, depends: libraries, timeout: 900)
+    suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
 endforeach

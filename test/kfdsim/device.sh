@@ -1,0 +1,32 @@
+#!/bin/bash
+# What the rocm device says when it cannot work, and that it works on every kind of simulated machine.
+# Usage: device.sh KFDSIM TERCEL FILL, where FILL is as for ../tools/compile.sh.
+# shellcheck disable=SC2016
+kfdsim=$(realpath "$1") tercel=$(realpath "$2") fill=$(realpath "$3")
+# shellcheck source=/dev/null
+source "${0%/*}/../tools/checks.sh"
+
+expect 0 '*Device 0: rocm*gfx1030, wave size 32*8192 MiB*' "$kfdsim" "$tercel" info
+expect 0 '*Device 0: rocm*gfx90a, wave size 64*Device 1: rocm*' "$kfdsim" --arch gfx90a --gpus 2 "$tercel" info
+expect 0 1 sh -c '"$@" | grep -c ": rocm"' sh "$kfdsim" --gpus 2 --deny 0 "$tercel" info
+expect 0 1 sh -c '"$@" | grep -c ": rocm"' sh "$kfdsim" --gpus 3 env ROCR_VISIBLE_DEVICES=' 2' "$tercel" info
+
+# Each time the default moves on to another kind.
+absent() { expect 0 "*Device 0: c*rocm: absent: $1" "$kfdsim" "${@:2}" "$tercel" info; }
+absent 'cannot open /dev/kfd: No such file*amdgpu kernel module*' sh -c 'rm "$TERCEL_KFDSIM/dev/kfd"; "$@"' sh
+absent 'cannot open /dev/kfd: Permission denied*usermod -aG render*' --deny kfd
+absent 'cannot open /dev/dri/renderD131*--device /dev/dri*' --deny 0
+absent 'the GPU is a gfx1150, which Tercel does not know*HSA_OVERRIDE_GFX_VERSION*' sh -c \
+  'sed -i s/100300/110500/ "$TERCEL_KFDSIM"/sys/class/kfd/kfd/topology/nodes/1/properties; "$@"' sh
+expect 2 '*Permission denied*' "$kfdsim" --deny kfd "$tercel" run --device rocm true
+
+echo 'kernel void fill(global int* out) { out[get_global_id(0)] = 3 * get_global_id(0); }' >fill.cl
+for arch in gfx906 gfx90a gfx942 gfx1100 gfx1201 gfx1030; do
+  expect 0 '' "$tercel" compile --arch "$arch" fill.cl
+  expect 0 '0 3 6 9' "$kfdsim" --arch "$arch" "$tercel" run "$fill" fill.co
+done
+for machine in '--kfd 1.6' '--kfd 1.13' '--caches --large-bar' '--no-atomics --no-mmio' '--cus 52'; do
+  read -ra options <<<"$machine"
+  expect 0 '0 3 6 9' "$kfdsim" "${options[@]}" "$tercel" run "$fill" fill.co
+done
+expect 1 '*MiB of VRAM are free. Free memory, or end other programs*' "$kfdsim" --vram 1 "$tercel" run "$fill" fill.co

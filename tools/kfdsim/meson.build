@@ -1,0 +1,17 @@
+kfdsim_sources = files(
+  'buffer.cpp',
+  'code_cache.cpp',
+  'compute_engine.cpp',
+  'copy_engine.cpp',
+  'dispatch.cpp',
+  'driver.cpp',
+  'drm.cpp',
+  'engine.cpp',
+  'events.cpp',
+  'gpu.cpp',
+  'kfd.cpp',
+  'memory.cpp',
+  'page_table.cpp',
+  'queues.cpp',
+  'scheduler.cpp',
+)
