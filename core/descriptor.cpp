@@ -31,8 +31,10 @@ Result<Descriptor> Descriptor::create(size_t size) {
 
 Result<Descriptor> Descriptor::open(const FileName& name) {
   std::string path = fmt::format("/proc/{}/fd/{}", name.process, name.descriptor);
-  // The number may have been reused, and merely opening some files has effects.
-  if (struct stat status{}; stat(path.c_str(), &status) == 0 && status.st_ino == name.inode) {
+  // The number may have been reused, and merely opening some files has effects. The system keeps other users
+  // out, except for root.
+  if (struct stat status{};
+      stat(path.c_str(), &status) == 0 && status.st_ino == name.inode && status.st_uid == geteuid()) {
     Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
     if (file.is_shared_memory() && file.name().inode == name.inode) return file;
   }

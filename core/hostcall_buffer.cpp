@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/gfx_hardware.h"
 #include "core/host_service.h"
 #include "core/kernel_heap.h"
 #include "core/log.h"
@@ -80,6 +81,7 @@ Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
     stacks->payloads = reinterpret_cast<Payload*>(stacks->headers + count);
     stacks->doorbell_handle = stacks->doorbell.handle();
     stacks->doorbell.set_mailbox(&stacks->mailbox);
+    if (GfxHardware* hardware = GfxHardware::of(device)) TRY(hardware->attach_interrupt(stacks->doorbell));
     buffer = new HostcallBuffer(device, *stacks);
     buffer->free_all_packets();
   }
@@ -122,8 +124,8 @@ void HostcallBuffer::serve_ready_packets() {
 
 void HostcallBuffer::listen() {
   auto has_news = [&] { return stacks_.ready != last_served_; };
-  // Only the host's own processor can interrupt it.
-  auto must_poll = [&] { return running_ > 0 && !device_.info().is_host_processor; };
+  const bool interrupts = device_.info().is_host_processor || GfxHardware::of(device_);
+  auto must_poll = [&] { return running_ > 0 && !interrupts; };
   for (;;) {
     Signal::any_changed().wait([&] { return has_news() || must_poll(); });
     if (Signal::any_changed().wait(has_news, Clock::now() + poll_interval)) serve_ready_packets();

@@ -60,7 +60,8 @@ Status check_part(const char* what, size_t first, size_t count, size_t total) {
 
 bool has_images(const Device& device) {
   const Target& target = *find_target(device.info().arch);
-  return target.major != 9 || target.minor < 4;
+  // gfx942 has no image instructions, and gfx12's descriptors are not written.
+  return target.major == 9 ? target.minor < 4 : target.major < 12;
 }
 
 unsigned ImageShape::full_levels() const {

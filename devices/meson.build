@@ -4,3 +4,4 @@ codegen_sources = files('generators.cpp')
 
 subdir('cpu')
 subdir('cuda')
+subdir('rocm')

@@ -6,8 +6,8 @@ suites += {'builtins': executable('builtins',
 
 # Some of the formats are wrong on purpose.
 hip_printf = custom_target(input: 'printf_test.hip', output: 'printf_test.hip.o', depend_files: 'capture.h',
-  command: [tercel, 'run', find_program('hipcc'), '-std=c++17', '-Wno-format', '-fPIC', '-Xarch_host', '-O0', '-c',
-    '@INPUT@', '-o', '@OUTPUT@'], depends: libaudit)
+  command: [hip_compiler, '-std=c++17', '-Wno-format', '-fPIC', '-Xarch_host', '-O0', '-c',
+    '@INPUT@', '-o', '@OUTPUT@'], depends: hip_compiler_needs)
 suites += {'hip-printf': executable('hip-printf', hip_printf, link_language: 'cpp',
   dependencies: [catch, cxx.find_library('amdhip64')],
 )}

@@ -1,10 +1,10 @@
 # -w: clang warns about the local array in the callable copy that it makes of each kernel.
-hsa_compile = [clang, '-cl-std=CL2.0', '--target=amdgcn-amd-amdhsa', '-mcpu=gfx1030', '-nogpulib', '-O2', '-w']
+hsa_compile = [clang, '-cl-std=CL2.0', '--target=amdgcn-amd-amdhsa', '-mcpu=' + test_arch, '-nogpulib', '-O2', '-w']
 hsa_bitcode = ['-Xclang', '-fembed-bitcode=all']
 hsa_code = []
 hsa_paths = ['-DSOURCES="@0@"'.format(meson.current_source_dir())]
 foreach name, build : {
-  'KERNELS': ['kernels.cl', hsa_bitcode],
+  'KERNELS': ['kernels.cl', hsa_bitcode, '-fvisibility=protected'],
   'IMPORTS_BITCODE': ['imports.cl', hsa_bitcode, '-Wl,-z,undefs'],
   'IMPORTS_MACHINE_CODE': ['imports.cl', [], '-Wl,-z,undefs'],
 }
@@ -19,7 +19,7 @@ hsail_assembler = custom_target(output: 'HSAILasm', command: ['cp', find_program
 suites += {'hsa': executable('hsa-test',
   'amd_test.cpp', 'executable_test.cpp', 'finalizer_test.cpp', 'image_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
   'signal_test.cpp', 'support.cpp', 'system_test.cpp',
-  cpp_args: hsa_paths,
+  cpp_args: [hsa_paths, '-DTEST_ARCH="@0@"'.format(test_arch), '-DWAVE_SIZE=@0@'.format(test_wave)],
   dependencies: [catch, fmt, threads],
   link_with: libhsa,
   link_depends: [hsa_code, hsail_assembler],

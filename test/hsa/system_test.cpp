@@ -78,18 +78,18 @@ TEST_CASE_METHOD(Runtime, "each attribute of an agent has the size that the spec
 
 TEST_CASE_METHOD(Runtime, "a GPU agent and its instruction set are named by the target") {
   CHECK(query<std::array<char, 64>>(hsa_agent_get_info, gpu, HSA_AGENT_INFO_NAME).data() ==
-        std::string("gfx1030"));
+        std::string(TEST_ARCH));
   CHECK(collect<hsa_isa_t>(hsa_agent_iterate_isas, host).empty());
   hsa_isa_t isa = collect<hsa_isa_t>(hsa_agent_iterate_isas, gpu).at(0), named{}, other{};
 
-  constexpr char name[] = "amdgcn-amd-amdhsa--gfx1030";
+  constexpr char name[] = "amdgcn-amd-amdhsa--" TEST_ARCH;
   CHECK(query<uint32_t>(hsa_isa_get_info_alt, isa, HSA_ISA_INFO_NAME_LENGTH) == sizeof name);
   CHECK(query<std::array<char, sizeof name>>(hsa_isa_get_info_alt, isa, HSA_ISA_INFO_NAME).data() ==
         std::string(name));
   OK(hsa_isa_from_name(name, &named));
   CHECK(named.handle == isa.handle);
   hsa_wavefront_t wavefront = collect<hsa_wavefront_t>(hsa_isa_iterate_wavefronts, isa).at(0);
-  CHECK(query<uint32_t>(hsa_wavefront_get_info, wavefront, HSA_WAVEFRONT_INFO_SIZE) == 32);
+  CHECK(query<uint32_t>(hsa_wavefront_get_info, wavefront, HSA_WAVEFRONT_INFO_SIZE) == WAVE_SIZE);
 
   bool compatible = true;
   OK(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx90a:xnack-", &other));

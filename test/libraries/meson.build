@@ -23,6 +23,6 @@ foreach arch, library : {'gfx1030': 'librocsparse.so', 'gfx90a': 'librocsparse.s
 endforeach
 
 foreach arch : library_targets
-  test('libraries-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, library_tests], suite: 'device',
-    env: test_env, depends: libraries, timeout: 900)
+  test('libraries-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, library_tests],
+    suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
 endforeach

@@ -1,0 +1,56 @@
+// A GPU as the KFD's topology describes it.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+
+#include "core/mapping.h"
+#include "devices/rocm/kfd_abi.h"
+
+namespace tercel::rocm {
+
+// The sizes that the kernel demands of the area in which a queue's waves are saved when it is preempted.
+struct SaveArea {
+  uint32_t control_bytes, bytes, debug_bytes;  // for each chiplet
+  uint32_t chiplets;
+
+  uint64_t total_bytes() const { return align_up(uint64_t{bytes + debug_bytes} * chiplets, page_bytes); }
+};
+
+struct Node {
+  unsigned generation() const { return target_version / 10000; }
+  std::string arch() const {
+    return fmt::format("gfx{}{}{:x}", generation(), target_version / 100 % 100, target_version % 100);
+  }
+  uint32_t compute_units() const { return simds / simds_per_unit; }
+  uint32_t engines() const { return arrays / arrays_per_engine; }
+
+  uint32_t vector_register_bytes() const {  // of a compute unit
+    if (generation() == 9) return target_version >= 90008 && target_version != 90012 ? 0x80000 : 0x40000;
+    return target_version == 110000 || target_version == 110001 || generation() == 12 ? 0x60000 : 0x40000;
+  }
+
+  SaveArea save_area() const {
+    constexpr uint32_t other_state_bytes = 0x4000 + 0x10000 + 0x1000;  // scalars, group memory, the rest
+    const uint32_t units = compute_units() / chiplets;
+    const uint32_t waves = generation() == 9 ? std::min(units * 40, engines() * 512) : units * 32;
+    uint32_t control =
+        align_up(sizeof(SaveAreaHeader) + 8 + waves * (generation() == 9 ? 8 : 12), page_bytes);
+    if (generation() == 10) control = std::min(control, 0x7000U);
+    const uint32_t bytes = control + units * (vector_register_bytes() + other_state_bytes);
+    return {stated_control_bytes ? stated_control_bytes : control,
+            stated_save_bytes ? stated_save_bytes : bytes, static_cast<uint32_t>(align_up(waves * 32, 64)),
+            chiplets};
+  }
+
+  uint32_t target_version = 0;  // 90010 is gfx90a
+  uint32_t simds = 0, simds_per_unit = 0, waves_per_simd = 0;
+  uint32_t arrays = 0, arrays_per_engine = 0, chiplets = 1;
+  uint32_t scratch_waves_per_unit = 32;
+  uint32_t gpu_id = 0, render_minor = 0;
+  uint32_t stated_control_bytes = 0, stated_save_bytes = 0;  // the newest kernels say what they demand
+};
+
+}  // namespace tercel::rocm

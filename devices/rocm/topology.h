@@ -1,0 +1,27 @@
+// The AMD GPUs that the kernel lists, and that this process can use.
+#pragma once
+
+#include "core/descriptor.h"
+#include "core/target.h"
+#include "devices/rocm/node.h"
+
+namespace tercel::rocm {
+
+struct Card : Node {
+  const Target* target = nullptr;  // whose code it runs
+  std::string name;
+  uint32_t vendor_id = 0, clock_mhz = 0, tick_khz = 0;
+  uint32_t group_memory_bytes = 0, cache_line_bytes = 0;
+  uint64_t cache_bytes = 0, vram_bytes = 0;
+  bool has_barriers = false;  // across groups: the GWS
+};
+
+// Failures say what the user can do about them.
+Result<Descriptor> open_kfd();
+Result<Descriptor> open_render_node(const Node& node);
+
+// Those that ROCR_VISIBLE_DEVICES leaves, in its order, found on the first call. Never empty. Nothing is kept
+// open, so a child of fork() can still use them.
+const Result<std::vector<Card>>& cards();
+
+}  // namespace tercel::rocm
