@@ -1,9 +1,7 @@
 #include "core/printf.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
-#include <map>
 
 #include "core/log.h"
 #include "core/printf_format.h"
@@ -20,50 +18,7 @@ struct Header {
 
 constexpr Header empty_header{.used = 0, .capacity = PrintfBuffer::capacity};
 
-struct Format {
-  std::vector<uint32_t> argument_bytes;
-  size_t record_bytes = sizeof(uint32_t);
-  std::string text;
-};
-
-// The metadata escapes only these. LLVM leaves a backslash as it is, so any other stands for itself.
-std::string unescape(std::string_view text) {
-  static constexpr std::pair<std::string_view, char> escapes[] = {
-      {"\\a", '\a'}, {"\\b", '\b'}, {"\\f", '\f'}, {"\\n", '\n'},
-      {"\\r", '\r'}, {"\\v", '\v'}, {"\\72", ':'}, {"\\134", '\\'}};
-  std::string out;
-  while (!text.empty()) {
-    const auto* escape =
-        std::ranges::find_if(escapes, [&](auto& row) { return text.starts_with(row.first); });
-    bool plain = escape == std::end(escapes);
-    out += plain ? text.front() : escape->second;
-    text.remove_prefix(plain ? 1 : escape->first.size());
-  }
-  return out;
-}
-
-// An entry is "id:count:size:…:size:text". The count includes arguments that the text does not use, and those
-// have no size, so the colons decide.
-std::map<uint32_t, Format> parse_formats(std::span<const std::string> entries) {
-  std::map<uint32_t, Format> formats;
-  for (std::string_view entry : entries) {
-    std::vector<uint32_t> numbers;
-    for (;;) {
-      uint32_t number = 0;
-      auto [end, error] = std::from_chars(entry.begin(), entry.end(), number);
-      if (error != std::errc() || end == entry.end() || *end != ':') break;
-      numbers.push_back(number);
-      entry = {end + 1, entry.end()};
-    }
-    if (numbers.size() < 2) continue;
-    Format format{.argument_bytes = {numbers.begin() + 2, numbers.end()}, .text = unescape(entry)};
-    for (uint32_t size : format.argument_bytes) format.record_bytes += size;
-    formats[numbers[0]] = std::move(format);
-  }
-  return formats;
-}
-
-std::string format_record(const Format& format, Bytes arguments) {
+std::string format_record(const PrintfFormat& format, Bytes arguments) {
   auto size = format.argument_bytes.begin();
   return format_printf(format.text, [&](bool) -> std::optional<Bytes> {
     if (size == format.argument_bytes.end()) return {};
@@ -93,7 +48,7 @@ void PrintfBuffer::print(std::span<const std::string> formats) {
 
   constexpr size_t room = capacity - sizeof(Header);
   const size_t used = std::min<size_t>(header.used, room);
-  const std::map<uint32_t, Format> by_id = parse_formats(formats);
+  const std::map<uint32_t, PrintfFormat> by_id = parse_formats(formats);
   std::string text;
   Bytes records(address() + sizeof(Header), used);
   while (records.size() >= sizeof(uint32_t)) {

@@ -134,7 +134,44 @@ bool append_conversion(std::string& out, std::string_view& text, const NextArgum
   return true;
 }
 
+// The metadata escapes only these. LLVM leaves a backslash as it is, so any other stands for itself.
+std::string unescape(std::string_view text) {
+  static constexpr std::pair<std::string_view, char> escapes[] = {
+      {"\\a", '\a'}, {"\\b", '\b'}, {"\\f", '\f'}, {"\\n", '\n'},
+      {"\\r", '\r'}, {"\\v", '\v'}, {"\\72", ':'}, {"\\134", '\\'}};
+  std::string out;
+  while (!text.empty()) {
+    const auto* escape =
+        std::ranges::find_if(escapes, [&](auto& row) { return text.starts_with(row.first); });
+    bool plain = escape == std::end(escapes);
+    out += plain ? text.front() : escape->second;
+    text.remove_prefix(plain ? 1 : escape->first.size());
+  }
+  return out;
+}
+
 }  // namespace
+
+// An entry is "id:count:size:…:size:text". The count includes arguments that the text does not use, and those
+// have no size, so the colons decide.
+std::map<uint32_t, PrintfFormat> parse_formats(std::span<const std::string> entries) {
+  std::map<uint32_t, PrintfFormat> formats;
+  for (std::string_view entry : entries) {
+    std::vector<uint32_t> numbers;
+    for (;;) {
+      uint32_t number = 0;
+      auto [end, error] = std::from_chars(entry.begin(), entry.end(), number);
+      if (error != std::errc() || end == entry.end() || *end != ':') break;
+      numbers.push_back(number);
+      entry = {end + 1, entry.end()};
+    }
+    if (numbers.size() < 2) continue;
+    PrintfFormat format{.argument_bytes = {numbers.begin() + 2, numbers.end()}, .text = unescape(entry)};
+    for (uint32_t size : format.argument_bytes) format.record_bytes += size;
+    formats[numbers[0]] = std::move(format);
+  }
+  return formats;
+}
 
 std::string format_printf(std::string_view format, const NextArgument& next) {
   std::string out;

@@ -3,12 +3,23 @@
 
 #include <cstdio>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "core/types.h"
 
 namespace tercel {
+
+// One of OpenCL's printf calls.
+struct PrintfFormat {
+  std::vector<uint32_t> argument_bytes;
+  size_t record_bytes = sizeof(uint32_t);
+  std::string text;
+};
+
+// By their ids, from the entries of a code object's amdhsa.printf.
+std::map<uint32_t, PrintfFormat> parse_formats(std::span<const std::string> entries);
 
 // Gives the bytes of the call's next argument, or nothing after the last. For a string they are its
 // characters.
