@@ -74,8 +74,11 @@ extern "C" char* la_objsearch(const char* name, uintptr_t*, unsigned stage) {
 
   for (size_t i = 0; i < length; ++i) path[folder_length + i] = file[i];
   char* end = path + folder_length + length;
-  if (hip_generation && !file[length] && (after(file, "libamdhip64.so") || after(file, "libhiprtc.so"))) {
-    end[0] = '.', end[1] = hip_generation, end[2] = '\0';
+  const bool is_comgr = after(file, "libamd_comgr.so");
+  if (hip_generation && !file[length] &&
+      (is_comgr || after(file, "libamdhip64.so") || after(file, "libhiprtc.so"))) {
+    const char comgr_generation = hip_generation < '7' ? '2' : '3';
+    end[0] = '.', end[1] = is_comgr ? comgr_generation : hip_generation, end[2] = '\0';
     if (exists(path)) return path;
   }
   *end = '\0';

@@ -3,8 +3,7 @@
 
 #include <filesystem>
 
-#include "core/error.h"
-#include "core/types.h"
+#include "core/mapping.h"
 
 namespace tercel {
 
@@ -17,7 +16,7 @@ class Binary {
 
   static Result<Binary> open(const std::filesystem::path& path);
 
-  // Its bundles, or itself if it is a code object.
+  // Its bundles, or the code object that it is or that it holds as an ACL binary.
   Result<std::vector<Bytes>> containers() const;
 
   // The symbols that it cannot load without, and for which it names a library and a version.
@@ -27,14 +26,9 @@ class Binary {
   bool is_dynamic() const;
 
  private:
-  struct Unmap {
-    size_t size;
-    void operator()(std::byte* base) const;
-  };
-
   Bytes bytes() const { return {mapping_.get(), mapping_.get_deleter().size}; }
 
-  std::unique_ptr<std::byte, Unmap> mapping_;
+  Mapping mapping_;
 };
 
 }  // namespace tercel

@@ -8,10 +8,11 @@
 #include <future>
 #include <set>
 
-#include "core/compiler.h"
+#include "core/bundle.h"
 #include "core/environment.h"
 #include "core/program.h"
 #include "core/thread.h"
+#include "core/toolchain.h"
 #include "tools/binary.h"
 #include "tools/commands.h"
 #include "tools/target_choice.h"
@@ -103,7 +104,38 @@ class Report {
   bool has_problems_ = false;
 };
 
-Result<int> inspect_file(const InspectOptions& options, std::string arch) {
+// Any processor's code can be printed. With none asked for, a container that does not suit `arch` gives its
+// first.
+Result<std::string> printed(const InspectOptions& options, Bytes container, std::string_view arch) {
+  const std::vector<std::string> held = TRY(targets_in(container));
+  std::vector<BundleEntry> entries;
+  for (const std::string& target : held) entries.push_back({target, bytes_of(target)});
+  Result<Bytes> chosen = choose_entry(entries, arch);
+  if (!chosen && !held.empty() && setting("TERCEL_ARCH").empty()) chosen = entries.front().code;
+
+  Pipeline pipeline{{.target = std::string(text_of(TRY(chosen))), .kernel = options.kernel}};
+  SourceFile code{options.file, std::string(text_of(container))};
+  if (is_bundle(container)) code = TRY(pipeline.run({Step::unbundle}, std::move(code)));
+  return TRY(pipeline.run({options.ir ? Step::print_ir : Step::disassemble}, std::move(code))).text;
+}
+
+Status print_code(const InspectOptions& options, std::span<const Bytes> containers, std::string_view arch) {
+  bool any = false;
+  for (Bytes container : containers) {
+    const std::string text = TRY(printed(options, container, arch));
+    fmt::print("{}", text);
+    any |= !text.empty();
+  }
+  if (any) return {};
+  return fail(Errc::not_found, "it has no {}",
+              options.kernel.empty() ? "device code" : "kernel " + options.kernel);
+}
+
+Result<int> inspect_file(const InspectOptions& options) {
+  const bool prints_code = options.disassemble || options.ir;
+  if (!prints_code && !options.kernel.empty())
+    return fail(Errc::invalid_argument, "--kernel needs --disassemble or --ir");
+  std::string arch = prints_code ? setting("TERCEL_ARCH") : TRY(presented_arch());
   Binary binary = TRY(Binary::open(options.file));
   std::vector<Bytes> containers = TRY(binary.containers());
   std::vector<Binary::Import> imports = TRY(binary.imports());
@@ -116,6 +148,10 @@ Result<int> inspect_file(const InspectOptions& options, std::string arch) {
     all_targets.insert(held.begin(), held.end());
   }
   if (setting("TERCEL_ARCH").empty()) arch = choice.best();
+  if (prints_code) {
+    TRY(print_code(options, containers, arch));
+    return 0;
+  }
 
   Report report(options);
   fmt::print("Targets: {}\n", all_targets.empty() ? "none" : fmt::to_string(fmt::join(all_targets, ", ")));
@@ -127,8 +163,7 @@ Result<int> inspect_file(const InspectOptions& options, std::string arch) {
 }  // namespace
 
 int inspect(const InspectOptions& options) {
-  Result<std::string> arch = presented_arch();
-  Result<int> status = arch ? inspect_file(options, *arch) : Failure(arch.error());
+  Result<int> status = inspect_file(options);
   if (!status) fmt::print(stderr, "tercel: {}: {}\n", options.file, status.error().message);
   return status.value_or(exit_usage);
 }

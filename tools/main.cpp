@@ -29,11 +29,32 @@ void add_inspect_options(CLI::App& command, tercel::InspectOptions& options) {
       ->type_name("N")
       ->check(CLI::Range(1, INT_MAX).description(""));
   command.add_flag("--quiet", options.quiet, "List only the kernels that fail");
+  CLI::Option* disassemble =
+      command.add_flag("--disassemble", options.disassemble, "Print the machine code instead");
+  command.add_flag("--ir", options.ir, "Print the embedded or lifted LLVM IR instead")->excludes(disassemble);
+  command.add_option("--kernel", options.kernel, "Print only this kernel's")->type_name("SYMBOL");
+}
+
+void add_compile_options(CLI::App& command, tercel::CompileOptions& options) {
+  command.add_option("FILE", options.file, "OpenCL C, HIP, BRIG, gfx assembly or LLVM IR")->required();
+  add_variable(command, "--arch", "TERCEL_ARCH", "gfxN", "The target to compile for");
+  command.add_option("-o,--output", options.output, "The code object to write")->type_name("FILE");
+  command.add_option("--language", options.language, "The language, if the file's name does not tell it")
+      ->transform(CLI::IsMember({"opencl", "hip", "brig", "assembly", "ir"}, CLI::ignore_case));
+  for (auto [flag, value] : {std::pair{"-D", "NAME[=VALUE]"}, {"-I", "FOLDER"}}) {
+    auto add = [&options, flag](const std::string& text) { options.for_clang.push_back(flag + text); };
+    command.add_option_function<std::string>(flag, add, "As in C")->type_name(value)->trigger_on_parse();
+  }
+  command.footer(
+      "Options for clang follow --:\n  tercel compile scan.cl --arch gfx90a -o scan.co -- -cl-std=CL2.0");
 }
 
 // How many arguments are ours. The parser never sees the rest, so the command gets them untouched.
 int count_own_arguments(const CLI::App& run, int argc, char** argv) {
-  if (argc < 2 || argv[1] != run.get_name()) return argc;
+  if (argc < 2) return argc;
+  if (argv[1] == std::string_view("compile"))
+    return std::find(argv, argv + argc, std::string_view("--")) - argv;
+  if (argv[1] != run.get_name()) return argc;
   int count = 2;
   while (count < argc && argv[count][0] == '-' && std::string_view(argv[count]) != "--") {
     const CLI::Option* option = run.get_option_no_throw(argv[count]);
@@ -48,6 +69,12 @@ int main(int argc, char** argv) {
   CLI::App app("Tercel runs HIP, OpenCL and HSA programs.", "tercel");
   app.set_version_flag("--version", "tercel " TERCEL_VERSION);
   app.require_subcommand(0, 1);
+  app.footer(
+      "To see what Tercel would run on, and to build and run a program:\n"
+      "  tercel info\n"
+      "  tercel run hipcc app.hip -o app\n"
+      "  tercel run ./app\n\n"
+      "Each subcommand has its own --help, and `man tercel` lists the environment variables.");
 
   CLI::App& run = *app.add_subcommand("run", "Run a command with Tercel as its HSA, HIP and OpenCL runtime");
   run.footer(
@@ -55,22 +82,35 @@ int main(int argc, char** argv) {
       "  tercel run hipcc app.hip -o app\n"
       "  tercel run --device cpu ./app");
   add_device_options(run);
+  tercel::RunOptions run_options;
+  run.add_flag("--check", run_options.check, "Check kernels for bad accesses, races and divergent barriers");
+  run.add_option("--trace", run_options.trace_file, "Write a timeline for Perfetto, and sum up the kernels")
+      ->type_name("FILE");
   CLI::App& info = *app.add_subcommand("info", "List the devices, and say why a kind is absent");
   add_device_options(info);
   CLI::App& inspect =
       *app.add_subcommand("inspect", "List a binary's targets and kernels, and what Tercel lacks");
   tercel::InspectOptions inspect_options;
   add_inspect_options(inspect, inspect_options);
+  CLI::App& compile = *app.add_subcommand("compile", "Compile a source file to a code object");
+  tercel::CompileOptions compile_options;
+  add_compile_options(compile, compile_options);
+  CLI::App& cache = *app.add_subcommand("cache", "Show or clear the cache of compiled kernels");
+  cache.footer("TERCEL_CACHE_DIR moves the cache.");
+  CLI::App& clear = *cache.add_subcommand("clear", "Remove its entries (or --clear)")->alias("--clear");
 
   int own = count_own_arguments(run, argc, argv);
   char** command = argv + own + (own < argc && std::string_view(argv[own]) == "--");
   try {
     app.parse(own, argv);
-    if (!run && !info && !inspect) throw CLI::RequiredError::Subcommand(1);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
     if (run && !*command) throw CLI::RequiredError("A command to run");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) ? tercel::exit_usage : 0;
   }
+  compile_options.for_clang.insert(compile_options.for_clang.end(), command, argv + argc);
+  if (cache) return tercel::cache(clear.parsed());
+  if (compile) return tercel::compile(compile_options);
   if (inspect) return tercel::inspect(inspect_options);
-  return run ? tercel::run(command) : tercel::info();
+  return run ? tercel::run(command, run_options) : tercel::info();
 }

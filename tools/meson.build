@@ -2,11 +2,19 @@ bin_to_libraries = run_command('realpath', '--canonicalize-missing', '--no-symli
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / library_dir,
   check: true).stdout().strip()
 
-tercel = executable('tercel', 'binary.cpp', 'info.cpp', 'inspect.cpp', 'main.cpp', 'run.cpp',
-  'target_choice.cpp',
+tercel = executable('tercel', 'binary.cpp', 'cache.cpp', 'compile.cpp', 'info.cpp', 'inspect.cpp', 'main.cpp', 'run.cpp',
+  'supervise.cpp', 'target_choice.cpp', 'timeline.cpp',
   cpp_args: audit_name,
-  dependencies: [core, dependency('CLI11')],
+  dependencies: [core, dependency('CLI11'), dependency('nlohmann_json')],
   # Optimising CLI11 takes long and gains nothing.
+  override_options: ['optimization=0'],
+  install: true,
+  install_rpath: '$ORIGIN' / bin_to_libraries,
+)
+install_man('tercel.1')
+
+kfdsim = executable('tercel-kfdsim', 'kfdsim/machine.cpp', 'kfdsim/main.cpp',
+  dependencies: [core, kfd_headers],
   override_options: ['optimization=0'],
   install: true,
   install_rpath: '$ORIGIN' / bin_to_libraries,

@@ -10,6 +10,7 @@
 #include "core/environment.h"
 #include "core/target.h"
 #include "tools/commands.h"
+#include "tools/supervise.h"
 #include "tools/target_choice.h"
 
 namespace tercel {
@@ -72,17 +73,31 @@ Status prepare_environment(const char* command) {
   return redirect_libraries();
 }
 
-}  // namespace
+Status choose_checked_devices() {
+  if (setting("TERCEL_DEVICE").empty()) set("TERCEL_DEVICE", "cpu");
+  for (const std::string& kind : split(setting("TERCEL_DEVICE"), ','))
+    if (kind != "cpu") return fail(Errc::invalid_argument, "--check needs the cpu device, not '{}'", kind);
+  return {};
+}
 
-int run(char* const* command) {
-  if (Status prepared = prepare_environment(command[0]); !prepared) {
-    fmt::print(stderr, "tercel: {}\n", prepared.error().message);
-    return exit_usage;
-  }
+int execute(char* const* command) {
   execvp(command[0], command);
   int cause = errno;
   fmt::print(stderr, "tercel: cannot run '{}': {}\n", command[0], std::generic_category().message(cause));
   return cause == ENOENT ? exit_not_found : exit_cannot_execute;
+}
+
+}  // namespace
+
+int run(char* const* command, const RunOptions& options) {
+  Result<int> status = [&]() -> Result<int> {
+    if (options.check) TRY(choose_checked_devices());
+    TRY(prepare_environment(command[0]));
+    if (!options.check && options.trace_file.empty()) return execute(command);
+    return supervise(options, [&] { return execute(command); });
+  }();
+  if (!status) fmt::print(stderr, "tercel: {}\n", status.error().message);
+  return status.value_or(exit_usage);
 }
 
 }  // namespace tercel

@@ -7,7 +7,9 @@
 
 #include "api/hip/pool.h"
 #include "api/hip/thread_state.h"
+#include "api/hip/trace/tracer.h"
 #include "core/environment.h"
+#include "core/exit_hooks.h"
 #include "core/log.h"
 
 namespace tercel::hip {
@@ -24,7 +26,7 @@ void log_unreported(const Status& status) {
 }
 
 void finish_at_exit() {
-  Deadline deadline = Clock::now() + exit_patience;
+  static const Deadline deadline = Clock::now() + exit_patience;
   for (Context* context : contexts()) {
     for (const Ref<Event>& event : context->unfinished()) {
       auto finished = std::make_shared<std::promise<void>>();
@@ -59,7 +61,7 @@ struct Contexts {
     for (int place = 0; std::cmp_less(place, opened.size()); ++place)
       if (!std::ranges::count(places, place)) places.push_back(place);
     for (int place : places) all.push_back(new Context(*opened[place], all.size(), place));
-    std::atexit(finish_at_exit);
+    at_exit(finish_at_exit);
     return {};
   }
 
@@ -92,6 +94,7 @@ void Stream::add_waits(Batch& batch) const {
 }
 
 Ref<Event> Stream::enqueue(Batch batch) {
+  if (has_tracer) trace_commands(batch, context.ordinal, id);
   auto done = std::make_shared<Event>();
   std::unique_lock lock(context.mutex_);
   context.retire();
@@ -110,6 +113,7 @@ Ref<Event> Stream::enqueue(Batch batch) {
 // Other streams need not know of this batch: nothing can be ordered after it until the call returns.
 Status Stream::run(Batch batch) {
   if (thread_state().in_callback) TRY(check_may_wait(unfinished()));
+  if (has_tracer) trace_commands(batch, context.ordinal, id);
   {
     std::lock_guard lock(context.mutex_);
     context.retire();

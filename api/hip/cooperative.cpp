@@ -8,6 +8,7 @@
 #include "api/hip/module.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
+#include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {
 namespace {
@@ -85,7 +86,7 @@ extern "C" {
 
 hipError_t hipLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** parameters,
                                       unsigned shared_bytes, hipStream_t stream) {
-  return entry(__func__, [&] {
+  return entry(showing(__func__, function, grid, block, parameters, shared_bytes, stream), [&] {
     return launch_registered(function, cooperative(grid, block, shared_bytes, stream, parameters));
   });
 }
@@ -94,10 +95,13 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned gri
                                             unsigned grid_z, unsigned block_x, unsigned block_y,
                                             unsigned block_z, unsigned shared_bytes, hipStream_t stream,
                                             void** parameters) {
-  return entry(__func__, [&] {
-    return launch_function(function, cooperative({grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
-                                                 shared_bytes, stream, parameters));
-  });
+  return entry(showing(__func__, function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                       stream, parameters),
+               [&] {
+                 return launch_function(function,
+                                        cooperative({grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
+                                                    shared_bytes, stream, parameters));
+               });
 }
 
 hipError_t hipLaunchCooperativeKernelMultiDevice(hipLaunchParams* launches, int count, unsigned flags) {

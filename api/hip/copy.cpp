@@ -4,6 +4,7 @@
 #include "api/hip/generation.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
+#include "api/hip/trace/tracer.h"
 #include "include/tercel/hip5.h"
 #include "include/tercel/hip6.h"
 
@@ -138,41 +139,46 @@ Status copy_described(const hipMemcpy3DParms* description, Order order) {
 extern "C" {
 
 hipError_t hipMemcpy(void* dst, const void* src, size_t size, CopyKind kind) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, {}); });
+  return entry(showing(__func__, dst, src, size, kind), [&] { return copy_bytes(dst, src, size, kind, {}); });
 }
 
 hipError_t hipMemcpyWithStream(void* dst, const void* src, size_t size, CopyKind kind, hipStream_t stream) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, {stream}); });
+  return entry(showing(__func__, dst, src, size, kind, stream),
+               [&] { return copy_bytes(dst, src, size, kind, {stream}); });
 }
 
 hipError_t hipMemcpyAsync(void* dst, const void* src, size_t size, CopyKind kind, hipStream_t stream) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, kind, async_on(stream)); });
+  return entry(showing(__func__, dst, src, size, kind, stream),
+               [&] { return copy_bytes(dst, src, size, kind, async_on(stream)); });
 }
 
 hipError_t hipMemcpyHtoD(void* dst, const void* src, size_t size) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, CopyKind::host_to_device, {}); });
+  return entry(showing(__func__, dst, src, size),
+               [&] { return copy_bytes(dst, src, size, CopyKind::host_to_device, {}); });
 }
 
 hipError_t hipMemcpyHtoDAsync(void* dst, const void* src, size_t size, hipStream_t stream) {
-  return entry(__func__,
+  return entry(showing(__func__, dst, src, size, stream),
                [&] { return copy_bytes(dst, src, size, CopyKind::host_to_device, async_on(stream)); });
 }
 
 hipError_t hipMemcpyDtoH(void* dst, const void* src, size_t size) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, CopyKind::device_to_host, {}); });
+  return entry(showing(__func__, dst, src, size),
+               [&] { return copy_bytes(dst, src, size, CopyKind::device_to_host, {}); });
 }
 
 hipError_t hipMemcpyDtoHAsync(void* dst, const void* src, size_t size, hipStream_t stream) {
-  return entry(__func__,
+  return entry(showing(__func__, dst, src, size, stream),
                [&] { return copy_bytes(dst, src, size, CopyKind::device_to_host, async_on(stream)); });
 }
 
 hipError_t hipMemcpyDtoD(void* dst, const void* src, size_t size) {
-  return entry(__func__, [&] { return copy_bytes(dst, src, size, CopyKind::device_to_device, {}); });
+  return entry(showing(__func__, dst, src, size),
+               [&] { return copy_bytes(dst, src, size, CopyKind::device_to_device, {}); });
 }
 
 hipError_t hipMemcpyDtoDAsync(void* dst, const void* src, size_t size, hipStream_t stream) {
-  return entry(__func__,
+  return entry(showing(__func__, dst, src, size, stream),
                [&] { return copy_bytes(dst, src, size, CopyKind::device_to_device, async_on(stream)); });
 }
 

@@ -4,6 +4,7 @@
 #include "api/hip/device.h"
 #include "api/hip/generation.h"
 #include "api/hip/thread_state.h"
+#include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {
 namespace {
@@ -43,7 +44,7 @@ hipError_t hipGetDevice(int* out) {
 }
 
 hipError_t hipSetDevice(int ordinal) {
-  return entry(__func__, [&] { return choose(ordinal); });
+  return entry(showing(__func__, ordinal), [&] { return choose(ordinal); });
 }
 
 // Every device can be used, so the first of the list becomes the default.

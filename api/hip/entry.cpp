@@ -2,6 +2,8 @@
 
 #include "api/hip/context.h"
 #include "api/hip/generation.h"
+#include "api/hip/trace/tracer.h"
+#include "core/journal.h"
 #include "core/log.h"
 
 namespace tercel::hip {
@@ -27,9 +29,11 @@ hipError_t report(const char* name, Call call, const Error& error) {
 }  // namespace
 
 hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* closure) {
+  Span span(Activity::call, name);
   hipError_t code = hipSuccess;
   bool outer_is_per_thread = std::exchange(is_per_thread, std::exchange(next_is_per_thread, false));
   try {
+    std::unique_ptr<TracedCall> traced = has_tracer ? std::make_unique<TracedCall>(name) : nullptr;
     Status status = call >= Call::deviceless ? Status() : open_contexts();
     if (status) status = body(closure);
     if (status)

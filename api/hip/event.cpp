@@ -6,6 +6,7 @@
 #include "api/hip/graph/capture.h"
 #include "api/hip/shared_event.h"
 #include "api/hip/stream.h"
+#include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {
 namespace {
@@ -81,7 +82,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 }
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-  return entry(__func__, [&] { return record(event, stream); });
+  return entry(showing(__func__, event, stream), [&] { return record(event, stream); });
 }
 
 hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned flags) {
@@ -98,7 +99,7 @@ hipError_t hipEventQuery(hipEvent_t event) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  return entry(__func__, [&]() -> Status {
+  return entry(showing(__func__, event), [&]() -> Status {
     Ref<Marker> marker = TRY(lookup(event));
     TRY(check_not_captured(*marker));
     return marker->context.synchronize(marker->unfinished());

@@ -1,4 +1,5 @@
 // The hipMemset family.
+#include "api/hip/trace/tracer.h"
 #include "api/hip/transfer.h"
 
 namespace tercel::hip {
@@ -38,11 +39,12 @@ Status fill_rows(void* dst, size_t pitch, Element value, size_t count, size_t he
 extern "C" {
 
 hipError_t hipMemset(void* dst, int value, size_t size) {
-  return entry(__func__, [&] { return fill<uint8_t>(dst, value, size, {}); });
+  return entry(showing(__func__, dst, value, size), [&] { return fill<uint8_t>(dst, value, size, {}); });
 }
 
 hipError_t hipMemsetAsync(void* dst, int value, size_t size, hipStream_t stream) {
-  return entry(__func__, [&] { return fill<uint8_t>(dst, value, size, async_on(stream)); });
+  return entry(showing(__func__, dst, value, size, stream),
+               [&] { return fill<uint8_t>(dst, value, size, async_on(stream)); });
 }
 
 hipError_t hipMemsetD8(void* dst, uint8_t value, size_t count) {

@@ -4,11 +4,10 @@
 
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
+#include "core/mapping.h"
 
 namespace tercel::hip {
 namespace {
-
-constexpr size_t page_bytes = 4096;
 
 struct Hinted {
   Range range;

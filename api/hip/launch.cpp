@@ -10,6 +10,7 @@
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
 #include "api/hip/thread_state.h"
+#include "api/hip/trace/tracer.h"
 #include "core/cooperative.h"
 #include "include/tercel/hip6.h"
 
@@ -168,7 +169,7 @@ extern "C" {
 
 hipError_t hipLaunchKernel(const void* function, dim3 grid, dim3 block, void** parameters,
                            size_t shared_bytes, hipStream_t stream) {
-  return entry(__func__, [&] {
+  return entry(showing(__func__, function, grid, block, parameters, shared_bytes, stream), [&] {
     return launch_registered(function, {in_blocks(grid, block), shared_bytes, stream, parameters});
   });
 }
@@ -176,11 +177,12 @@ hipError_t hipLaunchKernel(const void* function, dim3 grid, dim3 block, void** p
 // The one flag permits reordering, and running in order satisfies it.
 hipError_t hipExtLaunchKernel(const void* function, dim3 grid, dim3 block, void** parameters,
                               size_t shared_bytes, hipStream_t stream, hipEvent_t start, hipEvent_t stop,
-                              int /*flags*/) {
-  return entry(__func__, [&] {
-    return launch_registered(
-        function, {in_blocks(grid, block), shared_bytes, stream, parameters, nullptr, start, stop});
-  });
+                              int flags) {
+  return entry(
+      showing(__func__, function, grid, block, parameters, shared_bytes, stream, start, stop, flags), [&] {
+        return launch_registered(
+            function, {in_blocks(grid, block), shared_bytes, stream, parameters, nullptr, start, stop});
+      });
 }
 
 hipError_t hipLaunchKernelExC(const v7::hipLaunchConfig_t* config, const void* function, void** parameters) {
@@ -220,10 +222,12 @@ void hipLaunchKernelGGLImpl(const void* function, const dim3& grid, const dim3& 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                  hipStream_t stream, void** parameters, void** extra) {
-  return entry(__func__, [&] {
-    Geometry geometry = in_blocks({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
-    return launch_function(function, {geometry, shared_bytes, stream, parameters, extra});
-  });
+  return entry(showing(__func__, function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                       stream, parameters, extra),
+               [&] {
+                 Geometry geometry = in_blocks({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
+                 return launch_function(function, {geometry, shared_bytes, stream, parameters, extra});
+               });
 }
 
 // Deviceless, because the compiler's code skips the launch in silence if this fails.
@@ -275,11 +279,14 @@ hipError_t hipLaunchByPtr(const void* function) {
 hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
                                     uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
                                     hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
-                                    hipEvent_t stop, uint32_t /*flags*/) {
-  return entry(__func__, [&] {
-    Geometry geometry = in_threads({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
-    return launch_function(function, {geometry, shared_bytes, stream, parameters, extra, start, stop});
-  });
+                                    hipEvent_t stop, uint32_t flags) {
+  return entry(showing(__func__, function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                       stream, parameters, extra, start, stop, flags),
+               [&] {
+                 Geometry geometry = in_threads({grid_x, grid_y, grid_z}, {block_x, block_y, block_z});
+                 return launch_function(function,
+                                        {geometry, shared_bytes, stream, parameters, extra, start, stop});
+               });
 }
 
 hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,

@@ -1,9 +1,15 @@
 // What the library says of itself: its version, its entry points, and the calls that AMD's tools make.
 #include <dlfcn.h>
+#include <elf.h>
+#include <fmt/format.h>
 
 #include "api/hip/entry.h"
 #include "api/hip/generation.h"
+#include "core/journal.h"
+#include "core/types.h"
 #include "include/tercel/hip6.h"
+
+extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;  // from the linker
 
 namespace tercel::hip {
 namespace {
@@ -35,6 +41,28 @@ Status find_entry_point(const char* name, void** out, int version, v6::SymbolCho
   return {};
 }
 
+// The library's GNU build ID, in hexadecimal.
+struct Build {
+  Build() {
+    for (const Elf64_Phdr& segment : std::span(at<Elf64_Phdr>(__ehdr_start.e_phoff), __ehdr_start.e_phnum))
+      for (size_t next = segment.p_vaddr;
+           segment.p_type == PT_NOTE && next < segment.p_vaddr + segment.p_memsz;) {
+        auto [name_bytes, bytes, type] = *at<Elf64_Nhdr>(next);
+        next = align_up(next + sizeof(Elf64_Nhdr) + name_bytes, segment.p_align);
+        if (type == NT_GNU_BUILD_ID)
+          hash = fmt::format("{:02x}", fmt::join(std::span(at<uint8_t>(next), bytes), ""));
+        next = align_up(next + bytes, segment.p_align);
+      }
+  }
+
+  template <class T>
+  static const T* at(size_t offset) {
+    return reinterpret_cast<const T*>(reinterpret_cast<uintptr_t>(&__ehdr_start) + offset);
+  }
+
+  std::string hash;
+};
+
 }  // namespace
 
 extern "C" {
@@ -59,25 +87,21 @@ hipError_t hipGetDriverEntryPoint(const char* name, void** out, v6::SymbolChoice
                [&] { return find_entry_point(name, out, generation.major * 100, choice, status); });
 }
 
-// They mark a region in the trace.
+// They bound the timeline.
 hipError_t hipProfilerStart() {
+  Span span(Activity::start_profile, __func__);
   return entry(__func__, [] { return Status(); });
 }
 
 hipError_t hipProfilerStop() {
+  Span span(Activity::stop_profile, __func__);
   return entry(__func__, [] { return Status(); });
 }
 
-// These cannot return an error code, so they give an empty answer. Weak, as all that is not supported is.
-[[gnu::weak]] const char* hipApiName(uint32_t) { return "unknown"; }
-[[gnu::weak]] const char* hipGetCmdName(unsigned) { return "unknown"; }
-[[gnu::weak]] const char* amd_dbgapi_get_git_hash() { return ""; }
-[[gnu::weak]] size_t amd_dbgapi_get_build_id() { return 0; }
+// A source tree need not be a repository, so the linker's digest of the library stands for the commit.
+const char* amd_dbgapi_get_git_hash() { return immortal<Build>().hash.c_str(); }
 
-[[gnu::weak]] void __hipGetPCH(const char** header, unsigned* size) {
-  *header = nullptr;
-  *size = 0;
-}
+size_t amd_dbgapi_get_build_id() { return std::stoull(immortal<Build>().hash.substr(0, 16), nullptr, 16); }
 
 const char* amd_dbgapi_get_build_name() { return "Tercel " TERCEL_VERSION; }
 

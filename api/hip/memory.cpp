@@ -4,6 +4,7 @@
 
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/memory.h"
+#include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {
 namespace {
@@ -128,7 +129,8 @@ Status ManagedStorage::bind(const Program& program, std::string_view name) const
 extern "C" {
 
 hipError_t hipMalloc(void** out, size_t size) {
-  return entry(__func__, [&] { return allocate(out, current_context(), MemoryKind::device, size); });
+  return entry(showing(__func__, out, size),
+               [&] { return allocate(out, current_context(), MemoryKind::device, size); });
 }
 
 hipError_t hipExtMallocWithFlags(void** out, size_t size, unsigned flags) {
@@ -157,7 +159,7 @@ hipError_t hipMalloc3D(hipPitchedPtr* out, hipExtent extent) {
 }
 
 hipError_t hipMallocManaged(void** out, size_t size, unsigned flags) {
-  return entry(__func__, [&]() -> Status {
+  return entry(showing(__func__, out, size, flags), [&]() -> Status {
     if (size == 0) return fail(hipErrorInvalidValue, "cannot allocate 0 bytes of managed memory");
     if (flags != attach_flag::global && flags != attach_flag::host)
       return fail(hipErrorInvalidValue, "the flags {:#x} are neither hipMemAttachGlobal nor Host", flags);
@@ -166,7 +168,7 @@ hipError_t hipMallocManaged(void** out, size_t size, unsigned flags) {
 }
 
 hipError_t hipHostMalloc(void** out, size_t size, unsigned flags) {
-  return entry(__func__, [&] { return allocate_host(out, size, flags); });
+  return entry(showing(__func__, out, size, flags), [&] { return allocate_host(out, size, flags); });
 }
 
 hipError_t hipHostAlloc(void** out, size_t size, unsigned flags) {
@@ -182,11 +184,11 @@ hipError_t hipMemAllocHost(void** out, size_t size) {
 }
 
 hipError_t hipFree(void* pointer) {
-  return entry(__func__, [&] { return free_pointer(pointer); });
+  return entry(showing(__func__, pointer), [&] { return free_pointer(pointer); });
 }
 
 hipError_t hipHostFree(void* pointer) {
-  return entry(__func__, [&] { return free_pointer(pointer); });
+  return entry(showing(__func__, pointer), [&] { return free_pointer(pointer); });
 }
 
 hipError_t hipFreeHost(void* pointer) {

@@ -33,6 +33,7 @@ hip_sources = files(
   'module.cpp',
   'pointer.cpp',
   'pool.cpp',
+  'precompiled.cpp',
   'properties.cpp',
   'reference.cpp',
   'registry.cpp',
@@ -42,6 +43,8 @@ hip_sources = files(
   'stream_value.cpp',
   'texture.cpp',
   'thread_state.cpp',
+  'trace/call_id.cpp',
+  'trace/tracer.cpp',
   'transfer.cpp',
   'virtual_memory.cpp',
 )

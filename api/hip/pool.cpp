@@ -9,6 +9,7 @@
 #include "api/hip/graph/memory.h"
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
+#include "api/hip/trace/tracer.h"
 #include "core/sharing.h"
 
 namespace tercel::hip {
@@ -269,7 +270,7 @@ void trim_pools() {
 extern "C" {
 
 hipError_t hipMallocAsync(void** out, size_t size, hipStream_t handle) {
-  return entry(__func__, [&]() -> Status {
+  return entry(showing(__func__, out, size, handle), [&]() -> Status {
     Ref<Stream> stream = TRY(lookup_stream(handle));
     return allocate(out, size, current_pool(stream->context), *stream);
   });
@@ -283,7 +284,7 @@ hipError_t hipMallocFromPoolAsync(void** out, size_t size, hipMemPool_t handle, 
 }
 
 hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
-  return entry(__func__, [&]() -> Status {
+  return entry(showing(__func__, pointer, handle), [&]() -> Status {
     Ref<Stream> stream = TRY(lookup_stream(handle));
     if (TRY(is_capturing(*stream))) return capture(*stream, [&](auto&, auto) { return free_task(pointer); });
     if (Ref<void> memory = TRY(free_graph_memory(pointer))) {

@@ -6,6 +6,7 @@
 #include "api/hip/event.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/thread_state.h"
+#include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {
 namespace {
@@ -130,11 +131,11 @@ hipError_t hipStreamQuery(hipStream_t handle) {
 }
 
 hipError_t hipStreamSynchronize(hipStream_t handle) {
-  return entry(__func__, [&] { return synchronize(handle); });
+  return entry(showing(__func__, handle), [&] { return synchronize(handle); });
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned flags) {
-  return entry(__func__, [&] { return wait_event(handle, event, flags); });
+  return entry(showing(__func__, handle, event, flags), [&] { return wait_event(handle, event, flags); });
 }
 
 hipError_t hipStreamAddCallback(hipStream_t handle, StreamCallback callback, void* data, unsigned flags) {

@@ -26,6 +26,7 @@ struct ThreadState {
   std::vector<Configuration> configurations;  // a stack: a launch's arguments may launch too
   std::map<int, Ref<Stream>> streams;         // hipStreamPerThread, by device
   Blob arguments;                             // reused by each launch
+  Blob shown_arguments;                       // what the next call shows a tracer
 };
 
 // Unlike a thread_local object, it is still there when static destructors run.

@@ -3,12 +3,14 @@
 #include <cstring>
 
 #include "api/hsa/runtime.h"
+#include "core/journal.h"
 #include "core/log.h"
 
 namespace tercel::hsa {
 namespace {
 
 hsa_status_t run(const char* function, bool needs_init, const std::function<Status()>& body) try {
+  Span span(Activity::call, function);
   log_trace(function, "called");
   Status outcome = !needs_init || initialized()
                        ? body()

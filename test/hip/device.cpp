@@ -11,8 +11,9 @@ TEST_CASE("properties and attributes agree") {
   OK(hipGetDeviceCount(&count));
   REQUIRE(count == 2);
   OK(hipGetDeviceProperties(&properties, 1));
-  CHECK(properties.gcnArchName == std::string("gfx1030"));
-  CHECK((properties.major == 10 && properties.minor == 3 && properties.warpSize == 32));
+  CHECK(properties.gcnArchName == std::string(TEST_ARCH));
+  CHECK(std::string(TEST_ARCH).starts_with("gfx" + std::to_string(10 * properties.major + properties.minor)));
+  CHECK(properties.warpSize == (properties.major == 9 ? 64 : 32));
   CHECK((properties.maxThreadsPerBlock == 1024 && properties.sharedMemPerBlock == 65536));
   OK(hipDeviceGetAttribute(&value, hipDeviceAttributeMultiprocessorCount, 1));
   CHECK((value > 0 && value == properties.multiProcessorCount));

@@ -1,14 +1,13 @@
-hipcc_program = find_program('hipcc')
-hip_build = [tercel, 'run', hipcc_program, '-O1', '@INPUT@', '-o', '@OUTPUT@']
+hip_build = [hip_compiler, '-std=c++17', '-O1', '@INPUT@', '-o', '@OUTPUT@']
 
 hip_kernels = custom_target(input: 'kernels.hip', output: 'kernels.o', depend_files: 'kernels.h',
-  command: [hip_build, '-c', '-fPIC'], depends: libaudit)
-hip_lifetime = custom_target(input: 'lifetime.hip', output: 'lifetime', command: hip_build, depends: libaudit)
+  command: [hip_build, '-c', '-fPIC'], depends: hip_compiler_needs)
+hip_lifetime = custom_target(input: 'lifetime.hip', output: 'lifetime', command: hip_build, depends: hip_compiler_needs)
 hip_module = custom_target(input: 'module.hip', output: 'module.co', command: [hip_build, '--genco'],
-  depends: libaudit)
+  depends: hip_compiler_needs)
 # Machine code alone, for a processor that no device presents.
 hip_foreign = custom_target(input: 'module.hip', output: 'foreign.co',
-  command: [hipcc_program, '--genco', '--offload-arch=gfx700', '@INPUT@', '-o', '@OUTPUT@'])
+  command: [find_program('hipcc'), '--genco', '--offload-arch=gfx700', '@INPUT@', '-o', '@OUTPUT@'])
 
 hip_support = declare_dependency(
   link_whole: static_library('hip-support', hip_kernels, 'support.cpp',
@@ -26,8 +25,9 @@ suites += {
 
 suites += {'hip': executable('hip-tests',
   'device.cpp', 'launch.cpp', 'layout.cpp', 'lifetime.cpp', 'memory.cpp', 'stream.cpp',
-  'generation.cpp', 'layout7.cpp', 'rtc.cpp',
+  'generation.cpp', 'layout7.cpp', 'rtc.cpp', 'trace.cpp',
   cpp_args: [
+    '-DTEST_ARCH="@0@"'.format(test_arch),
     '-DFOREIGN_FILE="@0@"'.format(hip_foreign.full_path()),
     '-DLIFETIME_PROGRAM="@0@"'.format(hip_lifetime.full_path()),
     '-DMODULE_FILE="@0@"'.format(hip_module.full_path()),

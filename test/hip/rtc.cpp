@@ -139,6 +139,29 @@ TEST_CASE_METHOD(Rtc, "a header on disk is read again by each compilation") {
   std::filesystem::remove(header);
 }
 
+TEST_CASE_METHOD(Rtc, "the precompiled header stands in for HIP's headers") {
+  const char* data = nullptr;
+  unsigned size = 0;
+  __hipGetPCH(&data, &size);
+  std::string_view bytes(data, size);
+  REQUIRE(bytes.starts_with("CPCH"));
+  std::filesystem::path header =
+      std::filesystem::temp_directory_path() / ("tercel-pch-" + std::to_string(getpid()));
+  std::ofstream(header) << bytes;
+  Compiled compiled(rtc,
+                    "extern \"C\" __global__ void k(int* out) { out[threadIdx.x] = __popc(threadIdx.x); }",
+                    {"-include-pch", header.c_str(), "-Xclang", "-fno-validate-pch"});
+  std::filesystem::remove(header);
+  CHECK(run(compiled, "k", 4) == Ints{0, 1, 1, 2});
+}
+
+TEST_CASE_METHOD(Rtc, "an endless loop that no thread enters has no effect") {
+  Compiled compiled(rtc, R"(extern "C" __global__ void k(int* data) {
+    if (data[threadIdx.x] < 0) for (;;) atomicAdd(data, 1);
+    data[threadIdx.x] += 10; })");
+  CHECK(run(compiled, "k", 3) == Ints{10, 11, 12});
+}
+
 TEST_CASE_METHOD(Rtc, "bitcode links into a code object") {
   auto [file, prefix] =
       GENERATE(std::pair("libhiprtc.so.7", "hiprtcLink"), std::pair("libamdhip64.so.7", "hipLink"));

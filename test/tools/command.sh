@@ -1,6 +1,7 @@
 #!/bin/bash
 # Usage: command.sh TERCEL CLIENT IMPOSTOR PLATFORMS
 tercel=$(realpath "$1") client=$(realpath "$2") impostor=$(realpath "$3") platforms=$(realpath "$4")
+manual=$(realpath "${0%/*}/../../tools/tercel.1")
 libraries=$(realpath "${tercel%/*}/../symbols")
 # shellcheck source=/dev/null
 source "${0%/*}/checks.sh"
@@ -13,6 +14,13 @@ expect 2 '*subcommand*' "$tercel"
 expect 2 '*command to run*' "$tercel" run --device cpu --
 expect 2 '*--device*' "$tercel" run --device
 expect 2 '*--bogus*' "$tercel" run --bogus true
+
+# The man page has every subcommand and option.
+for subcommand in $("$tercel" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\).*/\1/p'); do
+  for word in "tercel $subcommand" $("$tercel" "$subcommand" --help | grep -oE -- '--[a-z]+(-[a-z]+)*'); do
+    expect 0 '' grep -qF -- "${word//-/\\-}" "$manual"
+  done
+done
 
 # The command's arguments and status
 arguments=(--help --device x -- '' 'a b' '[a,b]' '"*"' info ++)

@@ -16,6 +16,12 @@ expect 0 '' "$tercel" run hipcc -O0 -g -c "$sources/squares.hip"
 expect 0 '' "$tercel" run hipcc squares.o host_only.o -o linked
 expect 0 '1000 1001 1004 1009' "$tercel" run ./linked
 
+# HIP's own CMake package chooses the targets here.
+expect 0 '*' "$tercel" run cmake -S "$sources/cmake" -B cmake -DCMAKE_CXX_COMPILER=hipcc -DAMDGPU_TARGETS=gfx1030
+expect 0 '*' "$tercel" run cmake --build cmake
+expect 0 '*bitcode*squares*' "$tercel" inspect cmake/squares
+expect 0 '*100% tests passed*' "$tercel" run ctest --test-dir cmake
+
 cat >unloader.c <<'END'
 #include <dlfcn.h>
 #include <stdio.h>

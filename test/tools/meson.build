@@ -7,3 +7,15 @@ test('command', find_program('command.sh'), args: [tercel, rpath_client, imposto
 test('hipcc', find_program('hipcc.sh'), args: tercel, env: test_env, depends: libraries, timeout: 300)
 test('binaries', find_program('binaries.sh'), args: [tercel, clang.full_path()], env: test_env, depends: libraries,
   timeout: 300)
+
+fill = executable('fill', 'fill.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', link_with: libhip5)
+test('compile', find_program('compile.sh'), args: [tercel, fill], env: test_env, depends: libraries, timeout: 300)
+test('cache', find_program('cache.sh'), args: [tercel, fill], depends: libraries, timeout: 300)
+
+launch = executable('launch', 'launch.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', include_directories: root,
+  dependencies: dependency('OpenCL'), link_with: [libhip5, libhsa], kwargs: test_options)
+profiled = custom_target(input: 'profiled.hip', output: 'profiled', depends: libaudit, build_by_default: true,
+  command: [tercel, 'run', find_program('hipcc'), '-Wno-deprecated-declarations', '@INPUT@', '-o', '@OUTPUT@'])
+test('check', find_program('check.sh'), args: [tercel, launch], env: test_env, depends: libraries, timeout: 300)
+test('trace', find_program('trace.sh'), args: [tercel, device, launch, profiled], env: test_env, depends: libraries,
+  timeout: 300)

@@ -6,6 +6,7 @@
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/memory.h"
 #include "api/hip/stream.h"
+#include "api/hip/trace/tracer.h"
 #include "core/program.h"
 
 namespace tercel::hip {
@@ -284,7 +285,7 @@ hipError_t hipGraphExecGetFlags(hipGraphExec_t handle, unsigned long long* flags
 }
 
 hipError_t hipGraphLaunch(hipGraphExec_t handle, hipStream_t stream) {
-  return entry(__func__, [&]() -> Status {
+  return entry(showing(__func__, handle, stream), [&]() -> Status {
     Ref<Executable> executable = TRY(lookup(handle));
     return executable->launch(*TRY(lookup(stream)));
   });

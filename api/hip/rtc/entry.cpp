@@ -1,6 +1,7 @@
 #include "api/hip/rtc/entry.h"
 
 #include "core/device.h"
+#include "core/journal.h"
 #include "core/log.h"
 
 namespace tercel::hip::rtc {
@@ -17,6 +18,7 @@ extern "C" const char* hiprtcGetErrorString(hiprtcResult code) {
 }
 
 hiprtcResult entry(const char* name, const std::function<Status()>& body) {
+  Span span(Activity::call, name);
   Status status;
   try {
     status = body();

@@ -1,0 +1,71 @@
+#!/bin/bash
+# `tercel compile`, and the listings of `tercel inspect`.
+# Usage: compile.sh TERCEL FILL, where FILL runs a code object's kernel `fill` on four items and prints them.
+tercel=$(realpath "$1") fill=$(realpath "$2")
+sources=$(realpath "${0%/*}")
+# shellcheck source=/dev/null
+source "$sources/checks.sh"
+
+mkdir 'a b' headers
+echo '#define SQUARE(x) ((x) * (x))' >'a b/beside.h'
+echo '#define OFFSET 1' >headers/far.h
+printf '\xEF\xBB\xBF#include "beside.h"\r\n#include <far.h>\r\n// café\r\n%s\r\n' \
+  'kernel void fill(global int* out) { out[get_global_id(0)] = SQUARE(get_global_id(0)) * SCALE + OFFSET; }
+   kernel void other(global float* x) { *x = sqrt(*x); }' >'a b/Fill.CL'
+cat >fill.hip <<'END'
+#include <vector>
+extern "C" __global__ void fill(int* out) { out[threadIdx.x] = __shfl_xor(int(threadIdx.x), 1) + rintf(powf(2, 3)); }
+int main() { return std::vector<int>().size(); }
+END
+cat >fill.hsail <<'END'
+module &m:1:0:$full:$large:$default;
+prog kernel &fill(kernarg_u64 %out) {
+  ld_kernarg_u64 $d0, [%out];
+  workitemabsid_u64 $d1, 0;
+  mad_u64 $d0, $d1, 4, $d0;
+  cvt_u32_u64 $s0, $d1;
+  mul_u32 $s0, $s0, 7;
+  st_global_u32 $s0, [$d0];
+  ret;
+};
+END
+expect 0 '' HSAILasm fill.hsail -o fill.brig
+
+# Each language runs.
+expect 0 '' "$tercel" compile 'a b/Fill.CL' -D 'SCALE=(4 + 6)' -I headers
+expect 0 '1 11 41 91' "$tercel" run "$fill" Fill.co
+expect 0 '1 11 41 91' env TERCEL_LIFT=always "$tercel" run "$fill" Fill.co
+expect 0 '' "$tercel" compile fill.hip --arch ' GFX90A' -o hip.co
+expect 0 '9 8 11 10' "$tercel" run --arch gfx90a "$fill" hip.co
+expect 0 '' "$tercel" compile fill.brig --arch gfx1030 -o brig.co
+expect 0 '0 7 14 21' "$tercel" run "$fill" brig.co '&fill'
+cp 'a b/Fill.CL' 'a b/nameless'
+expect 0 '' "$tercel" compile --language OpenCL 'a b/nameless' --arch gfx1201 -- -cl-std=CL2.0 -DSCALE=1 -Iheaders
+
+# Listings
+expect 0 '*<fill>:*global_store_dword*s_endpgm*<other>:*v_sqrt_f32*' "$tercel" inspect --disassemble Fill.co
+expect 0 '*<fill>:*global_store_b32*' "$tercel" inspect --disassemble nameless.co
+expect 0 '?0*<other>:*s_endpgm*BF810000' "$tercel" inspect --disassemble --kernel other Fill.co
+expect 0 '*amdgpu_kernel void @fill(*amdgpu_kernel void @other(*' "$tercel" inspect --ir Fill.co
+"$tercel" inspect --ir Fill.co >again.ll
+expect 0 '' "$tercel" compile again.ll
+expect 0 '1 11 41 91' "$tercel" run "$fill" again.co
+expect 0 '*define *@other(*llvm.sqrt*' env TERCEL_LIFT=always "$tercel" inspect --ir --kernel other Fill.co
+expect 2 '*no kernel absent' "$tercel" inspect --disassemble --kernel absent Fill.co
+expect 2 '*--kernel needs*' "$tercel" inspect --kernel fill Fill.co
+expect 2 '*excludes*' "$tercel" inspect --ir --disassemble Fill.co
+expect 0 '*<reverse>:*' "$tercel" inspect --disassemble "$sources/../acl/stored.acl"
+
+# A failure leaves the output as it was.
+echo 'kernel void k() { nothing; }' >bad.cl
+head -c 200 fill.brig >short.brig
+expect 1 'bad.cl:1:19: error: use of undeclared*' "$tercel" compile bad.cl -o Fill.co
+expect 1 'error: *' "$tercel" compile short.brig -o Fill.co
+expect 2 '*-fno-such*' "$tercel" compile bad.cl -o Fill.co -- -fno-such
+expect 2 "*no processor 'gfx1'*" "$tercel" compile bad.cl -o Fill.co --arch gfx1
+expect 2 '*absent.cl*No such file*' "$tercel" compile absent.cl -o Fill.co
+expect 0 '1 11 41 91' "$tercel" run "$fill" Fill.co
+expect 2 '*give --language' "$tercel" compile 'a b/nameless'
+expect 2 '*would replace*' "$tercel" compile fill.brig -o ./fill.brig
+expect 2 '*cannot write absent/x*' "$tercel" compile fill.brig -o absent/x
+expect 2 '*No space*' "$tercel" compile fill.brig -o /dev/full

@@ -1,0 +1,61 @@
+#include "tools/supervise.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include "core/journal.h"
+#include "tools/timeline.h"
+
+namespace tercel {
+namespace {
+
+constexpr int exit_findings = 1, exit_by_signal = 128;
+
+pid_t child = 0;
+
+// The terminal sends its signals to the child too.
+void pass_signals_on() {
+  for (int number : {SIGINT, SIGQUIT}) std::signal(number, SIG_IGN);
+  for (int number : {SIGTERM, SIGHUP}) std::signal(number, [](int caught) { kill(child, caught); });
+}
+
+Result<int> run_child(const std::function<int()>& start) {
+  child = fork();
+  if (child < 0) return fail(Errc::system, "cannot start a process: {}", std::strerror(errno));
+  if (child == 0) _exit(start());
+  pass_signals_on();
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFSIGNALED(status) ? exit_by_signal + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace
+
+Result<int> supervise(const RunOptions& options, const std::function<int()>& start) {
+  const bool traces = !options.trace_file.empty();
+  if (traces && !std::ofstream(options.trace_file, std::ios::app))
+    return fail(Errc::system, "cannot write {}: {}", options.trace_file, std::strerror(errno));
+  // It has no name, so nothing is left of it however this process ends.
+  const int file = memfd_create("tercel-journal", MFD_CLOEXEC);
+  if (file < 0) return fail(Errc::system, "cannot make the journal: {}", std::strerror(errno));
+  const std::string journal = fmt::format("/proc/{}/fd/{}", getpid(), file);
+  setenv("TERCEL_JOURNAL", journal.c_str(), 1);
+  if (traces) setenv("TERCEL_TRACE", "1", 1);
+  if (options.check) setenv("TERCEL_CHECK", "1", 1);
+
+  const int status = TRY(run_child(start));
+  if (traces) TRY(write_timeline(journal, options.trace_file));
+  size_t findings = 0;
+  read_journal(journal,
+               [&](const JournalEntry& entry) { findings += entry.numbers.activity == Activity::finding; });
+  if (findings)
+    fmt::print(stderr, "tercel: the checker found {} fault{}\n", findings, findings == 1 ? "" : "s");
+  return status == 0 && findings ? exit_findings : status;
+}
+
+}  // namespace tercel
