@@ -149,27 +149,51 @@ Row measure(std::string_view benchmark, std::vector<Contender>& contenders, int 
   return row;
 }
 
-// A column for each runtime, then one for each of Tercel's beside each peer.
+// A column for each runtime, then one for each of Tercel's beside the best peer of that row.
 class Table {
  public:
   explicit Table(const std::vector<Contender>& contenders) {
     fmt::print("{:<24}", "");
-    for (const Contender& contender : contenders) fmt::print("{:>12}", contender.name);
-    for (size_t peer = 0; peer < contenders.size(); ++peer) {
-      for (size_t own = 0; own < contenders.size(); ++own) {
-        if (!contenders[peer].is_peer() || contenders[own].is_peer()) continue;
-        ratios_.emplace_back(peer, own);
-        fmt::print("{:>12}", contenders[peer].name + "/" + contenders[own].name.substr(sizeof "tercel"));
-      }
+    for (size_t i = 0; i < contenders.size(); ++i) {
+      fmt::print("{:>12}", contenders[i].name);
+      (contenders[i].is_peer() ? peers_ : own_).push_back(i);
     }
+    if (peers_.empty()) own_.clear();
+    for (size_t own : own_)
+      fmt::print("{:>12}", (peers_.size() > 1 ? "best" : contenders[peers_[0]].name) + "/" +
+                               contenders[own].name.substr(sizeof "tercel"));
     fmt::print("{:>8}\n", "spread");
   }
 
   void print(std::string_view title, const Row& row, double Measurement::* field, double unit) const {
+    print(title, row, field, unit, best(row, field));
+  }
+
+  void print_mean(std::string_view title, const std::vector<Row>& rows, double Measurement::* field) const {
+    auto mean = [&](auto value_in) {
+      std::vector<double> values(rows.size());
+      std::ranges::transform(rows, values.begin(), value_in);
+      return geometric_mean(values);
+    };
+    Row means(rows[0].size());
+    for (size_t i = 0; i < means.size(); ++i)
+      means[i].*field = mean([&](const Row& row) { return row[i].*field; });
+    print(title, means, field, 1e-3, mean([&](const Row& row) { return best(row, field); }));
+  }
+
+ private:
+  double best(const Row& row, double Measurement::* field) const {
+    double least = NAN;
+    for (size_t peer : peers_) least = std::fmin(least, row[peer].*field);
+    return least;
+  }
+
+  void print(std::string_view title, const Row& row, double Measurement::* field, double unit,
+             double peer) const {
     auto cell = [](double value) { return std::isnan(value) ? "failed" : fmt::format("{:.2f}", value); };
     fmt::print("{:<24}", title);
     for (const Measurement& measurement : row) fmt::print("{:>12}", cell(measurement.*field / unit));
-    for (auto [peer, own] : ratios_) fmt::print("{:>12}", cell(row[peer].*field / row[own].*field));
+    for (size_t own : own_) fmt::print("{:>12}", cell(peer / row[own].*field));
     double spread = NAN;
     for (const Measurement& measurement : row) spread = std::fmax(spread, measurement.spread);
     if (field == &Measurement::time && !std::isnan(spread)) fmt::print("{:>7.0f}%", 100 * spread);
@@ -177,18 +201,7 @@ class Table {
     std::fflush(stdout);
   }
 
-  void print_mean(std::string_view title, const std::vector<Row>& rows, double Measurement::* field) const {
-    Row means(rows[0].size());
-    for (size_t i = 0; i < means.size(); ++i) {
-      std::vector<double> values(rows.size());
-      std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row[i].*field; });
-      means[i].*field = geometric_mean(values);
-    }
-    print(title, means, field, 1e-3);
-  }
-
- private:
-  std::vector<std::pair<size_t, size_t>> ratios_;
+  std::vector<size_t> own_, peers_;
 };
 
 std::vector<std::string_view> chosen_benchmarks(const std::string& list) {

@@ -89,6 +89,9 @@ class Hip final : public Runtime {
   }
 
   void enqueue(const Launch& launch) override {
+#ifndef BENCH_CUDA
+    if (call_library) return call_library(launch, nullptr, buffers_);
+#endif
     Function& kernel = kernels_[launch.kernel];
     if (!kernel) check(API(ModuleGetFunction)(&kernel, module_, launch.kernel.c_str()));
     addresses_.clear();

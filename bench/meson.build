@@ -1,12 +1,13 @@
-bench_workloads = static_library('bench-workloads', 'workloads.cpp', include_directories: root, dependencies: fmt,
-  override_options: ['optimization=2'])
+bench_workloads = static_library('bench-workloads', 'workloads/all.cpp', 'workloads/arithmetic.cpp',
+  'workloads/cooperative.cpp', 'workloads/irregular.cpp', 'workloads/regular.cpp',
+  include_directories: root, dependencies: fmt, override_options: ['optimization=2'])
 bench_common = declare_dependency(link_with: bench_workloads, include_directories: root, dependencies: fmt)
 bench_worker_library = static_library('bench-worker', 'worker.cpp', dependencies: bench_common)
 bench_worker = declare_dependency(link_whole: bench_worker_library, dependencies: bench_common)
 
 executable('bench-compare', 'compare.cpp', dependencies: bench_common, override_options: ['optimization=0'])
 
-executable('bench-opencl', 'opencl.cpp',
+bench_opencl = executable('bench-opencl', 'opencl.cpp',
   cpp_args: '-DKERNEL_FOLDER="@0@"'.format(meson.current_source_dir() / 'kernels'),
   dependencies: [bench_worker, dependency('OpenCL')],
 )
@@ -16,15 +17,17 @@ executable('bench-ssg', 'ssg.cpp', include_directories: root, dependencies: [fmt
 
 # hipcc writes no dependency file for device code alone.
 bench_kernels = files('kernels/dialect.h')
-foreach name : ['black_scholes', 'blur', 'gemm_naive', 'gemm_tiled', 'histogram', 'kmeans', 'latency',
-    'mandelbrot', 'nbody', 'reduce', 'scan', 'search', 'sha1', 'sort', 'spmv', 'stencil', 'transpose', 'triad']
+foreach name : ['bfs', 'black_scholes', 'blur', 'convolve', 'crc', 'edit_distance', 'fft', 'gemm_naive',
+    'gemm_tiled', 'grayscale', 'histogram', 'jacobi', 'kmeans', 'latency', 'mandelbrot', 'matvec', 'monte_carlo',
+    'nbody', 'neighbours', 'reduce', 'scan', 'search', 'sha1', 'softmax', 'sort', 'spmv', 'stencil', 'transpose',
+    'triad']
   bench_kernels += files('kernels' / name + '.cl')
 endforeach
 
 hip_module = custom_target(input: 'kernels/all.hip', output: 'kernels.co',
   command: [tercel, 'run', find_program('hipcc'), '--genco', '-O3', '@INPUT@', '-o', '@OUTPUT@'],
   depend_files: bench_kernels, depends: libaudit)
-executable('bench-hip', 'hip.cpp',
+bench_hip = executable('bench-hip', 'hip.cpp',
   cpp_args: ['-D__HIP_PLATFORM_AMD__', '-DKERNEL_MODULE="@0@"'.format(hip_module.full_path())],
   link_depends: hip_module,
   dependencies: [bench_worker, cxx.find_library('amdhip64')],
@@ -34,6 +37,29 @@ executable('bench-hsa', 'hsa.cpp',
   cpp_args: '-DKERNEL_MODULE="@0@"'.format(hip_module.full_path()),
   link_depends: hip_module,
   dependencies: [bench_worker, cxx.find_library('hsa-runtime64')],
+)
+
+executable('bench-native', 'native.cpp', cpp_args: '-march=native', dependencies: [bench_worker, dependency('openmp')],
+  build_by_default: false)
+
+executable('bench-scaling', 'scaling.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', include_directories: root,
+  dependencies: [fmt, cxx.find_library('amdhip64')], override_options: ['optimization=1'])
+
+# Real programs
+
+executable('bench-clblast', 'programs/clblast.cpp', objects: bench_opencl.extract_all_objects(recursive: false),
+  dependencies: [bench_worker, dependency('OpenCL'), dependency('clblast', required: false, disabler: true)],
+  build_by_default: false)
+
+custom_target(input: 'programs/hashcat', output: 'bench-hashcat', command: ['cp', '@INPUT@', '@OUTPUT@'])
+
+bench_sort = custom_target(input: 'programs/sort.hip', output: 'sort.o', depends: libaudit,
+  command: [tercel, 'run', find_program('hipcc'), '-std=c++17', '-c', '-fPIC', '@INPUT@', '-o', '@OUTPUT@'])
+executable('bench-rocm', 'programs/rocm.cpp', bench_sort, objects: bench_hip.extract_all_objects(recursive: false),
+  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  link_depends: hip_module,
+  dependencies: [bench_worker, cxx.find_library('amdhip64'), cxx.find_library('rocsparse')],
+  build_by_default: false,
 )
 
 # nvcc builds its own side, since only it knows where its headers and libraries are.

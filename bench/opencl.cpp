@@ -23,8 +23,9 @@ std::string read_source(const std::string& name) {
 class OpenCl final : public Runtime {
  public:
   // One string with no #include, so that every runtime can cache it.
-  explicit OpenCl(std::string_view benchmark)
-      : program_(context_, read_source("dialect.h") + read_source(std::string(benchmark) + ".cl")) {
+  explicit OpenCl(std::string_view benchmark) {
+    if (call_library) return;
+    program_ = {context_, read_source("dialect.h") + read_source(std::string(benchmark) + ".cl")};
     try {
       program_.build();
     } catch (const cl::BuildError& error) {
@@ -39,7 +40,7 @@ class OpenCl final : public Runtime {
   }
 
   void upload(std::span<const std::byte> bytes) override {
-    buffers_.emplace_back(context_, CL_MEM_READ_WRITE, bytes.size());
+    handles_.push_back(buffers_.emplace_back(context_, CL_MEM_READ_WRITE, bytes.size())());
     queue_.enqueueWriteBuffer(buffers_.back(), CL_TRUE, 0, bytes.size(), bytes.data());
   }
 
@@ -57,6 +58,7 @@ class OpenCl final : public Runtime {
   }
 
   void enqueue(const Launch& launch) override {
+    if (call_library) return call_library(launch, queue_(), handles_);
     cl::Kernel& kernel = kernels_.try_emplace(launch.kernel, program_, launch.kernel.c_str()).first->second;
     for (cl_uint i = 0; i < launch.arguments.size(); ++i)
       std::visit([&](auto argument) { kernel.setArg(i, value(argument)); }, launch.arguments[i]);
@@ -82,6 +84,7 @@ class OpenCl final : public Runtime {
   cl::Program program_;
   std::map<std::string, cl::Kernel> kernels_;
   std::vector<cl::Buffer> buffers_;
+  std::vector<void*> handles_;
 };
 
 }  // namespace

@@ -53,7 +53,7 @@ inline constexpr std::string_view latency_benchmark = "latency";
 
 std::span<const Benchmark> benchmarks();
 
-// Throws if there is none.
+// Also finds the work of the programs in programs/. Throws if there is none.
 const Benchmark& find_benchmark(std::string_view name);
 
 }  // namespace bench

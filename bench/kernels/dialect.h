@@ -20,12 +20,17 @@
 #define GRID_WIDTH get_global_size(0)
 
 #define atomicAdd atomic_add
+#define cosf cos
 #define expf exp
 #define fabsf fabs
+#define fmaxf fmax
 #define logf log
+#define make_float2(x, y) ((float2)(x, y))
 #define make_float4(x, y, z, w) ((float4)(x, y, z, w))
 #define rsqrtf rsqrt
+#define sinf sin
 #define sqrtf sqrt
+#define uint64 ulong
 
 #else
 
@@ -50,5 +55,6 @@
 
 using uchar = unsigned char;
 using uint = unsigned;
+using uint64 = unsigned long;
 
 #endif
