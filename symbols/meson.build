@@ -8,7 +8,7 @@ version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 libtercel = shared_library('tercel', core_sources, device_sources,
   cpp_args: core_args,
   include_directories: root,
-  dependencies: [fmt, threads, dependency('libxxhash')],
+  dependencies: [fmt, threads, dependency('libxxhash'), kfd_headers, dependency('libdrm_amdgpu')],
   link_args: [library_link_args, version_script.format('core.map')],
   link_depends: 'core.map',
   kwargs: library_options,
@@ -38,6 +38,44 @@ libopencl = shared_library('tercel-opencl', cl_sources,
 libraries += libopencl
 subdir('vendors')
 
+# comgr and ACL
+
+# Their time goes to the compiler, so optimising them harder only slows the build.
+front_options = get_option('optimization') == '3' ? ['optimization=1'] : []
+preprocess = [cxx.cmd_array(), '-xc', '-E', '-P', '-undef', '@INPUT@', '-o', '@OUTPUT@']
+links = {}
+
+comgr_archive = static_library('comgr', comgr_sources, dependencies: core, pic: true, override_options: front_options)
+libcomgr = {}
+comgr_maps = {}
+foreach generation, minor : {'2': '8', '3': '1'}
+  soname = 'libamd_comgr.so.' + generation
+  map = custom_target(input: 'comgr.map', output: 'comgr@0@.map'.format(generation),
+    command: [preprocess, '-DGENERATION=' + generation])
+  library = shared_library('amd_comgr.so.' + generation, comgr_generation_source,
+    name_suffix: minor,
+    cpp_args: '-DTERCEL_COMGR_GENERATION=' + generation,
+    link_whole: comgr_archive,
+    dependencies: core,
+    link_args: [library_link_args, '-Wl,-soname,' + soname, '-Wl,--version-script=' + map.full_path()],
+    link_depends: map,
+    kwargs: library_options,
+  )
+  libcomgr += {generation: library}
+  comgr_maps += {generation: map}
+  links += {soname: soname + '.' + minor}
+  libraries += library
+endforeach
+
+libacl = shared_library('amdhsail64', acl_sources,
+  override_options: front_options,
+  dependencies: core,
+  link_args: [library_link_args, version_script.format('acl.map')],
+  link_depends: 'acl.map',
+  kwargs: library_options,
+)
+libraries += libacl
+
 # HIP
 
 stubs = find_program('stubs.sh')
@@ -52,11 +90,10 @@ hip_fronts = {
 }
 libhip = {}
 hip_maps = {}
-links = {}
 foreach key, front : hip_fronts
   generation = front[2]
   map = custom_target(input: front[0], output: key + '.map',
-    command: [cxx.cmd_array(), '-xc', '-E', '-P', '-undef', '-DGENERATION=' + generation, '@INPUT@', '-o', '@OUTPUT@'])
+    command: [preprocess, '-DGENERATION=' + generation])
   missing = custom_target(input: [map, hip_archive], output: key + '.s',
     command: [stubs, '@INPUT@'], capture: true)
   name = front[1]
@@ -73,7 +110,7 @@ foreach key, front : hip_fronts
     cpp_args: '-DTERCEL_HIP_GENERATION=' + generation,
     link_whole: hip_archive,
     dependencies: core,
-    link_args: [library_link_args, '-Wl,-soname,' + soname, '-Wl,--version-script=' + map.full_path()],
+    link_args: [library_link_args, '-Wl,--build-id', '-Wl,-soname,' + soname, '-Wl,--version-script=' + map.full_path()],
     link_depends: map,
     kwargs: library_options,
   )
@@ -104,6 +141,7 @@ hipconfig = find_program('hipconfig', required: false)
 installed = hipconfig.found() ? run_command(hipconfig, '--version', check: true).stdout().split('.')[0] : '5'
 links += {'libamdhip64.so': 'libamdhip64.so.' + (installed in ['6', '7'] ? installed : '5')}
 links += {'libhiprtc.so': 'libhiprtc.so.' + (installed == '7' ? '7' : '6')}
+links += {'libamd_comgr.so': 'libamd_comgr.so.' + (installed == '7' ? '3' : '2')}
 
 foreach name, target : links
   libraries += custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], build_by_default: true)
@@ -136,3 +174,27 @@ libaudit = shared_library('tercel-audit', '../tools/audit.cpp',
   install_dir: library_dir,
 )
 libraries += libaudit
+
+# The simulated KFD
+
+libraries += shared_library('tercel-kfdsim-driver', kfdsim_sources,
+  dependencies: [core, kfd_headers, dependency('libdrm').partial_dependency(compile_args: true)],
+  gnu_symbol_visibility: 'hidden',
+  override_options: get_option('optimization') == '3' ? ['optimization=1'] : [],
+  link_args: library_link_args,
+  kwargs: library_options,
+)
+
+# On x86-64 the functions for large files are the plain ones.
+large_file_names = ['-Wl,--defsym=__open64_2=__open_2']
+foreach name : ['open', 'openat', 'fopen', 'stat', 'fstat', '__xstat', '__fxstat', 'mmap']
+  large_file_names += '-Wl,--defsym=@0@64=@0@'.format(name)
+endforeach
+libraries += shared_library('tercel-kfdsim', '../tools/kfdsim/preload.cpp',
+  cpp_args: ['-fno-exceptions', '-fno-threadsafe-statics', '-fno-delete-null-pointer-checks', '-fno-sanitize=all'],
+  include_directories: root,
+  link_args: large_file_names,
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  install: true,
+  install_dir: library_dir,
+)

@@ -17,7 +17,7 @@ echo
   for library in "$@"; do
     soname=$(objdump --private-headers "$library" | awk '$1 == "SONAME" { print $2 }')
     nm --dynamic --defined-only "$library" | awk -v OFS='\t' -v library="${soname#lib}" '
-      $2 != "A" { split($3, part, "@@"); print "export", part[1], part[2], $2, library }'
+      $2 != "A" { split($3, part, "@+"); print "export", part[1], part[2], $2, library }'
   done | c++filt --no-params | sort --stable --key 2,2
 } | awk -F '\t' '
   function add(list, item) { return item == "" || index(list ", ", ", " item ", ") ? list : list ", " item }

@@ -6,11 +6,31 @@ test_env = {'TERCEL_CACHE_DIR': meson.current_build_dir() / 'cache'}
 # Each folder adds name: program. A suite names no device; it runs under `tercel run` on this one.
 device = get_option('test_device')
 suites = {}
+suite_arguments = {}
 
+test_arch = get_option('test_arch')
+test_wave = test_arch.startswith('gfx9') ? 64 : 32
+test_env += {'TERCEL_ARCH': test_arch}
+# For the tests that make the device present another target or lift its code, which an AMD GPU does not.
+presented = ['device', 'presented']
+
+# Builds HIP for that target, with stock hipcc wherever that can.
+hip_compiler = [tercel, 'run', '--arch', test_arch, find_program('hipcc')]
+hip_compiler_needs = [libaudit]
+has_hipcc = test_arch in ['gfx900', 'gfx906', 'gfx908', 'gfx90a', 'gfx1030']
+if not has_hipcc
+  newer_libraries = custom_target(output: 'device-libraries', command: [find_program('device-libraries.sh'), '@OUTPUT@'])
+  hip_compiler = [find_program('clang-hip.sh'), 'clang-22', newer_libraries.full_path(), test_arch, test_wave.to_string()]
+  hip_compiler_needs = [newer_libraries]
+endif
+
+subdir('acl')
 subdir('builtins')
 subdir('cl')
+subdir('comgr')
 subdir('compiler')
 subdir('core')
+subdir('fuzz')
 subdir('hip')
 subdir('hsa')
 subdir('kernels')
@@ -20,9 +40,10 @@ subdir('libraries')
 subdir('ptx')
 subdir('symbols')
 subdir('tools')
+subdir('kfdsim')
 
 foreach name, program : suites
-  test(name, tercel, args: ['run', '--device', device, program], suite: 'device', env: test_env,
+  test(name, tercel, args: ['run', '--device', device, program, suite_arguments.get(name, [])], suite: 'device', env: test_env,
     depends: libraries, timeout: 900)
 endforeach
 

@@ -9,7 +9,8 @@ script=$1
 library=$2
 status=0
 
-exports() { nm --dynamic --defined-only "$1" | awk '$2 != "A" { print $3 }' | sort; }
+# A name with one @ is a second node for a function that has its default elsewhere.
+exports() { nm --dynamic --defined-only "$1" | awk '$2 != "A" && $3 !~ /[^@]@[^@]/ { print $3 }' | sort; }
 
 expect_none() {
   [[ -z $2 ]] || { printf '%s:\n%s\n' "$1" "$2" && status=1; }

@@ -1,6 +1,9 @@
 exports = find_program('exports.sh')
 
 foreach name, checked : {
+  'acl': {'library': libacl},
+  'comgr2': {'library': libcomgr['2'], 'script': comgr_maps['2'], 'prefix': '', 'amd': 'libamd_comgr.so.2'},
+  'comgr3': {'library': libcomgr['3'], 'script': comgr_maps['3']},
   'compiler': {'library': libcompiler},
   'hip-hcc': {'library': libhip['hip-hcc'], 'script': hip_maps['hip-hcc']},
   'hip5': {'library': libhip['hip5'], 'script': hip_maps['hip5'], 'prefix': '', 'amd': 'libamdhip64.so.5'},
@@ -21,6 +24,10 @@ endforeach
 
 test('hsa-table', find_program('current.sh'), args: [files('../../docs/hsa-exports.md', '../../symbols/table.sh'),
   'HSA exports', files('../../symbols/hsa.map'), libhsa])
+test('comgr-table', find_program('current.sh'), args: [files('../../docs/comgr-exports.md', '../../symbols/table.sh'),
+  'comgr exports', files('../../symbols/comgr.map'), libcomgr['2'], libcomgr['3']])
+test('acl-table', find_program('current.sh'), args: [files('../../docs/acl-exports.md', '../../symbols/table.sh'),
+  'ACL exports', files('../../symbols/acl.map'), libacl])
 test('hip-table', find_program('current.sh'), args: [files('../../docs/hip-exports.md', '../../symbols/table.sh'),
   'HIP exports', files('../../symbols/hip.map'), libhip['hip5'], libhip['hip6'], libhip['hip7'], libhip['hip-hcc'],
   libhiprtc['6'], libhiprtc['7']])
