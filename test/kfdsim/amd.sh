@@ -9,7 +9,7 @@ expect 0 '*Name: *gfx1030*Device Type: *GPU*amdgcn-amd-amdhsa--gfx1030*Done*' "$
 expect 0 '*Name: *gfx90a*Name: *gfx90a*Done*' "$kfdsim" --arch gfx90a --gpus 2 rocminfo
 
 # AMD's HIP ends the process at a trap.
-expect 0 '*All tests passed*' "$kfdsim" --cus 8 "$kernels" "$cases~[traps]"
+expect 0 '*All tests passed*' "$kfdsim" --gpus 2 --cus 8 "$kernels" "$cases~[traps]"
 expect 134 '*HSA_STATUS_ERROR_EXCEPTION*' "$kfdsim" "$kernels" 'a trap in one lane*'
 
 few='[#memory_test]'

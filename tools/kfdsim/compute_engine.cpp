@@ -146,9 +146,10 @@ class ComputeEngine final : public Engine {
     if (!kernel) TRY(run_other(packet));
     gpu().notice_flush_request();
     if (header.acquire == PacketHeader::system) gpu().acquire();
-    // AMD's HIP 5 writes arguments to VRAM and does not flush, and that works on the hardware.
-    if (Ref<Buffer> buffer = kernel ? memory().containing(packet.words[kernarg_word]) : nullptr;
-        buffer && buffer->flags & vram)
+    // AMD's HIP 5 works on hardware, though it follows its stores to VRAM with only a barrier, and those to
+    // arguments in coarse memory with nothing.
+    if (!kernel && header.acquire == PacketHeader::system) gpu().flush_host_writes();
+    if (Ref<Buffer> buffer = kernel ? memory().containing(packet.words[kernarg_word]) : nullptr)
       buffer->show_host_writes();
     if (kernel)
       TRY(waves_.run(*kernel, packet.dispatch(), packet.address, has_barriers ? barrier_word() : 0));
