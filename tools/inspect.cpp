@@ -109,6 +109,7 @@ class Report {
 Result<std::string> printed(const InspectOptions& options, Bytes container, std::string_view arch) {
   const std::vector<std::string> held = TRY(targets_in(container));
   std::vector<BundleEntry> entries;
+  entries.reserve(held.size());
   for (const std::string& target : held) entries.push_back({target, bytes_of(target)});
   Result<Bytes> chosen = choose_entry(entries, arch);
   if (!chosen && !held.empty() && setting("TERCEL_ARCH").empty()) chosen = entries.front().code;

@@ -130,8 +130,8 @@ class Job {
   // Text is often given with its terminator.
   static Result<SourceFile> input(const Contents& contents, aclSections id) {
     std::string_view text = text_of(TRY(contents.section(id)));
-    if (id != aclBRIG && id != aclTEXT && !(id == aclLLVMIR && text.starts_with("BC")))
-      text = text.substr(0, text.find_last_not_of('\0') + 1);
+    const bool is_binary = id == aclBRIG || id == aclTEXT || (id == aclLLVMIR && text.starts_with("BC"));
+    if (!is_binary) text = text.substr(0, text.find_last_not_of('\0') + 1);
     return SourceFile{fmt::format("<{}>", section_name(id) + 1), std::string(text)};
   }
 

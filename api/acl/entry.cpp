@@ -48,7 +48,7 @@ constexpr size_t older_compiler_bytes = 704, compiler_bytes = 720;
 // A chip's number is its place here, from 1.
 constexpr const char* host_levels[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
 
-constexpr std::pair<aclDevType, std::string_view> architectures[] = {
+constexpr std::pair<aclDevType, const char*> architectures[] = {
     {aclAMDGCN, "amdgcn"},   {aclX64, "x86-64"},  {aclX86, "x86"},        {aclAMDIL, "amdil"},
     {aclAMDIL64, "amdil64"}, {aclHSAIL, "hsail"}, {aclHSAIL64, "hsail64"}};
 
@@ -67,7 +67,7 @@ acl_error code_of(const Error& error) {
 Result<aclDevType> architecture_named(const char* name) {
   TRY(require(name, "the architecture"));
   for (auto [id, known] : architectures)
-    if (known == name) return id;
+    if (known == std::string_view(name)) return id;
   return refuse(ACL_INVALID_TARGET, "there is no architecture '{}'; there are amdgcn and x86-64", name);
 }
 
@@ -190,8 +190,7 @@ const char* aclGetCompilerLog(aclCompiler* compiler) {
 
 acl_error aclGetArchInfo(const char** names, size_t* count) {
   return entry(__func__, [&] {
-    return put_names(std::array{architectures[0].second.data(), architectures[1].second.data()}, names,
-                     count);
+    return put_names(std::array{architectures[0].second, architectures[1].second}, names, count);
   });
 }
 
@@ -225,7 +224,7 @@ aclTargetInfo aclGetTargetInfoFromChipID(const char* architecture, uint32_t chip
 
 const char* aclGetArchitecture(aclTargetRef target) {
   for (auto [id, name] : architectures)
-    if (id == target.arch_id) return name.data();
+    if (id == target.arch_id) return name;
   return nullptr;
 }
 

@@ -29,8 +29,8 @@ std::string plain_bundle_of(std::string_view target, std::string_view code) {
     bundle += text_of(std::as_bytes(std::span(numbers)));
   };
   add({2});
-  for (auto [id, size] : {std::pair<std::string, size_t>{"host-x86_64-unknown-linux-gnu-", 0},
-                          {fmt::format("hipv4-{}{}", isa_prefix, target), code.size()}}) {
+  for (const auto& [id, size] : {std::pair<std::string, size_t>{"host-x86_64-unknown-linux-gnu-", 0},
+                                 {fmt::format("hipv4-{}{}", isa_prefix, target), code.size()}}) {
     add({code_offset, size, id.size()});
     bundle += id;
   }

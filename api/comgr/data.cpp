@@ -91,7 +91,8 @@ Handle<Data> hold(const Ref<Data>& data) {
 
 void release(Data& data) {
   std::lock_guard lock(data.mutex);
-  if (data.holders && --data.holders == 0) handles<Data>().remove(&data);
+  if (!data.holders) return;
+  if (--data.holders == 0) handles<Data>().remove(&data);
 }
 
 Result<Ref<Data>> lookup(Handle<Data> handle, std::initializer_list<DataKind> kinds) {

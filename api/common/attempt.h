@@ -24,7 +24,7 @@ inline Status require(const void* argument, std::string_view what) {
 template <class T>
 Status put(T* place, std::type_identity_t<T> value) {
   TRY(require(place, "the result pointer"));
-  *place = value;
+  *place = std::move(value);
   return {};
 }
 

@@ -149,8 +149,9 @@ Status Flight::prepare(bool is_timed) {
                               PacketHeader::barrier_and)
     push(AqlSlot{}, PacketHeader::barrier_and);
   if (is_timed && first_work_ && *first_work_ + 1 < packets_.size()) {
+    uint64_t& completion = packets_[*first_work_][completion_word];
     first_ = TRY(make_signal());
-    packets_[*first_work_][completion_word] = reinterpret_cast<uint64_t>(first_.get());
+    completion = reinterpret_cast<uint64_t>(first_.get());
   }
   last_ = TRY(make_signal());
   packets_.back()[completion_word] = reinterpret_cast<uint64_t>(last_.get());

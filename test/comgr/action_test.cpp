@@ -338,7 +338,7 @@ TEST_CASE("damaged code is refused or read, and the process goes on") {
     const std::string code = damaged(executable(), 2048);
     Node root;
     refusals += amd_comgr_get_data_metadata(Data(KIND(EXECUTABLE), code), &root) != 0;
-    for (auto [action, file] :
+    for (const auto& [action, file] :
          {std::pair{ACTION(DISASSEMBLE_EXECUTABLE_TO_SOURCE), File{KIND(EXECUTABLE), code}},
           {ACTION(LINK_BC_TO_BC), {KIND(BC), damaged(bitcode, SIZE_MAX)}}})
       if (Build build(opencl, {file}); build.attempt(action)) CHECK_THAT(build.log, Contains("error: "));

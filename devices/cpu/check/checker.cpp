@@ -61,7 +61,8 @@ uint32_t* Checker::stamps(uint32_t window) const {
 
 void Checker::begin_epoch() {
   waiting_waves_ = 0;
-  if ((epoch += stamp::epoch_unit)) return;
+  epoch += stamp::epoch_unit;
+  if (epoch) return;
   madvise(stamps(write_stamps), end_of_stamps - write_stamps, MADV_DONTNEED);
   epoch = stamp::epoch_unit;
 }
