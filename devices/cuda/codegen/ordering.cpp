@@ -1,6 +1,7 @@
 // A wave makes its memory accesses in order, and each for all its lanes at once. Threads do neither.
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -144,14 +145,35 @@ bool stores_in(const Loop& loop) {
   });
 }
 
+// The instructions of a loop on which it may depend when the loop ends.
+SetVector<Instruction*> deciding_exit(const Loop& loop, const DominatorTree& dominators) {
+  SetVector<Instruction*> deciding;
+  for (BasicBlock* block : loop.blocks())
+    if (loop.isLoopExiting(block)) deciding.insert(block->getTerminator());
+  const BasicBlock* latch = loop.getLoopLatch();
+  for (size_t i = 0; i < deciding.size(); ++i) {
+    Instruction& it = *deciding[i];
+    for (Value* operand : it.operands())
+      if (!loop.isLoopInvariant(operand)) deciding.insert(cast<Instruction>(operand));
+    const bool follows_path = !latch || (isa<PHINode>(it) && it.getParent() != loop.getHeader()) ||
+                              (it.isTerminator() && !dominators.dominates(it.getParent(), latch));
+    if (follows_path)
+      for (BasicBlock* block : loop.blocks()) deciding.insert(block->getTerminator());
+  }
+  return deciding;
+}
+
 // Machine code does not mark a load that waits for its own group, and the driver would lift it out of its
 // loop.
 void keep_polls_in_loops(Function& function) {
-  const LoopInfo loops{DominatorTree(function)};
-  for (LoadInst* load : all<LoadInst>(function)) {
-    Loop* loop = loops.getLoopFor(load->getParent());
-    if (loop && effect_of(*load) && loop->isLoopInvariant(load->getPointerOperand()) && !stores_in(*loop))
-      load->setVolatile(true);
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    if (stores_in(*loop)) continue;
+    for (Instruction* deciding : deciding_exit(*loop, dominators))
+      if (auto* load = dyn_cast<LoadInst>(deciding);
+          load && effect_of(*load) && loop->isLoopInvariant(load->getPointerOperand()))
+        load->setVolatile(true);
   }
 }
 
