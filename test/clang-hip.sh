@@ -11,4 +11,5 @@ flags=(-O3 -w -std=c++17 --rocm-path=/usr --hip-version=5.2.21153 --rocm-device-
 [[ $compiler == *-15 ]] || flags+=(-mcode-object-version="$([[ $target == *generic ]] && echo 6 || echo 5)")
 # HIP 5's headers need this library, which clang 22 has dropped.
 [[ $compiler != *-22 ]] || flags+=(-Xclang -mlink-builtin-bitcode -Xclang "$libraries/hip.bc")
-exec "${compiler/clang/clang++}" "${flags[@]}" -x hip "${@/#--genco/--cuda-device-only}" -lamdhip64
+[[ " $* " =~ \ (-c|--genco)\  ]] || set -- "$@" -lamdhip64
+exec "${compiler/clang/clang++}" "${flags[@]}" -x hip "${@/#--genco/--cuda-device-only}"

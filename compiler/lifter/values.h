@@ -104,7 +104,8 @@ T float_extreme(llvm::Intrinsic::ID operation, T a, T b) {
                     call<T>(operation, a, b));
   if (!(ir().mode & ieee_mode)) return result;
   auto signals = [](T number) { return Bool(ir().createIsFPClass(number.value, llvm::fcSNan)); };
-  return choose(signals(a) | signals(b), a + b, result);
+  // Compilers quiet each operand first. A constant lets LLVM see that, and drop the second test.
+  return choose(signals(a) | signals(b), T(llvm::ConstantFP::getQNaN(a.value->getType())), result);
 }
 
 template <class T>
