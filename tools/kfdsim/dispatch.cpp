@@ -56,7 +56,8 @@ Status check_against_kernel(const DispatchPacket& packet, const KernelDescriptor
   if (packet.group_bytes < descriptor.group_bytes())
     return refuse(bad_group_memory, "the packet has {} bytes of group memory, and its kernel uses {}",
                   packet.group_bytes, descriptor.group_bytes());
-  if (packet.private_bytes < descriptor.private_bytes())
+  // With a dynamic stack the size is the compiler's guess, and AMD's HIP 6 gives at most 16 KiB.
+  if (packet.private_bytes < descriptor.private_bytes() && !descriptor.has_dynamic_stack())
     return refuse(bad_packet, "the packet has {} bytes of private memory, and its kernel uses {}",
                   packet.private_bytes, descriptor.private_bytes());
   return {};
