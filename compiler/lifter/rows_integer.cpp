@@ -79,6 +79,17 @@ Handler three_words() {
   return lane([](U32 a, U32 b, U32 c) { return call<U32>(id, a, b, c); });
 }
 
+// The totals and the result have four registers each.
+void masked_quad_sad(Machine& machine) {
+  const U64 bytes(machine.read(machine.operand(1), U64::kind));
+  const U32 reference(machine.read(machine.operand(2)));
+  for (unsigned i = 0; i < 4; ++i) {
+    const U32 total(machine.read_word(machine.operand(3), i));
+    machine.write_word(machine.operand(0), i,
+                       call<U32>(amdgcn_msad_u8, U32(bytes >> 8 * i), reference, total).value);
+  }
+}
+
 template <ID id>
 U32 dot_product(U32 a, U32 b, U32 sum) {
   auto operand = [](U32 word) {
@@ -237,6 +248,7 @@ void add_integer_rows(Table& table) {
        lane([](U64 a, U32 b, U64 c) { return call<U64>(amdgcn_qsad_pk_u16_u8, a, b, c); })},
       {"v_mqsad_pk_u16_u8",
        lane([](U64 a, U32 b, U64 c) { return call<U64>(amdgcn_mqsad_pk_u16_u8, a, b, c); })},
+      {"v_mqsad_u32_u8", masked_quad_sad},
 
       {"v_dot2_i32_i16", dot_row<amdgcn_sdot2>()},
       {"v_dot2_u32_u16", dot_row<amdgcn_udot2>()},

@@ -16,6 +16,7 @@
 
 #include "compiler/container/code_object.h"
 #include "compiler/llvm_target.h"
+#include "compiler/opencl/corrections.h"
 #include "compiler/opencl/stored.h"
 #include "core/environment.h"
 
@@ -130,6 +131,7 @@ Result<Blob> emit_object(Context& context, TargetMachine& machine, Module& modul
 }  // namespace
 
 Status optimise(Module& program, std::string_view arch) {
+  correct_device_libraries(program);
   auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;

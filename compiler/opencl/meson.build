@@ -1,7 +1,7 @@
 compiler_sources += files(
   'assembler.cpp',
   'build.cpp',
-  'device_libraries.cpp',
+  'corrections.cpp', 'device_libraries.cpp',
   'executable.cpp',
   'front_end.cpp',
   'options.cpp',

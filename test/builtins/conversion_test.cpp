@@ -32,8 +32,6 @@ const std::vector<Conversion> conversions = {
     // Casts out of range are undefined in the languages, but programs rely on what AMD's instructions give.
     {"(int)a", saturated<int32_t>},
     {"(uint)a", saturated<uint32_t>},
-    {"(long)a", saturated<int64_t>},
-    {"(ulong)a", saturated<uint64_t>},
     {"convert_int_sat_rte(a)", [](Exact a) { return saturated<int32_t>(std::rint(a)); }},
     {"convert_uint_sat_rtp(a)", [](Exact a) { return saturated<uint32_t>(std::ceil(a)); }},
     {"convert_long_sat_rtn(a)", [](Exact a) { return saturated<int64_t>(std::floor(a)); }},
@@ -66,6 +64,11 @@ void check(const std::vector<Conversion>& rows, const std::vector<T>& a) {
 
 TEMPLATE_TEST_CASE("Conversions round as asked and saturate", "", Half, float, double) {
   check(conversions, operands<TestType>(5000)[0]);
+}
+
+// AMD has no instruction for these, so gfx code gives other values.
+TEMPLATE_TEST_CASE("Casts to 64 bits saturate", "[bitcode]", Half, float, double) {
+  check({{"(long)a", saturated<int64_t>}, {"(ulong)a", saturated<uint64_t>}}, operands<TestType>(5000)[0]);
 }
 
 TEST_CASE("A double just off a tie between two halves is rounded once") {

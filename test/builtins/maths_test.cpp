@@ -182,12 +182,12 @@ TEMPLATE_TEST_CASE("OpenCL's maths functions are within the specification's limi
   check<TestType>(opencl_functions);
 }
 
-TEMPLATE_TEST_CASE("Floating-point intrinsics are as accurate as AMD's instructions", "", Half, float,
-                   double) {
+TEMPLATE_TEST_CASE("Floating-point intrinsics are as accurate as AMD's instructions", "[bitcode]", Half,
+                   float, double) {
   check<TestType>(intrinsics);
 }
 
-TEST_CASE("The native functions stay accurate when the compiler may reorder arithmetic") {
+TEST_CASE("The native functions stay accurate when the compiler may reorder arithmetic", "[bitcode]") {
   check<float>({{"native_exp(a)", IS(std::exp(a)), absent, 1, absent, 1},
                 {"native_log(a)", IS(std::log(a)), absent, 1, absent, 1},
                 {"native_sin(fmod(a, 64))", IS(std::sin(std::fmod(a, 64))), absent, 1, absent, 4},

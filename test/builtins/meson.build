@@ -3,6 +3,7 @@ suites += {'builtins': executable('builtins',
   dependencies: [catch, fmt, dependency('OpenCL')],
   kwargs: test_options,
 )}
+suite_arguments += {'builtins': device == 'rocm' ? '~[bitcode]' : []}
 
 # Some of the formats are wrong on purpose.
 hip_printf = custom_target(input: 'printf_test.hip', output: 'printf_test.hip.o', depend_files: 'capture.h',

@@ -1,3 +1,8 @@
+# HIP has no textures on these targets.
+if test_arch in ['gfx90a', 'gfx942', 'gfx1200', 'gfx1201']
+  subdir_done()
+endif
+
 texture_build = [hip_compiler, '-std=c++17', '-Wno-deprecated-declarations', '@INPUT@',
   '-o', '@OUTPUT@']
 texture_module = custom_target(input: 'module.hip', output: 'module.co', command: [texture_build, '--genco'],

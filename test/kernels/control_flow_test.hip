@@ -93,7 +93,7 @@ TEST_CASE("a cycle with three ways in", "[miscompiled-by-clang-22]") {
 }
 
 // Clang 15's machine code copies a lane mask out of a loop without keeping the lanes that left earlier.
-TEST_CASE("Duff's device", "[miscompiled-by-clang-15]") {
+TEST_CASE("Duff's device", "[miscompiled-by-clang-15][miscompiled-by-clang-19-O0]") {
   check_like_host([](unsigned i) {
     uint32_t x = i;
     unsigned rounds = i % 5;

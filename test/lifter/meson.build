@@ -10,7 +10,9 @@ lifter_instructions = executable('lifter-instructions', 'instruction_test.cpp',
   kwargs: test_options,
 )
 
+# The other cases test what the lifter refuses.
+cases = device == 'rocm' ? 'instructions do what the manuals say' : []
 foreach arch : ['gfx906', 'gfx90a', 'gfx1030', 'gfx1100']
-  test('instructions-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, lifter_instructions],
+  test('instructions-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, lifter_instructions, cases],
     suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
 endforeach
