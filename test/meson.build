@@ -43,8 +43,10 @@ subdir('tools')
 subdir('kfdsim')
 
 foreach name, program : suites
-  test(name, tercel, args: ['run', '--device', device, program, suite_arguments.get(name, [])], suite: 'device', env: test_env,
-    depends: libraries, timeout: 900)
+  # These compile for one target, and run the result.
+  arch = name in ['acl', 'comgr', 'compiler'] ? 'gfx1030' : test_arch
+  test(name, tercel, args: ['run', '--device', device, '--arch', arch, program, suite_arguments.get(name, [])],
+    suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
 endforeach
 
 # What NVIDIA's driver rules out: docs/cuda.md says why.

@@ -186,7 +186,7 @@ std::vector<Word> words(std::mt19937_64& random) {
 
 }  // namespace
 
-TEST_CASE("The amdgcn built-ins follow the instruction set manual") {
+TEST_CASE("The amdgcn built-ins follow the instruction set manual", "[gfx1030]") {
   const Expressions kernels(prelude, expressions_of(instructions));
   std::mt19937_64 random(1);
   const std::vector<Word> a = words(random), b = words(random), c = words(random);

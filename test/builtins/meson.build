@@ -3,7 +3,8 @@ suites += {'builtins': executable('builtins',
   dependencies: [catch, fmt, dependency('OpenCL')],
   kwargs: test_options,
 )}
-suite_arguments += {'builtins': device == 'rocm' ? '~[bitcode]' : []}
+cases = (device == 'rocm' ? '~[bitcode]' : '') + (test_arch == 'gfx1030' ? '' : '~[gfx1030]')
+suite_arguments += {'builtins': cases == '' ? [] : cases}
 
 # Some of the formats are wrong on purpose.
 hip_printf = custom_target(input: 'printf_test.hip', output: 'printf_test.hip.o', depend_files: 'capture.h',
