@@ -101,6 +101,20 @@ Result<Decoded> Decoder::decode(uint64_t address) const {
   return decoded;
 }
 
+// Compilers write nothing for a path that is never taken, such as the one after a failed assert. It runs on
+// to the next kernel or to the end of the code, and traps there.
+Result<Decoded> Decoder::decode_within(uint64_t entry, uint64_t address) const {
+  const bool is_past_end = image_.code_at(address).empty() && image_.code_at(address - 4).size() == 4;
+  const bool is_next_kernel = address % 256 == 0 && llvm::is_contained(image_.entries, address);
+  if (address == entry || image_.entries.empty() || (!is_past_end && !is_next_kernel)) return decode(address);
+  constexpr const char* end = "s_code_end";
+  return Decoded{.address = address,
+                 .next = address + 4,
+                 .text = end,
+                 .halves = Instruction::parse(end),
+                 .falls_through = false};
+}
+
 Result<Listing> Decoder::follow(uint64_t entry) const {
   Listing listing;
   SmallVector<uint64_t> pending{entry};
@@ -108,7 +122,7 @@ Result<Listing> Decoder::follow(uint64_t entry) const {
     uint64_t address = pending.pop_back_val();
     FarBranch far;
     for (listing.block_starts.insert(address); !listing.instructions.contains(address);) {
-      Decoded& decoded = listing.instructions[address] = TRY(decode(address));
+      Decoded& decoded = listing.instructions[address] = TRY(decode_within(entry, address));
       if (std::optional<uint64_t> target = far.see(decoded)) decoded.target = target;
       if (decoded.target) pending.push_back(*decoded.target);
       if (!decoded.falls_through) break;

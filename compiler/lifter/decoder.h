@@ -53,6 +53,7 @@ class Decoder {
 
  private:
   Result<Decoded> decode(uint64_t address) const;
+  Result<Decoded> decode_within(uint64_t entry, uint64_t address) const;
 
   const Image& image_;
   std::unique_ptr<llvm::MCRegisterInfo> registers_;

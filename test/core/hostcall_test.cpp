@@ -102,7 +102,8 @@ TEST_CASE("a request that cannot be served is answered with zeros") {
 }
 
 TEST_CASE("packets that failed dispatches held come back") {
-  constexpr size_t waves = 4096;
+  const size_t waves = at(reinterpret_cast<uint64_t>(buffer().address()) + 40) + 1;
+  REQUIRE(waves >= 64);
   for (int round = 0; round < 20; ++round) {
     buffer().begin_dispatch();
     std::set<uint64_t> held;

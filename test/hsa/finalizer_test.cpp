@@ -143,6 +143,7 @@ TEST_CASE_METHOD(WithFinalizer, "each instruction gives the manual's result", "[
   std::ifstream file(SOURCES "/instructions.txt");
   for (std::string line; std::getline(file, line);)
     if (!line.starts_with('#')) body += check_instruction(lines.emplace_back(line));
+  body += check_instruction(lines.emplace_back(fmt::format("mov_u32 | s {} | i WAVESIZE", WAVE_SIZE)));
   REQUIRE(lines.size() > 100);
   build(module_of(kernel_of(body)));
   auto results = zeros<std::array<uint64_t, 2>>(lines.size());
@@ -303,8 +304,10 @@ TEST_CASE_METHOD(WithHsail, "lane operations see only the active lanes", "[kerne
   auto out = zeros<std::array<int, 4>>(64);
   REQUIRE(run(queue, dispatch("&lanes", 64, 64, out.data())) == 0);
   for (int i = 0; i < 64; i += 3) {
-    int rank = (i < 32 ? i : i - 33) / 3;
-    CHECK(out[i] == std::array{i < 32 ? 4 : 3, rank, i < 32 ? 0b1001001001 : 0b10010010, rank ? i - 3 : -1});
+    const bool is_first = i < WAVE_SIZE;
+    int rank = (is_first ? i : i - 33) / 3;
+    CHECK(out[i] ==
+          std::array{is_first ? 4 : 3, rank, is_first ? 0b1001001001 : 0b10010010, rank ? i - 3 : -1});
   }
 }
 

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Runtime, "a GPU agent and its instruction set are named by the 
   CHECK(query<uint32_t>(hsa_wavefront_get_info, wavefront, HSA_WAVEFRONT_INFO_SIZE) == WAVE_SIZE);
 
   bool compatible = true;
-  OK(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx90a:xnack-", &other));
+  OK(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx908:xnack-", &other));
   OK(hsa_isa_compatible(other, isa, &compatible));
   CHECK(!compatible);
   FAILS(INVALID_ISA_NAME, hsa_isa_from_name("gfx1030", &other));
