@@ -126,12 +126,12 @@ void store_own_word(Machine& machine) {
   order_lanes();
 }
 
-// The two low bits of each part of a scalar address are ignored.
-U64 scalar_offset(Machine& machine) {
+// Each part of a scalar address is rounded down to the alignment.
+U64 scalar_offset(Machine& machine, int alignment = 4) {
   machine.modifier("dlc");
   const Operand& offset = machine.operand(2);
   U64 part = offset.kind == Operand::registers ? U64(U32(machine.read(offset))) : U64(offset.value);
-  return (part & -4) + (machine.number("offset") & -4);
+  return (part & -alignment) + (machine.number("offset") & -alignment);
 }
 
 Value* load_uniform(Machine& machine, Type* type, U64 address) {
@@ -142,6 +142,14 @@ void load_scalar(Machine& machine, unsigned count) {
   U64 address = (U64(machine.read(machine.operand(1), U64::kind)) & -4) + scalar_offset(machine);
   write_words(machine, machine.operand(0), 0,
               load_uniform(machine, llvm::FixedVectorType::get(machine.getInt32Ty(), count), address));
+}
+
+// Takes a byte or a half out of its word.
+template <class T, int bytes>
+void load_narrow_scalar(Machine& machine) {
+  U64 address = (U64(machine.read(machine.operand(1), U64::kind)) & -bytes) + scalar_offset(machine, bytes);
+  T word(load_uniform(machine, machine.getInt32Ty(), address & -4));
+  machine.write(machine.operand(0), bit_field(word, T(U32(address & 3) * 8), 8 * bytes).value);
 }
 
 void load_scalar_buffer(Machine& machine, unsigned count) {
@@ -180,6 +188,10 @@ void add_memory_rows(Table& table) {
         {combine("ds_write2st64_ ds_store_2addr_stride64_", form.names),
          two_addresses(true, form, 64 * form.bytes)},
     });
+  table.add({{"s_load_u8", load_narrow_scalar<U32, 1>},
+             {"s_load_i8", load_narrow_scalar<I32, 1>},
+             {"s_load_u16", load_narrow_scalar<U32, 2>},
+             {"s_load_i16", load_narrow_scalar<I32, 2>}});
   for (unsigned count : {1, 2, 3, 4, 8, 16}) {
     std::string sizes = fmt::format("b{} dword{}", 32 * count, count > 1 ? fmt::format("x{}", count) : "");
     table.add(combine("s_load_", sizes), [=](Machine& machine) { load_scalar(machine, count); });

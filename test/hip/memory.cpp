@@ -81,7 +81,7 @@ TEST_CASE("every linear copy moves the bytes") {
     OK(hipMemcpyWithStream(a.data, source.data(), bytes, hipMemcpyDefault, stream));
     OK(hipMemcpyPeer(far.data, 1, a.data, 0, bytes));
     OK(hipMemcpyPeerAsync(b.data, 0, far.data, 1, bytes, stream));
-    CHECK(hipMemcpyPeer(far.data, 2, a.data, 0, bytes) == hipErrorInvalidDevice);
+    CHECK(hipMemcpyPeer(far.data, 99, a.data, 0, bytes) == hipErrorInvalidDevice);
     result = b.read();
   }
   SECTION("with the direction reversed") {
@@ -286,7 +286,7 @@ TEST_CASE("advice is kept for each page") {
   CHECK(read(hipMemRangeAttributeLastPrefetchLocation, 0, 2) == hipCpuDeviceId);
   CHECK(read(hipMemRangeAttributeLastPrefetchLocation, 0, 3) == hipInvalidDeviceId);
   CHECK(hipMemPrefetchAsync(memory, 5 * page, 0) == hipErrorInvalidValue);
-  CHECK(hipMemPrefetchAsync(memory, page, 2) == hipErrorInvalidDevice);
+  CHECK(hipMemPrefetchAsync(memory, page, 99) == hipErrorInvalidDevice);
   OK(hipFree(memory));
 
   DeviceInts device(1);
