@@ -167,7 +167,8 @@ const std::vector<Instruction> instructions = {
     {"legacy_product(small(a), b & 1 ? INFINITY : NAN) == 0", IS(small(a) == 0)},
     {"as_uint(DIVIDE((float)(int)a, (float)(int)(b | 1)))",
      IS(std::bit_cast<uint32_t>(float(int32_t(a)) / float(int32_t(b | 1))))},
-    {"(long)rint(__builtin_powif(small(a), b % 6))", IS(std::llround(std::pow(small(a), b % 6)))},
+    {"(long)rint(__builtin_powif(fabs(small(a)) + 1, b % 6))",
+     IS(std::llround(std::pow(std::abs(small(a)) + 1, b % 6)))},
     {"(long)(256 * __builtin_powif(2, -(int)(b % 9)))", IS(256 >> b % 9)},
 };
 

@@ -123,6 +123,7 @@ const std::vector<Function> intrinsics = {
     {"LLVM(pow)(a, b)", IS(power(a, b)), 1, 1, absent},
     {"LLVM(sin)(fmod(a, (In)64))", IS(std::sin(std::fmod(a, 64))), 1, 1, absent, 4},
     {"LLVM(cos)(fmod(a, (In)64))", IS(std::cos(std::fmod(a, 64))), 1, 1, absent, 4},
+    {"__builtin_powif(a, 3)", IS(a * a * a), absent, 2, absent},
     {"LLVM(fmod)(a, b)", IS(std::fmod(a, b)), 0, 0, 0},
     {"LLVM(canonicalize)(a)", IS(a), 0, 0, 0},
     {"llvm_frexp(a)", IS(mantissa(a) + 2 * exponent(a)), rounded, rounded, rounded},
