@@ -187,16 +187,23 @@ std::vector<Word> words(std::mt19937_64& random) {
 
 }  // namespace
 
-TEST_CASE("The amdgcn built-ins follow the instruction set manual", "[gfx1030]") {
-  const Expressions kernels(prelude, expressions_of(instructions));
+void check_rows(const std::vector<Instruction>& rows) {
+  const Expressions kernels(prelude, expressions_of(rows));
   std::mt19937_64 random(1);
   const std::vector<Word> a = words(random), b = words(random), c = words(random);
-  for (size_t index = 0; index < instructions.size(); ++index) {
-    const auto& [expression, reference] = instructions[index];
+  for (size_t index = 0; index < rows.size(); ++index) {
+    const auto& [expression, reference] = rows[index];
     const std::vector<Word> results = kernels.evaluate<Word>(index, a, b, c);
     size_t i = 0;
     while (i + 1 < a.size() && results[i] == reference(a[i], b[i], c[i])) ++i;
     INFO(fmt::format("{} with a = {:#x}, b = {:#x}, c = {:#x}", expression, a[i], b[i], c[i]));
     CHECK(results[i] == reference(a[i], b[i], c[i]));
   }
+}
+
+TEST_CASE("The amdgcn built-ins follow the instruction set manual", "[gfx1030]") { check_rows(instructions); }
+
+// gfx code goes through exp2 and log2.
+TEST_CASE("Whole powers of small numbers are exact", "[gfx1030][bitcode]") {
+  check_rows({{"(long)__builtin_powif(small(a), b % 9)", IS(std::llround(std::pow(small(a), b % 9)))}});
 }
