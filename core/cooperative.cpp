@@ -37,10 +37,7 @@ Result<uint64_t> count_resident_groups(const Dispatch& dispatch) {
 
 Result<Batch> prepare(Dispatch dispatch, GridState state) {
   state.groups = TRY(count_resident_groups(dispatch));
-  Geometry geometry;
-  std::ranges::copy(dispatch.packet.grid, geometry.grid.begin());
-  std::ranges::copy(dispatch.packet.group, geometry.group.begin());
-  dispatch.code = TRY(dispatch.kernel->general_code_for(geometry, dispatch.kernarg));
+  dispatch.code = TRY(dispatch.kernel->general_code_for(geometry_of(dispatch.packet), dispatch.kernarg));
   Ref<Allocation> memory =
       TRY(allocate_unlisted(dispatch.kernel->program().device(), MemoryKind::device, sizeof state))
           .allocation;

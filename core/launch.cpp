@@ -135,11 +135,16 @@ Result<Dispatch> make_dispatch(const Ref<Kernel>& kernel, const Geometry& geomet
   return dispatch;
 }
 
-Result<Dispatch> make_dispatch(const DispatchPacket& packet) {
-  Ref<Kernel> kernel = TRY(Kernel::from_descriptor(packet.kernel_descriptor));
+Geometry geometry_of(const DispatchPacket& packet) {
   Geometry geometry{.dimensions = packet.setup & 3U};
   std::copy_n(packet.grid.begin(), geometry.dimensions, geometry.grid.begin());
   std::copy_n(packet.group.begin(), geometry.dimensions, geometry.group.begin());
+  return geometry;
+}
+
+Result<Dispatch> make_dispatch(const DispatchPacket& packet) {
+  Ref<Kernel> kernel = TRY(Kernel::from_descriptor(packet.kernel_descriptor));
+  const Geometry geometry = geometry_of(packet);
 
   uint32_t fixed = kernel->info().group_bytes;
   Blob kernarg =

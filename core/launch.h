@@ -13,6 +13,9 @@ struct Geometry {
   uint32_t dimensions = 3;
 };
 
+// The dimensions that the packet does not use are 1, whatever it holds there.
+Geometry geometry_of(const DispatchPacket& packet);
+
 // `arguments` is the start of the kernarg segment, with each explicit argument at its ArgumentInfo::offset.
 // The hidden arguments are added. `dynamic_group_bytes` follow the kernel's static group memory.
 // Compiles the kernel if this is its first launch.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/log.h"
 #include "core/processor.h"
 
 namespace tercel::acl {
@@ -101,11 +100,7 @@ Status put_names(std::span<const char* const> all, const char** names, size_t* c
 acl_error entry(const char* name, const std::function<Status()>& body) {
   const Status status = attempt(body);
   const acl_error code = status ? ACL_SUCCESS : code_of(status.error());
-  if (status)
-    log_trace(name, error_texts[code]);
-  else
-    (status.error().kind == Errc::not_found ? log_trace : log_error)(
-        name, fmt::format("{} ({})", status.error().message, error_texts[code]));
+  log_outcome(name, status, error_texts[code]);
   return code;
 }
 

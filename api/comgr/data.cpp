@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/log.h"
 #include "core/mapping.h"
 
 namespace tercel::comgr {
@@ -52,12 +51,7 @@ Status map_slice(Data& data, int descriptor, uint64_t offset, uint64_t size) {
 Code entry(const char* name, const std::function<Status()>& body) {
   const Status status = attempt(body);
   const Code code = status ? Code::success : code_of(status.error());
-  const char* code_name = code_names[std::to_underlying(code)];
-  if (status)
-    log_trace(name, code_name);
-  else
-    (status.error().kind == Errc::not_found ? log_trace : log_error)(
-        name, fmt::format("{} ({})", status.error().message, code_name));
+  log_outcome(name, status, code_names[std::to_underlying(code)]);
   return code;
 }
 

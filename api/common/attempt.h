@@ -1,9 +1,10 @@
-// Keeps exceptions from leaving an entry point.
+// What the entry points of comgr and ACL share: no exception leaves one, and each logs its outcome.
 #pragma once
 
 #include <functional>
 
 #include "core/error.h"
+#include "core/log.h"
 
 namespace tercel {
 
@@ -13,6 +14,13 @@ inline Status attempt(const std::function<Status()>& work) try {
   return fail(Errc::out_of_memory, "the host is out of memory");
 } catch (const std::exception& exception) {
   return fail(Errc::system, "{}", exception.what());
+}
+
+// An error of kind not_found is the normal answer to a probe, and is only traced.
+inline void log_outcome(const char* name, const Status& status, const char* code_name) {
+  if (status) return log_trace(name, code_name);
+  const auto log = status.error().kind == Errc::not_found ? log_trace : log_error;
+  log(name, fmt::format("{} ({})", status.error().message, code_name));
 }
 
 inline Status require(const void* argument, std::string_view what) {

@@ -8,6 +8,7 @@
 #include "compiler/toolchain/toolchain.h"
 #include "core/elf_file.h"
 #include "core/fault_guard.h"
+#include "core/kernel_descriptor.h"
 #include "core/processor.h"
 #include "core/reading.h"
 
@@ -69,10 +70,10 @@ Status list(std::string_view target, bool is_wave64, Bytes code, uint64_t addres
 
 // The wave size decides how lane masks are written. Only a kernel's descriptor tells it.
 bool has_wave64_kernel(const ElfFile& file, std::span<const ElfFile::Symbol> symbols) {
-  constexpr uint64_t properties_offset = 56, wave32_property = 1 << 10;
   return std::ranges::any_of(symbols, [&](const ElfFile::Symbol& symbol) {
-    return symbol.name.ends_with(".kd") &&
-           !(read_at<uint16_t>(file.contents_from(symbol), properties_offset).value_or(0) & wave32_property);
+    return symbol.name.ends_with(".kd") && read_at<KernelDescriptor>(file.contents_from(symbol), 0)
+                                                   .value_or(KernelDescriptor())
+                                                   .wave_size() == 64;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/elf_file.h"
 #include "core/serialize.h"
 #include "devices/cpu/device.h"
 
@@ -75,8 +76,7 @@ class LoadedObject {
     const Bytes table = symbols(), names = part(image_, dynamic(DT_STRTAB), dynamic(DT_STRSZ));
     for (size_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
       auto symbol = record_at<Elf64_Sym>(table, at);
-      std::string_view name = text_of(part(names, symbol.st_name, SIZE_MAX));
-      name = name.substr(0, name.find('\0'));
+      std::string_view name = string_at(names, symbol.st_name);
       if (!name.ends_with(".kd")) continue;
       snapshot.entries.push_back(symbol.st_value +
                                  record_at<KernelDescriptor>(image_, symbol.st_value).start_offset());

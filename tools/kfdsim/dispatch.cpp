@@ -117,11 +117,9 @@ Status Waves::run_grid(const CachedKernel& kernel, DispatchPacket packet, uint64
                               reinterpret_cast<uint64_t>(packet.kernarg)};
   packet.kernarg = &launch;
   packet.grid_barrier = reinterpret_cast<void*>(barrier);
-  Geometry geometry;
-  std::ranges::copy(packet.grid, geometry.grid.begin());
-  std::ranges::copy(packet.group, geometry.group.begin());
-  Dispatch dispatch{
-      .kernel = kernel.kernel, .code = TRY(kernel.kernel->general_code_for(geometry, {})), .packet = packet};
+  Dispatch dispatch{.kernel = kernel.kernel,
+                    .code = TRY(kernel.kernel->general_code_for(geometry_of(packet), {})),
+                    .packet = packet};
   cpu::Grid grid(dispatch);
   grid.group_memory_filling = garbage;
   dispatch.cooperative = grid.code.polls && grid.total <= max_resident_groups;

@@ -187,22 +187,20 @@ void Checker::arrive(const CheckCall& call) {
   if (!barriers_agree_) return;
   barrier_site_ = call.site;
   uint64_t absent = ~call.lanes & UINT64_MAX >> (64 - std::min(lanes, items_ - call.first_item));
-  if (absent)
-    report("divergent barrier", {2, call.site}, [&] {
-      return fmt::format("work-item {} of group ({}) does not reach the barrier{}, where others wait",
-                         describe_item(call.first_item + std::countr_zero(absent)),
-                         fmt::join(context_.group_id, ", "), at(site(call.site)));
-    });
+  if (absent) report_absent_item(call.first_item + std::countr_zero(absent));
   waiting_waves_ |= wave;
   if (uint64_t(std::popcount(waiting_waves_)) == divide_up(items_, lanes)) begin_epoch();
 }
 
-void Checker::report_absent_waves() {
+void Checker::report_absent_item(uint32_t item) const {
   report("divergent barrier", {2, barrier_site_}, [&] {
     return fmt::format("work-item {} of group ({}) does not reach the barrier{}, where others wait",
-                       describe_item(std::countr_one(waiting_waves_) * grid_->code.lanes),
-                       fmt::join(context_.group_id, ", "), at(site(barrier_site_)));
+                       describe_item(item), fmt::join(context_.group_id, ", "), at(site(barrier_site_)));
   });
+}
+
+void Checker::report_absent_waves() {
+  report_absent_item(std::countr_one(waiting_waves_) * grid_->code.lanes);
   waiting_waves_ = 0;
   barriers_agree_ = false;
 }

@@ -32,6 +32,7 @@ class Checker : public CheckState {
   void check_race(Lane lane);
   void check_rivals(const CheckCall& call);
   void arrive(const CheckCall& call);
+  void report_absent_item(uint32_t item) const;
   void report_absent_waves();
   void begin_epoch();
 
