@@ -12,6 +12,7 @@
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 
 #include "compiler/clang.h"
+#include "compiler/opencl/corrections.h"
 
 extern "C" const std::byte builtin_archive_begin[], builtin_archive_end[];
 
@@ -37,16 +38,26 @@ std::string without_address_spaces(StringRef name) {
   return signature;
 }
 
-void forward(Function& from, const Function& to) {
+// Defines a built-in as the library's `to`, whose pointers may be of other address spaces: an event_t is
+// private there.
+void forward(Function& from, StringRef name, const Function& to) {
+  from.setName(from.getName() + ".forward");
   IRBuilder<> builder(BasicBlock::Create(from.getContext(), "", &from));
+  auto as = [&](Value* value, Type* type) {
+    return type->isPointerTy() ? builder.CreateAddrSpaceCast(value, type) : value;
+  };
   SmallVector<Value*> arguments;
   for (auto [argument, type] : zip(from.args(), to.getFunctionType()->params()))
-    arguments.push_back(type->isPointerTy() ? builder.CreateAddrSpaceCast(&argument, type) : &argument);
+    arguments.push_back(as(&argument, type));
   Value* result = builder.CreateCall(
-      from.getParent()->getOrInsertFunction(to.getName(), to.getFunctionType(), to.getAttributes()),
-      arguments);
-  builder.CreateRet(from.getReturnType()->isVoidTy() ? nullptr : result);
+      from.getParent()->getOrInsertFunction(name, to.getFunctionType(), to.getAttributes()), arguments);
+  builder.CreateRet(from.getReturnType()->isVoidTy() ? nullptr : as(result, from.getReturnType()));
   from.setLinkage(GlobalValue::InternalLinkage);
+}
+
+bool differ_in_address_spaces(const FunctionType* a, const FunctionType* b) {
+  auto alike = [](Type* x, Type* y) { return x == y || (x->isPointerTy() && y->isPointerTy()); };
+  return a != b && std::ranges::equal(a->subtypes(), b->subtypes(), alike);
 }
 
 // Where each symbol is in the archive that the build splits the libraries into.
@@ -83,12 +94,17 @@ Status link_builtins(Context& context, Module& program) {
     MapVector<const char*, std::unique_ptr<Module>> parts;
     for (GlobalObject& object : program.global_objects()) {
       if (!object.isDeclaration() || !asked.insert(object.getName()).second) continue;
+      auto* function = dyn_cast<Function>(&object);
+      if (function && define_in_place_of_library(*function)) continue;
       auto [name, bitcode] = immortal<BuiltinIndex>().find(object.getName());
       if (name.empty()) continue;
       std::unique_ptr<Module>& part = parts[bitcode.data()];
       if (!part) part = TRY(open_library({bitcode, ""}, program));
-      if (auto* function = dyn_cast<Function>(&object); function && name != object.getName())
-        forward(*function, *part->getFunction(name));
+      const auto* found = dyn_cast<Function>(part->getNamedValue(name)->getAliaseeObject());
+      if (function && found &&
+          (name != object.getName() ||
+           differ_in_address_spaces(function->getFunctionType(), found->getFunctionType())))
+        forward(*function, name, *found);
     }
     if (parts.empty()) return {};
     for (auto& [start, part] : parts) linker.linkInModule(std::move(part), Linker::LinkOnlyNeeded);

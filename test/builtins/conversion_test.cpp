@@ -1,4 +1,4 @@
-// Conversions from floating point, against their definitions in exact arithmetic.
+// Conversions, against their definitions in exact arithmetic.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -27,6 +27,8 @@ int64_t half_toward_zero(Exact a) {
   auto nearest = Half(a);
   return half_bits(nearest) - (std::abs(Exact(nearest)) > std::abs(a));
 }
+
+int64_t half_away_from_zero(Exact a) { return half_toward_zero(a) + (Exact(Half(a)) != a); }
 
 const std::vector<Conversion> conversions = {
     // Casts out of range are undefined in the languages, but programs rely on what AMD's instructions give.
@@ -79,6 +81,18 @@ TEST_CASE("A double just off a tie between two halves is rounded once") {
     near_ties.insert(near_ties.end(), {std::nextafter(tie, 0), tie, -std::nextafter(tie, INFINITY)});
   }
   check({{"half_bits(a)", [](Exact a) { return half_bits(Half(a)); }}}, near_ties);
+}
+
+TEST_CASE("Integers round to halves in the direction that is asked") {
+  auto up = [](Exact a) { return a < 0 ? half_toward_zero(a) : half_away_from_zero(a); };
+  auto down = [](Exact a) { return a < 0 ? half_away_from_zero(a) : half_toward_zero(a); };
+  check<double>({{"half_bits(convert_half_rtz((int)a))", half_toward_zero},
+                 {"half_bits(convert_half_rtp((long)a))", up},
+                 {"half_bits(convert_half2_rtn((int2)((int)a)).y)", down}},
+                {0, 2049, -2049, 32768, 40001, -40001, 65504, 65505, -65505, 1e9, -1e9});
+  check<double>(
+      {{"half_bits(convert_half_rtn((short)a))", down}, {"half_bits(convert_half_rtp((short)a))", up}},
+      {2049, -2049, 32767, -32767});
 }
 
 TEST_CASE("Packing conversions follow the instruction set manual") {

@@ -64,8 +64,8 @@ Exact median(Exact a, Exact b, Exact c) {
   return values[1];
 }
 
-// The limits are those of the OpenCL C specification's full profile and of cl_khr_fp16, which AMD's
-// atan2 for half just misses. Adding 0 hides the sign of a zero, where AMD's libraries do not keep it.
+// The limits are those of the OpenCL C specification's full profile and of cl_khr_fp16. Adding 0 hides the
+// sign of a zero, where AMD's libraries do not keep it.
 const std::vector<Function> opencl_functions = {
     {"a / b", IS(a / b), rounded, 2.5, rounded},
     {"acos(a)", IS(std::acos(a)), 2, 4, 4},
@@ -73,7 +73,8 @@ const std::vector<Function> opencl_functions = {
     {"asin(a)", IS(std::asin(a)), 2, 4, 4},
     {"asinh(a)", IS(std::asinh(a)), 2, 4, 4},
     {"atan(a)", IS(std::atan(a)), 2, 5, 5},
-    {"atan2(a, b)", IS(std::atan2(a, b)), 2.5, 6, 6},
+    {"atan2(a, b)", IS(std::atan2(a, b)), 2, 6, 6},
+    {"atan2pi(a, b)", IS(std::atan2(a, b) / std::acos(Exact(-1))), 2, 6, 6},
     {"atanh(a)", IS(std::atanh(a)), 2, 5, 5},
     {"cbrt(a)", IS(std::cbrt(a)), 2, 2, 2},
     {"cos(a)", IS(std::cos(a)), 2, 4, 4},

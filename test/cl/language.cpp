@@ -95,6 +95,23 @@ TEST_CASE_METHOD(Session, "The last work-group may be partial, unless the progra
   CHECK(launch(k, {3}, {2}) == CL_INVALID_WORK_GROUP_SIZE);
 }
 
+TEST_CASE_METHOD(Session, "A group copies to local memory and back, with and without a stride") {
+  cl_kernel k = kernel(R"(
+    kernel void k(global int* o) {
+      local int shared[4];
+      int i = get_local_id(0);
+      o[i] = i % 4 + 1;
+      barrier(CLK_GLOBAL_MEM_FENCE);
+      event_t done = async_work_group_copy(shared, o, 2, 0);
+      done = async_work_group_strided_copy(shared + 2, o + 1, 2, 2, done);
+      wait_group_events(1, &done);
+      done = async_work_group_copy((global int2*)o + 2, (local int2*)shared, 2, 0);
+      wait_group_events(1, &done);
+    })",
+                       GENERATE(as<const char*>(), "", version_3));
+  CHECK(run(k, 8, {8}) == Ints{1, 2, 3, 4, 1, 2, 2, 4});
+}
+
 TEST_CASE_METHOD(Session, "A generic pointer reaches every address space, and knows which") {
   cl_kernel k = kernel(R"(
     __attribute__((noinline)) int bump(int* p) {
