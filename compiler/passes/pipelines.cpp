@@ -102,9 +102,11 @@ void run_passes(Function& function, StringRef pipeline) {
 void inline_calls(Module& module) {
   for (Function& function : module)
     if (!function.isDeclaration()) clear_build_attributes(function);
-  run_passes(module,
-             "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce,deadargelim,"
-             "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces)");
+  // HIP's headers compare vectors by tail recursion, which must be a loop before it can be inlined.
+  run_passes(
+      module,
+      "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg,tailcallelim)),globaldce,deadargelim,"
+      "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces)");
 }
 
 void optimize(Module& module) {
