@@ -121,7 +121,7 @@ endforeach
 libhip5 = libhip['hip5']
 
 libhiprtc = {}
-foreach generation, minor : {'6': '3', '7': '1'}
+foreach generation, minor : {'5': '2', '6': '3', '7': '1'}
   soname = 'libhiprtc.so.' + generation
   library = shared_library('hiprtc.so.' + generation,
     name_suffix: minor,

@@ -69,8 +69,8 @@ TEST_CASE("hipRTC's results have AMD's values and names") {
 }
 
 TEST_CASE("each library's hipRTC compiles with headers, options and HIP's built-ins") {
-  const char* file =
-      GENERATE("libamdhip64.so.5", "libamdhip64.so.6", "libhiprtc.so.6", "libhiprtc.so.7", "libhiprtc.so");
+  const char* file = GENERATE("libamdhip64.so.5", "libamdhip64.so.6", "libhiprtc.so.5", "libhiprtc.so.6",
+                              "libhiprtc.so.7", "libhiprtc.so");
   const std::string source =
       "\xef\xbb\xbf// caf\xc3\xa9\r\n#include <hip/hip_runtime.h>\r\n"
       R"(
