@@ -182,6 +182,8 @@ TEST_CASE("textures read linear and pitched memory, and give zero past its end")
   Texture line(linear), plane(pitched);
   CHECK(evaluate(5, [t = line.handle] __device__(int i) { return tex1Dfetch<short>(t, i - 1); }) ==
         Floats{0, 3, 4, 5, 0});
+  CHECK(evaluate(3, [t = line.handle] __device__(int i) { return tex1D<short>(t, i + 0.5F); }) ==
+        Floats{3, 4, 5});
   CHECK(evaluate(3, [t = plane.handle] __device__(int i) { return tex2D<short2>(t, 4, i).y; }) ==
         Floats{9, 393, 777});
 

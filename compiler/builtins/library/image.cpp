@@ -211,6 +211,16 @@ struct Element {
 
 namespace builtin {
 
+Words tercel_format_load(u32 generation, Words words, u32 index, u32 offset) {
+  Element element(generation, words, index, offset);
+  return element.format.load(element.address, element.inside);
+}
+
+void tercel_format_store(u32 generation, Words words, u32 index, u32 offset, Words color) {
+  Element element(generation, words, index, offset);
+  element.format.store(element.address, element.inside, color);
+}
+
 Words tercel_image_load(u32 generation, Dim dim, LevelFrom from, Addresses all, ImageWords words) {
   Image image(generation, words);
   u64 address = 0;
@@ -231,6 +241,9 @@ Words tercel_image_sample(u32 generation, Dim dim, LevelFrom from, Addresses all
                           Words sampler) {
   Image image(generation, words);
   Operands operands(dim, from, all);
+  // Programs pass HIP's linear textures to tex1D as well as to tex1Dfetch.
+  if ((dim == Dim::line) & (gfx::image_fields(generation).type.in(words) < gfx::image_type))
+    return tercel_format_load(generation, words.lo, i32(floor(from_bits<float>(operands.coordinates.x))), 0);
   bool linear = (gfx::sampler::magnify.in(sampler) & 1) & !image.format.is_integer();
   bool two_levels = (from != LevelFrom::first) & !image.format.is_integer() &
                     (LevelFilter(gfx::sampler::level_filter.in(sampler)) == LevelFilter::linear);
@@ -272,16 +285,6 @@ Words tercel_image_size(u32 generation, Dim, LevelFrom, Addresses all, ImageWord
   Image image(generation, words);
   Vector<u32, 3> size = all[0] < image.levels ? image.level(all[0]).size : 0;
   return {size.x, image.dim == Dim::lines ? size.z : size.y, size.z, image.levels};
-}
-
-Words tercel_format_load(u32 generation, Words words, u32 index, u32 offset) {
-  Element element(generation, words, index, offset);
-  return element.format.load(element.address, element.inside);
-}
-
-void tercel_format_store(u32 generation, Words words, u32 index, u32 offset, Words color) {
-  Element element(generation, words, index, offset);
-  element.format.store(element.address, element.inside, color);
 }
 
 }  // namespace builtin
