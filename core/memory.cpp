@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/device.h"
+#include "core/mapping.h"
 
 namespace tercel {
 namespace {
@@ -16,6 +17,14 @@ Status check_host_range(const void* address, size_t size) {
 }
 
 }  // namespace
+
+Status check_mapped(const void* address, size_t size) {
+  TRY(check_host_range(address, size));
+  const size_t lead = reinterpret_cast<uintptr_t>(address) % page_bytes;
+  if (msync(static_cast<std::byte*>(const_cast<void*>(address)) - lead, lead + size, MS_ASYNC) != 0)
+    return fail(Errc::invalid_pointer, "the process does not have all of the {} bytes at {}", size, address);
+  return {};
+}
 
 Allocation::~Allocation() {
   if (!lender) device.release(kind, base, size);
@@ -51,7 +60,7 @@ Result<Ref<Allocation>> AddressSpace::allocate(Device& device, MemoryKind kind, 
 Result<Ref<Allocation>> AddressSpace::register_host(Device& device, void* base, size_t size,
                                                     uint32_t api_flags) {
   if (size == 0) return fail(Errc::invalid_argument, "cannot register 0 bytes");
-  TRY(check_host_range(base, size));
+  TRY(check_mapped(base, size));
   auto* start = static_cast<std::byte*>(base);
   std::lock_guard lock(mutex_);
   TRY(check_vacant(start, size));

@@ -23,7 +23,10 @@ Status check_kind(CopyKind kind, const Range& dst, const Range& src) {
   case CopyKind::inferred: return {};
   case CopyKind::host_to_device: return check_device_side(dst, is_device_memory(src));
   case CopyKind::device_to_host: return check_device_side(src, is_device_memory(dst));
-  case CopyKind::device_to_device: TRY(check_device_side(dst, false)); return check_device_side(src, false);
+  case CopyKind::device_to_device:
+  case CopyKind::device_to_device_without_kernel:
+    TRY(check_device_side(dst, false));
+    return check_device_side(src, false);
   }
   return fail(hipErrorInvalidMemcpyDirection, "{} is no kind of copy", std::to_underlying(kind));
 }

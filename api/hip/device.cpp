@@ -183,9 +183,11 @@ hipError_t hipExtGetLinkTypeAndHopCount(int device, int peer, uint32_t* type, ui
   return entry(__func__, [&]() -> Status {
     if (device == peer || device < 0 || peer < 0)
       return fail(hipErrorInvalidValue, "devices {} and {} have no link", device, peer);
+    if (!type || !hops) return fail(hipErrorInvalidValue, "a result pointer is null");
     TRY(find_context(std::max(device, peer)));
-    TRY(put(type, pcie_link));
-    return put(hops, 1);
+    *type = pcie_link;
+    *hops = 1;
+    return {};
   });
 }
 

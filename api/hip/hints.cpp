@@ -58,19 +58,25 @@ Result<int> id_of(hipMemLocation location) {
   return location.type == device ? location.id : host_device_id;
 }
 
-Status advise(const void* pointer, size_t size, Advice advice, int location) {
-  TRY(failing_as(hipErrorInvalidValue, check_location(location)));
+// A device that reaches the program's own memory takes hints for it too, but they cannot be read back.
+Status change_hints(const void* pointer, size_t size, const std::function<void(Hint&)>& edit) {
+  if (size && current_context().device.info().shares_host_memory && !address_space().containing(pointer))
+    return check_mapped(pointer, size);
   Hinted hinted = TRY(find_hinted(pointer, size));
-  hinted.buffer->hints.change(hinted.range, TRY(edit_for(advice, location)));
+  hinted.buffer->hints.change(hinted.range, edit);
   return {};
 }
 
+Status advise(const void* pointer, size_t size, Advice advice, int location) {
+  if (advice != Advice::set_read_mostly && advice != Advice::unset_read_mostly)
+    TRY(failing_as(hipErrorInvalidValue, check_location(location)));
+  return change_hints(pointer, size, TRY(edit_for(advice, location)));
+}
+
 Status prefetch(const void* pointer, size_t size, int location, hipStream_t stream) {
-  Hinted hinted = TRY(find_hinted(pointer, size));
   TRY(lookup(stream));
   TRY(check_location(location));
-  hinted.buffer->hints.change(hinted.range, [&](Hint& hint) { hint.last_prefetch = location; });
-  return {};
+  return change_hints(pointer, size, [&](Hint& hint) { hint.last_prefetch = location; });
 }
 
 // The value that all the hints have, or `mixed`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/memory.h"
 #include "api/hip/trace/tracer.h"
@@ -201,8 +202,12 @@ hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags) {
     TRY(check_capture_modes());
     TRY(check_flags(flags, portable | mapped | io_memory | coarse_grained | uncached));
     if (Ref<Allocation> known = address_space().containing(pointer);
-        known && known->kind == MemoryKind::registered)
-      return fail(hipErrorHostMemoryAlreadyRegistered, "{} is already registered", pointer);
+        known && known->kind == MemoryKind::registered) {
+      // HIP 6 lets a program free memory without unregistering it, and register what takes its place.
+      if (generation.major != 6 || known->base != pointer)
+        return fail(hipErrorHostMemoryAlreadyRegistered, "{} is already registered", pointer);
+      TRY(free_when_idle(*known));
+    }
     adopt(TRY(address_space().register_host(current_context().device, pointer, size, flags)));
     return {};
   });

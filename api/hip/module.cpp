@@ -61,7 +61,7 @@ Result<Ref<Kernel>> lookup(hipFunction_t handle) {
 }
 
 Result<Range> find_variable(hipModule_t handle, const char* name) {
-  TRY(require(name, "the name"));
+  if (!name || !*name) return fail(hipErrorInvalidValue, "the name is null or empty");
   Ref<Module> module = TRY(lookup(handle));
   auto managed = module->managed.find(name);
   return managed != module->managed.end() ? managed->second->range : module->program->variable(name);
@@ -71,7 +71,7 @@ extern "C" {
 
 hipError_t hipModuleLoad(hipModule_t* out, const char* path) {
   return entry(__func__, [&]() -> Status {
-    TRY(require(path, "the path"));
+    if (!path || !*path) return fail(hipErrorInvalidValue, "the path is null or empty");
     return load(out, TRY(failing_as(hipErrorFileNotFound, read_file(path))));
   });
 }

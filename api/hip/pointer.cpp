@@ -1,6 +1,7 @@
 // Questions about a pointer.
 #include <algorithm>
 
+#include "api/hip/array.h"
 #include "api/hip/generation.h"
 #include "api/hip/memory.h"
 #include "include/tercel/hip6.h"
@@ -41,15 +42,15 @@ Status put_as(void* out, const std::type_identity_t<T>& value) {
 
 // The widths are those that AMD's runtime writes.
 Status read_attribute(void* out, PointerAttribute attribute, const void* pointer) {
+  if (attribute == PointerAttribute::memory_type && lookup(static_cast<const hipArray*>(pointer)))
+    return put_as<MemoryType>(out, generation.array_memory);
   Ref<Allocation> allocation = TRY(allocation_at(pointer));
   hipPointerAttribute_t facts = TRY(describe_pointer(pointer));
   Ref<Buffer> buffer = buffer_of(allocation);
   switch (attribute) {
   case PointerAttribute::memory_type: return put_as<MemoryType>(out, facts.memoryType);
   case PointerAttribute::device_pointer: return put_as<void*>(out, facts.devicePointer);
-  case PointerAttribute::host_pointer:
-    TRY(put_as<void*>(out, facts.hostPointer));
-    return require(facts.hostPointer, "the host pointer of device memory");
+  case PointerAttribute::host_pointer: return put_as<void*>(out, facts.hostPointer);
   case PointerAttribute::sync_memops: return put_as<bool>(out, !buffer || buffer->sync_memops);
   case PointerAttribute::mapped: return put_as<bool>(out, true);
   case PointerAttribute::buffer_id: return put_as<uint32_t>(out, buffer ? buffer->id : 0);
@@ -93,7 +94,11 @@ hipError_t hipPointerSetAttribute(const void* value, PointerAttribute attribute,
 }
 
 hipError_t hipPointerGetAttribute(void* out, PointerAttribute attribute, void* pointer) {
-  return entry(__func__, Call::probe, [&] { return read_attribute(out, attribute, pointer); });
+  return entry(__func__, Call::probe, [&]() -> Status {
+    TRY(read_attribute(out, attribute, pointer));
+    if (attribute != PointerAttribute::host_pointer) return {};
+    return require(*static_cast<void**>(out), "the host pointer of device memory");
+  });
 }
 
 hipError_t hipDrvPointerGetAttributes(unsigned count, PointerAttribute* attributes, void** out,

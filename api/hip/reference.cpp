@@ -110,8 +110,10 @@ hipError_t hipGetTextureReference(ReferenceHandle* out, const void* symbol) {
 }
 
 hipError_t hipModuleGetTexRef(ReferenceHandle* out, hipModule_t module, const char* name) {
-  return entry(__func__,
-               [&]() -> Status { return put(out, reference_to(TRY(find_variable(module, name)))); });
+  return entry(__func__, [&]() -> Status {
+    TRY(require(out, "the result pointer"));
+    return put(out, reference_to(TRY(find_variable(module, name))));
+  });
 }
 
 // Binding

@@ -39,7 +39,7 @@ class CpuDevice final : public Device {
   void release(MemoryKind kind, std::byte* base, size_t size) override {
     if (kind != MemoryKind::registered) heap_.release(base, size);
   }
-  uint64_t free_bytes() const override { return std::min(heap_.free_bytes(), available_memory()); }
+  uint64_t free_bytes() const override { return heap_.free_bytes(); }
 
   Pager* pager() override { return &pager_; }
 

@@ -7,6 +7,7 @@
 #include "core/journal.h"
 #include "core/mapping.h"
 #include "devices/cpu/check/blocks.h"
+#include "devices/cpu/host.h"
 
 namespace tercel::cpu {
 namespace {
@@ -32,6 +33,16 @@ Status move_to_file(std::span<std::byte> pages, const Descriptor& file, size_t o
 }
 
 }  // namespace
+
+// Blocks take memory only as they are touched, so the true budget lies between what the machine has available
+// and that plus their size.
+uint64_t Heap::free_bytes() const {
+  const uint64_t used = used_, least = std::min(available_memory(), capacity_), slack = capacity_ / 16;
+  uint64_t budget = budget_;
+  if (!budget || least > budget + slack) budget_ = budget = least;
+  if (least + used + slack < budget) budget_ = budget = least + used;
+  return budget - std::min(budget, used);
+}
 
 Status Heap::charge(size_t size) {
   uint64_t used = used_;

@@ -25,7 +25,9 @@ class Heap : Pinned {
 
   Result<std::byte*> allocate(size_t size);
   void release(std::byte* block, size_t size);
-  uint64_t free_bytes() const { return capacity_ - used_; }
+
+  // Falls and rises by exactly what is allocated and released, while the rest of the machine's use is steady.
+  uint64_t free_bytes() const;
 
   // Counts memory that is the device's but lies elsewhere.
   Status charge(size_t size);
@@ -49,6 +51,7 @@ class Heap : Pinned {
 
   const uint64_t capacity_;
   std::atomic<uint64_t> used_ = 0;
+  mutable std::atomic<uint64_t> budget_ = 0;  // what the machine has been found to have for this heap
   std::mutex mutex_;
   std::map<size_t, std::vector<std::byte*>> free_blocks_;  // by size class
   std::map<std::byte*, Region> regions_;

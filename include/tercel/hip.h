@@ -75,7 +75,14 @@ namespace attach_flag {
 inline constexpr unsigned global = 0x1, host = 0x2, single = 0x4;
 }
 
-enum class CopyKind { host_to_host, host_to_device, device_to_host, device_to_device, inferred };
+enum class CopyKind {
+  host_to_host,
+  host_to_device,
+  device_to_host,
+  device_to_device,
+  inferred,
+  device_to_device_without_kernel = 1024,
+};
 
 enum class Advice {
   set_read_mostly = 1,

@@ -207,3 +207,21 @@ TEST_CASE_METHOD(Adder, "libhip_hcc registers, launches and copies to symbols") 
   };
   CHECK_THAT(messages_of(absent), Catch::Contains("hipHccGetAccelerator"));
 }
+
+TEST_CASE("HIP 6 has a kind of copy that asks for no kernel") {
+  DeviceInts from(counting(3)), to(3);
+  OK(generation(6).call("hipMemcpy", to.data, from.data, from.bytes, 1024));
+  CHECK(to.read() == counting(3));
+}
+
+TEST_CASE("HIP 6 registers memory in place of what was never unregistered") {
+  Loaded hip = generation(6);
+  Ints host(1000);
+  size_t size = 0;
+  OK(hip.call("hipHostRegister", host.data(), size_t{8}, 0));
+  OK(hip.call("hipHostRegister", host.data(), size_t{4000}, 0));
+  CHECK(hip.call("hipHostRegister", &host[1], size_t{4}, 0) == hipErrorHostMemoryAlreadyRegistered);
+  OK(hip.call("hipMemPtrGetInfo", host.data(), &size));
+  CHECK(size == 4000);
+  OK(hip.call("hipHostUnregister", host.data()));
+}

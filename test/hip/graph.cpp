@@ -65,6 +65,20 @@ TEST_CASE("nodes run after their dependencies, whatever the order of adding") {
   CHECK(hipGraphDestroyNode(b) == hipErrorInvalidValue);
 }
 
+TEST_CASE("a launch that copies to pageable memory has finished when it returns") {
+  TestGraph graph;
+  TestStream stream;
+  DeviceInts from(counting(3));
+  Ints to(3);
+  hipGraphNode_t node = nullptr;
+  OK(hipGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to.data(), from.data, from.bytes,
+                             hipMemcpyDeviceToHost));
+  TestExecutable executable(graph);
+  OK(call_on(stream, [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }));
+  OK(hipGraphLaunch(executable, stream));
+  CHECK(to == counting(3));
+}
+
 TEST_CASE("bad edges are refused and change nothing") {
   TestGraph graph, other;
   Diary diary;

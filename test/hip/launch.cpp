@@ -270,5 +270,6 @@ TEST_CASE("a module loads from memory, and bad ones are refused") {
   OK(hipModuleUnload(module));
   CHECK(hipModuleLoadData(&module, std::string(100, 'x').data()) == hipErrorInvalidImage);
   CHECK(hipModuleLoad(&module, MODULE_FILE ".missing") == hipErrorFileNotFound);
+  CHECK(hipModuleLoad(&module, "") == hipErrorInvalidValue);
   CHECK(hipModuleLoad(&module, FOREIGN_FILE) == hipErrorNoBinaryForGpu);
 }

@@ -234,6 +234,39 @@ TEST_CASE("registered memory stays the program's") {
   CHECK(host[1] == 7);
 }
 
+TEST_CASE("memory that the process lacks cannot be registered") {
+  Ints host(1);
+  CHECK(hipHostRegister(host.data(), size_t{1} << 44, 0) == hipErrorInvalidValue);
+}
+
+TEST_CASE("free memory follows what is allocated, touched or not", "[.cpu]") {
+  constexpr size_t size = 64 << 20;
+  size_t before = 0, after = 0, total = 0;
+  OK(hipMemGetInfo(&before, &total));
+  const DeviceInts touched(1);
+  void* untouched = nullptr;
+  OK(hipMalloc(&untouched, size));
+  OK(hipMemGetInfo(&after, &total));
+  OK(hipFree(untouched));
+  CHECK(before - after == size + touched.bytes);
+}
+
+TEST_CASE("hints may name ordinary memory, which kernels reach", "[.cpu]") {
+  Ints host(1000);
+  OK(hipMemAdvise(host.data(), 4000, hipMemAdviseSetReadMostly, /*ignored device*/ 99));
+  OK(hipMemPrefetchAsync(host.data(), 4000, 0));
+  CHECK(hipMemPrefetchAsync(host.data(), size_t{1} << 44, 0) == hipErrorInvalidValue);
+}
+
+TEST_CASE("device memory has no host pointer, which only the call for one attribute refuses") {
+  DeviceInts device(1);
+  void *host = &host, *results[] = {&host};
+  hipPointer_attribute attribute = HIP_POINTER_ATTRIBUTE_HOST_POINTER;
+  OK(hipDrvPointerGetAttributes(1, &attribute, results, device.data));
+  CHECK(!host);
+  CHECK(hipPointerGetAttribute(results[0], attribute, device.data) == hipErrorInvalidValue);
+}
+
 TEST_CASE("pointers are described") {
   OnSecondDevice second;
   DeviceInts device(10);

@@ -6,6 +6,7 @@
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/memory.h"
 #include "api/hip/stream.h"
+#include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
 #include "core/program.h"
 
@@ -25,6 +26,11 @@ const Device* device_of(const Task& task) {
   if (const auto* fill = task.command<Fill>()) return owner_of(fill->dst);
   if (const auto* copy = task.command<Copy>()) return owner_of(owner_of(copy->src) ? copy->src : copy->dst);
   return nullptr;
+}
+
+bool fills_pageable_memory(const Task& task) {
+  const auto* copy = task.command<Copy>();
+  return copy && !copy->dst.allocation;
 }
 
 Graph* child_of(const Task& task) {
@@ -155,7 +161,7 @@ Result<Stream*> Executable::stream_for(const Task& task, Stream& home) {
 
 Status Executable::launch(Stream& stream) {
   std::vector<Ref<void>> held;  // outlives the lock
-  std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (TRY(is_capturing(stream))) return submit(stream, TRY(child_task(*graph_)));
 
   Stream* current = &stream;  // the one that `batch` is for
@@ -170,9 +176,11 @@ Status Executable::launch(Stream& stream) {
   };
 
   hold_objects(*graph_);
+  bool is_pageable = false;
   for (const Node* step : steps_) {
     const Task& task = step->task();
     if (!step->enabled) continue;
+    is_pageable |= fills_pageable_memory(task);
     if (!task.batch.empty()) move_to(TRY(stream_for(task, stream)));
     batch.insert(batch.end(), task.batch.begin(), task.batch.end());
     if (const Graph* child = child_of(task)) hold_objects(*child);
@@ -188,7 +196,10 @@ Status Executable::launch(Stream& stream) {
   }
   move_to(&stream);
   if (!held.empty()) batch.emplace_back(HostCall{[held] { return Status(); }});
-  last_launch_ = stream.enqueue(std::move(batch));
+  const Ref<Event> done = last_launch_ = stream.enqueue(std::move(batch));
+  lock.unlock();
+  // AMD's runtime blocks on such a copy, so programs read its result without waiting.
+  if (is_pageable && !thread_state().in_callback) done->wait();
   return {};
 }
 
