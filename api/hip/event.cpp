@@ -50,7 +50,7 @@ Status Marker::check_device(const Stream& stream) const {
 }
 
 void Marker::record(Stream& stream) {
-  point_ = stream.enqueue(shared ? batch_of(shared->record()) : Batch());
+  point_.set(stream.enqueue(shared ? batch_of(shared->record()) : Batch()));
 }
 
 Events Marker::unfinished() const {

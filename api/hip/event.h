@@ -1,6 +1,7 @@
 // HIP's events.
 #pragma once
 
+#include "api/common/shared_slot.h"
 #include "api/hip/context.h"
 
 namespace tercel::hip {
@@ -17,7 +18,7 @@ class Marker : Pinned {
   void record(Stream& stream);
 
   // Null before the first record.
-  Ref<Event> point() const { return point_; }
+  Ref<Event> point() const { return point_.get(); }
 
   // The point, unless the stream has passed it.
   Events unfinished() const;
@@ -27,7 +28,7 @@ class Marker : Pinned {
   const Ref<SharedEvent> shared;  // null unless other processes may use it
 
  private:
-  std::atomic<Ref<Event>> point_;
+  SharedSlot<Event> point_;
 };
 
 Result<Ref<Marker>> lookup(hipEvent_t handle);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "api/common/handle_table.h"
+#include "api/common/shared_slot.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/memory.h"
@@ -183,13 +184,13 @@ struct DevicePools {
   }
 
   std::vector<Ref<Pool>> standard;
-  std::vector<std::atomic<Ref<Pool>>> current{contexts().size()};
+  std::vector<SharedSlot<Pool>> current{contexts().size()};
 };
 
 Ref<Pool> standard_pool(const Context& context) { return immortal<DevicePools>().standard[context.ordinal]; }
 
 Ref<Pool> current_pool(const Context& context) {
-  Ref<Pool> chosen = handles<Pool>().find(immortal<DevicePools>().current[context.ordinal].load().get());
+  Ref<Pool> chosen = handles<Pool>().find(immortal<DevicePools>().current[context.ordinal].get().get());
   return chosen ? chosen : standard_pool(context);
 }
 
@@ -339,7 +340,7 @@ hipError_t hipDeviceSetMemPool(int device, hipMemPool_t handle) {
     Ref<Pool> pool = TRY(lookup(handle));
     if (&pool->context != &context)
       return fail(hipErrorInvalidDevice, "the pool is of device {}, not {}", pool->context.ordinal, device);
-    immortal<DevicePools>().current[device] = pool;
+    immortal<DevicePools>().current[device].set(pool);
     return {};
   });
 }
