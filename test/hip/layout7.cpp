@@ -5,6 +5,8 @@
 
 #if HIP_VERSION_MAJOR >= 7
 
+#undef hipDeviceProp_t  // a macro there, and a type here
+
 TEST_CASE("later constants have AMD's values") {
   check({
       VALUE(our::legacy_stream, hipStreamLegacy),
@@ -45,7 +47,7 @@ TEST_CASE("later constants have AMD's values") {
 TEST_CASE("later structures have AMD's layouts") {
   SECTION("hipDeviceProp_t") {
     using Ours = our::v6::hipDeviceProp_t;
-    using Theirs = hipDeviceProp_t;
+    using Theirs = hipDeviceProp_tR0600;
     // clang-format off
     check({SIZE, SAME(name), SAME(uuid), SAME(luid), SAME(luidDeviceNodeMask), SAME(totalGlobalMem),
            SAME(sharedMemPerBlock), SAME(regsPerBlock), SAME(warpSize), SAME(memPitch),
