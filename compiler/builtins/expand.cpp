@@ -207,6 +207,9 @@ Status expand_builtins(Module& module) {
   TRY(std::move(library).link_into(module));
   for (CallInst* call : calls) {
     Function* callee = call->getCalledFunction();
+    // The library reads the whole word around a texel, which is no fault of the program's.
+    for (Instruction& instruction : instructions(callee))
+      if (isa<LoadInst>(instruction)) instruction.setNoSanitizeMetadata();
     InlineFunctionInfo unused;
     if (InlineFunction(*call, unused).isSuccess() && callee->use_empty()) callee->eraseFromParent();
   }

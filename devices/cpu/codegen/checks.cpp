@@ -27,6 +27,7 @@ struct MemoryAccess {
                           written, kind,
                           bytes,   commonAlignment(access->getAlign(), bytes)};
     };
+    if (instruction.hasMetadata(LLVMContext::MD_nosanitize)) return std::nullopt;
     if (auto* load = dyn_cast<LoadInst>(&instruction)) return made(load, load->getType(), Site::Access::read);
     if (auto* store = dyn_cast<StoreInst>(&instruction))
       return made(store, store->getValueOperand()->getType(),
