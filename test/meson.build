@@ -49,6 +49,19 @@ foreach name, program : suites
     suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
 endforeach
 
+# Kernels give the same results with their arguments compiled in.
+foreach name : ['cl', 'kernels']
+  test(name + '-specialized', tercel, args: ['run', '--device', device, '--arch', test_arch, suites[name],
+    suite_arguments.get(name, [])], suite: 'device', env: test_env + {'TERCEL_SPECIALIZE': 'always'},
+    depends: libraries, timeout: 900)
+endforeach
+
+# Correct programs draw no report. The other cases break a rule on purpose.
+foreach name : ['cl', 'hip-graph', 'hsa', 'kernels', 'textures']
+  test(name + '-checked', tercel, args: ['run', '--check', '--device', 'cpu', '--arch', test_arch, suites[name],
+    '~[faulty]~[.]'], suite: 'cpu', env: test_env, depends: libraries, timeout: 900)
+endforeach
+
 # What NVIDIA's driver rules out: docs/cuda.md says why.
 foreach name : ['cl', 'hip', 'hsa']
   test(name + '-cpu', tercel, args: ['run', '--device', 'cpu', suites[name], '[cpu]'], suite: 'cpu',

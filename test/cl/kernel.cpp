@@ -30,6 +30,32 @@ TEST_CASE_METHOD(Session, "Arguments of every kind arrive, as they were at the l
   OK(clReleaseKernel(clone));
 }
 
+// The suite also runs with TERCEL_SPECIALIZE=always, where each change undoes what was compiled in.
+TEST_CASE_METHOD(Session, "A launch sees its own arguments, whichever have changed since the last") {
+  cl_kernel k = kernel(R"(
+    kernel void k(global int* o, int count, int2 step, short low, short high) {
+      int i = get_global_id(0), sum = 0;
+      for (int j = 0; j < count; ++j) sum += (i + j) / step.x + (j << step.y);
+      o[i] = sum + low - high;
+    })");
+  using Values = std::array<int, 5>;
+  for (auto [count, divisor, shift, low, high] : {Values{3, 2, 1, 5, 0},
+                                                  {3, 2, 1, 5, 0},
+                                                  {4, 2, 1, 5, 0},
+                                                  {4, 2, 1, 5, 1},
+                                                  {3, -3, 1, 5, 1},
+                                                  {3, 2, 4, 5, 0},
+                                                  {3, 2, 1, 5, 0}}) {
+    cl_mem out = buffer(Ints(64));
+    set_arguments(k, out, count, cl_int2{{divisor, shift}}, cl_short(low), cl_short(high));
+    OK(launch(k, {64}));
+    Ints expected(64, low - high);
+    for (int i = 0; i < 64; ++i)
+      for (int j = 0; j < count; ++j) expected[i] += (i + j) / divisor + (j << shift);
+    CHECK(read(out) == expected);
+  }
+}
+
 TEST_CASE_METHOD(Session, "Bad arguments are refused and change nothing") {
   cl_kernel k = kernel("kernel void k(global int* o, int n, local int* l) { *o = n; }");
   cl_mem out = buffer({0}), junk = reinterpret_cast<cl_mem>(16);

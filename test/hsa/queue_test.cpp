@@ -242,7 +242,7 @@ TEST_CASE_METHOD(Failing, "a trap reaches the queue's callback") {
   check_failure(dispatch("trap", 1, 1), HSA_STATUS_ERROR_EXCEPTION);
 }
 
-TEST_CASE_METHOD(Failing, "missing arguments reach the queue's callback and the system's") {
+TEST_CASE_METHOD(Failing, "missing arguments reach the queue's callback and the system's", "[faulty]") {
   Packet bad = dispatch("number", 1, 1, uint64_t{64});
   bad.kernarg_address = nullptr;
   check_failure(bad, HSA_STATUS_ERROR_MEMORY_FAULT);

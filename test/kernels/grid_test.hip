@@ -76,7 +76,7 @@ TEST_CASE("a graph replays a cooperative launch") {
   require_success(hipStreamDestroy(stream));
 }
 
-TEST_CASE("a grid's barrier traps in an ordinary launch", "[traps]") {
+TEST_CASE("a grid's barrier traps in an ordinary launch", "[traps][faulty]") {
   const Buffer<unsigned> data(2 * 64);
   rotate_grid<<<2, 64>>>(data.data(), 1);
   CHECK(hipDeviceSynchronize() == hipErrorLaunchFailure);

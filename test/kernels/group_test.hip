@@ -40,7 +40,7 @@ TEST_CASE("a scan with barriers in a loop, in groups of any shape") {
   }
 }
 
-TEST_CASE("waves that have ended are not waited for at a barrier") {
+TEST_CASE("waves that have ended are not waited for at a barrier", "[faulty]") {
   const Buffer<uint32_t> results(3 * 4 * wave_size);
   // The waves take part in 0, 5, 2 and 3 rounds. In each they read what wave 1 wrote.
   launch({3, 4 * wave_size}, [out = results.data()] __device__(unsigned i) {
@@ -64,7 +64,7 @@ TEST_CASE("waves that have ended are not waited for at a barrier") {
   });
 }
 
-TEST_CASE("work-items past the end return before a barrier") {
+TEST_CASE("work-items past the end return before a barrier", "[faulty]") {
   const Buffer<uint32_t> results(150);
   launch({1, 256}, [out = results.data(), count = 150u] __device__(unsigned i) {
     __shared__ uint32_t staged[256];
