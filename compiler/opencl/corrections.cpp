@@ -58,18 +58,45 @@ Value* compute_in_float(IRBuilder<>& ir, Function& builtin) {
                           ir.getHalfTy());
 }
 
+// vloada_half3 and vstorea_half3 touch a fourth half. Their plain forms do not, and only count offsets
+// otherwise.
+Value* move_three_halves(IRBuilder<>& ir, Function& builtin) {
+  StringRef rest = builtin.getName().drop_front(2);
+  unsigned length = 0;
+  rest.consumeInteger(10, length);
+  const auto [verb, suffix] = rest.split("a_half");
+  SmallVector<Value*> arguments(make_pointer_range(builtin.args()));
+  Value* offset = std::exchange(arguments.end()[-2], ir.getInt64(0));
+  arguments.back() = ir.CreateGEP(ArrayType::get(ir.getHalfTy(), 4), arguments.back(), offset);
+  return call_builtin(ir, "_Z" + Twine(length - 1) + verb + "_half" + suffix, builtin.getReturnType(),
+                      arguments);
+}
+
+struct Replacement {
+  const char* pattern;
+  Value* (*body)(IRBuilder<>&, Function&);
+};
+
+constexpr Replacement replacements[] = {
+    {"^__ocml_atan2(pi)?_f16$", compute_in_float},
+    {"^_Z[0-9]+convert_half[0-9]*_rt[npz](Dv[0-9]+_)?[sil]$", round_integer_to_half},
+    {"^_Z[0-9]+v(load|store)a_half3", move_three_halves},
+};
+
 }  // namespace
 
 bool define_in_place_of_library(Function& builtin) {
   const StringRef name = builtin.getName();
-  const bool is_angle = name == "__ocml_atan2_f16" || name == "__ocml_atan2pi_f16";
-  if (!is_angle && !(name.contains("convert_half") &&
-                     Regex("^_Z[0-9]+convert_half[0-9]*_rt[npz](Dv[0-9]+_)?[sil]$").match(name)))
-    return false;
-  IRBuilder<> ir(BasicBlock::Create(builtin.getContext(), "", &builtin));
-  ir.CreateRet(is_angle ? compute_in_float(ir, builtin) : round_integer_to_half(ir, builtin));
-  builtin.setLinkage(GlobalValue::LinkOnceODRLinkage);
-  return true;
+  if (!name.contains("half") && !name.ends_with("f16")) return false;
+  for (auto [pattern, body] : replacements) {
+    if (!Regex(pattern).match(name)) continue;
+    IRBuilder<> ir(BasicBlock::Create(builtin.getContext(), "", &builtin));
+    Value* result = body(ir, builtin);
+    ir.CreateRet(builtin.getReturnType()->isVoidTy() ? nullptr : result);
+    builtin.setLinkage(GlobalValue::LinkOnceODRLinkage);
+    return true;
+  }
+  return false;
 }
 
 void correct_device_libraries(Module& program) {

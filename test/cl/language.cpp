@@ -112,6 +112,19 @@ TEST_CASE_METHOD(Session, "A group copies to local memory and back, with and wit
   CHECK(run(k, 8, {8}) == Ints{1, 2, 3, 4, 1, 2, 2, 4});
 }
 
+TEST_CASE_METHOD(Session, "Three aligned halves take the room of four, and leave the fourth alone") {
+  cl_kernel k = kernel(R"(
+    kernel void k(global int* o) {
+      ushort bits[8] __attribute__((aligned(8))) = {0, 0, 0, 0, 0, 0, 0, 0x4880};
+      half* halves = (half*)bits;
+      vstorea_half3_rtz((float3)(1, 2, 3), 1, halves);
+      vstorea_half3(vloada_half3(1, halves).zyx, 0, halves);
+      o[get_global_id(0)] = vload_half(get_global_id(0), halves);
+    })",
+                       GENERATE(as<const char*>(), "", version_3));
+  CHECK(run(k, 8) == Ints{3, 2, 1, 0, 1, 2, 3, 9});
+}
+
 TEST_CASE_METHOD(Session, "A generic pointer reaches every address space, and knows which") {
   cl_kernel k = kernel(R"(
     __attribute__((noinline)) int bump(int* p) {
