@@ -18,6 +18,8 @@ WaveValue emit_strided(Wave& wave, llvm::Instruction& instruction);
 
 // memory.cpp
 WaveValue emit_alloca(Wave& wave, llvm::AllocaInst& array);
+// Asks for what later waves and groups will reach through the pointer, if its lanes are neighbours.
+void emit_prefetch(Wave& wave, llvm::Value* pointer);
 WaveValue emit_load(Wave& wave, llvm::LoadInst& load);
 void emit_store(Wave& wave, llvm::StoreInst& store);
 

@@ -263,6 +263,23 @@ WaveValue emit_alloca(Wave& wave, AllocaInst& array) {
   return value;
 }
 
+void emit_prefetch(Wave& wave, Value* pointer) {
+  constexpr int64_t line_bytes = 64, max_stride = 16;
+  const Shape shape = wave.shapes.of(pointer);
+  if (pointer->getType()->getPointerAddressSpace() != global_as || wave.layout.lanes == 1 ||
+      !shape.has_rows() || shape.stride <= 0 || shape.stride > max_stride)
+    return;
+  // A group of several rows has as many streams, and goes along each more slowly.
+  const int64_t ahead = wave.layout.single_row ? 2048 : 512;
+  for (unsigned row = 0; row < wave.layout.rows(); ++row)
+    for (int64_t offset = 0; offset < shape.stride * wave.layout.row_lanes; offset += line_bytes) {
+      Value* address = wave.CreatePtrAdd(row_address(wave, pointer, row), wave.getInt64(ahead + offset));
+      wave.CreateIntrinsic(
+          Intrinsic::prefetch, address->getType(),
+          {address, /*read*/ wave.getInt32(0), /*keep*/ wave.getInt32(3), /*data*/ wave.getInt32(1)});
+    }
+}
+
 WaveValue emit_load(Wave& wave, LoadInst& load) {
   Value* pointer = load.getPointerOperand();
   WaveValue value;

@@ -3,6 +3,8 @@
 #include "devices/cpu/codegen/vectorize.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 
 #include "compiler/passes/passes.h"
 #include "devices/cpu/abi.h"
@@ -29,6 +31,7 @@ class FunctionVectorizer {
         functions_(functions),
         shapes_(source, layout, source_layout),
         schedule_(shapes_.schedule()),
+        loops_(DominatorTree(source)),
         wave_(*functions.lookup(&source), layout, shapes_, source_layout),
         blocks_(schedule_.size()) {}
 
@@ -197,6 +200,10 @@ class FunctionVectorizer {
                               : WaveValue{.vectors = emit_varying(wave_, instruction)};
     }
     if (instruction.isAtomic()) return emit_atomic(wave_, instruction);
+    // In a loop, the next access is the same wave's, and may be anywhere.
+    if (Value* pointer = getLoadStorePointerOperand(&instruction);
+        pointer && !loops_.getLoopFor(instruction.getParent()))
+      emit_prefetch(wave_, pointer);
     if (auto* load = dyn_cast<LoadInst>(&instruction)) return emit_load(wave_, *load);
     if (auto* store = dyn_cast<StoreInst>(&instruction)) return emit_store(wave_, *store), WaveValue();
     if (auto* array = dyn_cast<AllocaInst>(&instruction); array && isa<Constant>(array->getArraySize()))
@@ -224,6 +231,7 @@ class FunctionVectorizer {
   const WaveFunctions& functions_;
   const Shapes shapes_;
   const Schedule& schedule_;
+  const LoopInfo loops_;
   Wave wave_;
   std::vector<Block> blocks_;
   DenseMap<PHINode*, Variables> phis_;
