@@ -1,5 +1,6 @@
 #include "compiler/opencl/corrections.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -7,6 +8,7 @@
 #include <llvm/Support/Regex.h>
 
 #include "compiler/builtins/conversions.h"
+#include "core/gfx_image.h"
 
 namespace tercel::opencl {
 namespace {
@@ -72,6 +74,33 @@ Value* move_three_halves(IRBuilder<>& ir, Function& builtin) {
                       arguments);
 }
 
+// The libraries find the nearest texel before a coordinate wraps, and OpenCL finds it after. The two differ
+// on the border between texels.
+void wrap_coordinates(Function& sample, unsigned axes) {
+  IRBuilder<> ir(&*sample.front().getFirstInsertionPt());
+  Argument* point = sample.getArg(2);
+  const SmallVector<Use*> uses(make_pointer_range(point->uses()));
+  const bool is_vector = point->getType()->isVectorTy();
+  Value* modes = ir.CreateLoad(ir.getInt32Ty(), sample.getArg(1));
+  Value* wrapped = point;
+  for (unsigned axis = 0; axis < axes; ++axis) {
+    auto is = [&](gfx::Clamp mode) {
+      const auto [first, count] = gfx::sampler::clamp[axis];
+      return ir.CreateICmpEQ(ir.CreateAnd(ir.CreateLShr(modes, first), (1 << count) - 1),
+                             ir.getInt32(std::to_underlying(mode)));
+    };
+    Value* s = is_vector ? ir.CreateExtractElement(point, axis) : point;
+    Constant* two = ConstantFP::get(s->getType(), 2);
+    Value* even = ir.CreateFMul(ir.CreateUnaryIntrinsic(Intrinsic::rint, ir.CreateFDiv(s, two)), two);
+    Value* mirrored = ir.CreateUnaryIntrinsic(Intrinsic::fabs, ir.CreateFSub(s, even));
+    Value* repeated = ir.CreateFSub(s, ir.CreateUnaryIntrinsic(Intrinsic::floor, s));
+    s = ir.CreateSelect(is(gfx::Clamp::mirror), mirrored, s);
+    s = ir.CreateSelect(is(gfx::Clamp::repeat), repeated, s);
+    wrapped = is_vector ? ir.CreateInsertElement(wrapped, s, axis) : s;
+  }
+  for (Use* use : uses) use->set(wrapped);
+}
+
 struct Replacement {
   const char* pattern;
   Value* (*body)(IRBuilder<>&, Function&);
@@ -97,6 +126,16 @@ bool define_in_place_of_library(Function& builtin) {
     return true;
   }
   return false;
+}
+
+void correct_sampling(Module& program) {
+  for (Function& function : program) {
+    StringRef name = function.getName();
+    if (!function.isDeclaration() &&
+        (name.consume_front("__ockl_image_sample_") || name.consume_front("__ockl_image_sampleh_")) &&
+        isDigit(name.front()))
+      wrap_coordinates(function, name.front() - '0');
+  }
 }
 
 void correct_device_libraries(Module& program) {

@@ -176,6 +176,7 @@ void internalise(Module& program) {
 Status link_device_libraries(Context& context, Module& program, const Target& target) {
   TRY(link_builtins(context, program));
   wrap_signed_overflow(program);
+  correct_sampling(program);
   define_controls(program, target);
   // The inliner wants callers and callees to agree on the processor.
   for (Function& function : program)

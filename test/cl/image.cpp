@@ -247,6 +247,24 @@ TEST_CASE("samplers address and filter as the specification says", "[images][sam
     }
 }
 
+TEST_CASE("a coordinate wraps before its nearest texel is found", "[images][sampling]") {
+  Session session;
+  cl_kernel kernel = session.kernel(R"(
+    constant sampler_t repeat = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;
+    constant sampler_t mirror = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_NEAREST;
+    kernel void k(global int* out, read_only image2d_t in) {
+      out[0] = read_imagef(in, repeat, (float2)(-0x1.555556p-1f, 0)).x;
+      out[1] = read_imagef(in, mirror, (float2)(0, -2.5f)).x;
+      out[2] = read_imagef(in, mirror, (float2)(1, 1)).x;
+    })");
+  Floats values{1, 2, 3, 4, 5, 6};
+  Image in = image(session, one_float, {CL_MEM_OBJECT_IMAGE2D, 3, 2}, values.data());
+  cl_mem out = session.buffer(Ints(3));
+  set_arguments(kernel, out, in.get());
+  OK(session.launch(kernel, {1}));
+  CHECK(session.read(out) == Ints{1, 4, 6});
+}
+
 TEST_CASE("kernels query, read and write arrays, also in half precision", "[images][sampling]") {
   Session session;
   cl_kernel kernel = session.kernel(R"(
