@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "api/common/handle_table.h"
+#include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/shared_event.h"
 #include "api/hip/stream.h"
@@ -76,8 +77,10 @@ hipError_t hipEventCreateWithFlags(hipEvent_t* out, unsigned flags) {
 
 hipError_t hipEventDestroy(hipEvent_t event) {
   return entry(__func__, [&]() -> Status {
-    if (!handles<Marker>().remove(event)) return not_an_event(event);
-    return {};
+    if (handles<Marker>().remove(event)) return {};
+    return failing_as<void>(
+        event && generation.major >= 6 ? hipErrorContextIsDestroyed : hipErrorInvalidHandle,
+        not_an_event(event));
   });
 }
 

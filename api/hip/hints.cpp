@@ -58,25 +58,29 @@ Result<int> id_of(hipMemLocation location) {
   return location.type == device ? location.id : host_device_id;
 }
 
-// A device that reaches the program's own memory takes hints for it too, but they cannot be read back.
-Status change_hints(const void* pointer, size_t size, const std::function<void(Hint&)>& edit) {
-  if (size && current_context().device.info().shares_host_memory && !address_space().containing(pointer))
-    return check_mapped(pointer, size);
-  Hinted hinted = TRY(find_hinted(pointer, size));
-  hinted.buffer->hints.change(hinted.range, edit);
-  return {};
+// A device that reaches the program's own memory takes hints for it too. It has no buffer to keep them in.
+Result<Hinted> find_advisable(const void* pointer, size_t size) {
+  if (!size || !current_context().device.info().shares_host_memory || address_space().containing(pointer))
+    return find_hinted(pointer, size);
+  TRY(check_mapped(pointer, size));
+  return Hinted();
 }
 
 Status advise(const void* pointer, size_t size, Advice advice, int location) {
   if (advice != Advice::set_read_mostly && advice != Advice::unset_read_mostly)
     TRY(failing_as(hipErrorInvalidValue, check_location(location)));
-  return change_hints(pointer, size, TRY(edit_for(advice, location)));
+  auto [range, buffer] = TRY(find_advisable(pointer, size));
+  auto edit = TRY(edit_for(advice, location));
+  if (buffer) buffer->hints.change(range, edit);
+  return {};
 }
 
 Status prefetch(const void* pointer, size_t size, int location, hipStream_t stream) {
+  auto [range, buffer] = TRY(find_advisable(pointer, size));
   TRY(lookup(stream));
   TRY(check_location(location));
-  return change_hints(pointer, size, [&](Hint& hint) { hint.last_prefetch = location; });
+  if (buffer) buffer->hints.change(range, [&](Hint& hint) { hint.last_prefetch = location; });
+  return {};
 }
 
 // The value that all the hints have, or `mixed`.

@@ -1,6 +1,7 @@
 #include "api/hip/module.h"
 
 #include "api/common/handle_table.h"
+#include "api/hip/generation.h"
 #include "api/hip/memory.h"
 #include "api/hip/rtc/link.h"
 #include "core/container.h"
@@ -89,7 +90,9 @@ hipError_t hipModuleLoadDataEx(hipModule_t* out, const void* image, unsigned, co
 hipError_t hipModuleUnload(hipModule_t handle) {
   return entry(__func__, [&]() -> Status {
     Ref<Module> module = handles<Module>().remove(handle);
-    if (!module) return not_a_module(handle);
+    if (!module)
+      return failing_as<void>(handle && generation.major >= 6 ? hipErrorNotFound : hipErrorInvalidHandle,
+                              not_a_module(handle));
     for (const KernelInfo& info : module->program->info().kernels)
       handles<Kernel>().remove(TRY(module->program->kernel(info.name)).get());
     return {};

@@ -54,6 +54,14 @@ TEST_CASE_METHOD(Adder, "each generation has its own rules") {
   OK(launch(3));
   OK(hip.call("hipDeviceSynchronize"));
   CHECK(data.read() == Ints{5, 6, 7});
+
+  void* event = nullptr;
+  OK(hip.call("hipEventCreate", &event));
+  OK(hip.call("hipEventDestroy", event));
+  CHECK(hip.call("hipEventDestroy", event) ==
+        (major == 5 ? hipErrorInvalidHandle : hipErrorContextIsDestroyed));
+  OK(hip.call("hipModuleUnload", module));
+  CHECK(hip.call("hipModuleUnload", module) == (major == 5 ? hipErrorInvalidHandle : hipErrorNotFound));
 }
 
 TEST_CASE_METHOD(Latest, "hipExtGetLastError gives only the last call's result") {

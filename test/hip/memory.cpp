@@ -255,6 +255,7 @@ TEST_CASE("hints may name ordinary memory, which kernels reach", "[.cpu]") {
   Ints host(1000);
   OK(hipMemAdvise(host.data(), 4000, hipMemAdviseSetReadMostly, /*ignored device*/ 99));
   OK(hipMemPrefetchAsync(host.data(), 4000, 0));
+  CHECK(hipMemPrefetchAsync(host.data(), 0, 99) == hipErrorInvalidValue);
   CHECK(hipMemPrefetchAsync(host.data(), size_t{1} << 44, 0) == hipErrorInvalidValue);
 }
 
