@@ -16,8 +16,6 @@ Status check_host_range(const void* address, size_t size) {
   return {};
 }
 
-}  // namespace
-
 Status check_mapped(const void* address, size_t size) {
   TRY(check_host_range(address, size));
   const size_t lead = reinterpret_cast<uintptr_t>(address) % page_bytes;
@@ -25,6 +23,8 @@ Status check_mapped(const void* address, size_t size) {
     return fail(Errc::invalid_pointer, "the process does not have all of the {} bytes at {}", size, address);
   return {};
 }
+
+}  // namespace
 
 Allocation::~Allocation() {
   if (!lender) device.release(kind, base, size);

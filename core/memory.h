@@ -103,9 +103,6 @@ class AddressSpace : Pinned {
 
 AddressSpace& address_space();
 
-// Whether every page of the range is in the process's own memory.
-Status check_mapped(const void* address, size_t size);
-
 // Memory that is not in the map, so no API can free it. It goes with its last reference.
 Result<Range> allocate_unlisted(Device& device, MemoryKind kind, size_t size);
 

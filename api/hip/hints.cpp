@@ -58,28 +58,19 @@ Result<int> id_of(hipMemLocation location) {
   return location.type == device ? location.id : host_device_id;
 }
 
-// A device that reaches the program's own memory takes hints for it too. It has no buffer to keep them in.
-Result<Hinted> find_advisable(const void* pointer, size_t size) {
-  if (!size || !current_context().device.info().shares_host_memory || address_space().containing(pointer))
-    return find_hinted(pointer, size);
-  TRY(check_mapped(pointer, size));
-  return Hinted();
-}
-
 Status advise(const void* pointer, size_t size, Advice advice, int location) {
   if (advice != Advice::set_read_mostly && advice != Advice::unset_read_mostly)
     TRY(failing_as(hipErrorInvalidValue, check_location(location)));
-  auto [range, buffer] = TRY(find_advisable(pointer, size));
-  auto edit = TRY(edit_for(advice, location));
-  if (buffer) buffer->hints.change(range, edit);
+  Hinted hinted = TRY(find_hinted(pointer, size));
+  hinted.buffer->hints.change(hinted.range, TRY(edit_for(advice, location)));
   return {};
 }
 
 Status prefetch(const void* pointer, size_t size, int location, hipStream_t stream) {
-  auto [range, buffer] = TRY(find_advisable(pointer, size));
+  Hinted hinted = TRY(find_hinted(pointer, size));
   TRY(lookup(stream));
   TRY(check_location(location));
-  if (buffer) buffer->hints.change(range, [&](Hint& hint) { hint.last_prefetch = location; });
+  hinted.buffer->hints.change(hinted.range, [&](Hint& hint) { hint.last_prefetch = location; });
   return {};
 }
 

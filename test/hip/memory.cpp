@@ -251,14 +251,6 @@ TEST_CASE("free memory follows what is allocated, touched or not", "[.cpu]") {
   CHECK(before - after == size + touched.bytes);
 }
 
-TEST_CASE("hints may name ordinary memory, which kernels reach", "[.cpu]") {
-  Ints host(1000);
-  OK(hipMemAdvise(host.data(), 4000, hipMemAdviseSetReadMostly, /*ignored device*/ 99));
-  OK(hipMemPrefetchAsync(host.data(), 4000, 0));
-  CHECK(hipMemPrefetchAsync(host.data(), 0, 99) == hipErrorInvalidValue);
-  CHECK(hipMemPrefetchAsync(host.data(), size_t{1} << 44, 0) == hipErrorInvalidValue);
-}
-
 TEST_CASE("device memory has no host pointer, which only the call for one attribute refuses") {
   DeviceInts device(1);
   void *host = &host, *results[] = {&host};
@@ -309,7 +301,7 @@ TEST_CASE("advice is kept for each page") {
     OK(hipMemRangeGetAttribute(&value, 4, attribute, memory + first * page, count * page));
     return value;
   };
-  OK(hipMemAdvise(memory + page, 2 * page, hipMemAdviseSetReadMostly, 0));
+  OK(hipMemAdvise(memory + page, 2 * page, hipMemAdviseSetReadMostly, /*ignored device*/ 99));
   OK(hipMemAdvise(memory, 4 * page, hipMemAdviseSetAccessedBy, 1));
   OK(hipMemAdvise(memory, page, hipMemAdviseUnsetAccessedBy, 1));
   OK(hipMemPrefetchAsync(memory, 2 * page, hipCpuDeviceId));
