@@ -41,7 +41,7 @@ std::string without_address_spaces(StringRef name) {
 // Defines a built-in as the library's `to`, whose pointers may be of other address spaces: an event_t is
 // private there.
 void forward(Function& from, StringRef name, const Function& to) {
-  from.setName(from.getName() + ".forward");
+  if (from.getName() == name) from.setName(name + ".forward");
   IRBuilder<> builder(BasicBlock::Create(from.getContext(), "", &from));
   auto as = [&](Value* value, Type* type) {
     return type->isPointerTy() ? builder.CreateAddrSpaceCast(value, type) : value;
