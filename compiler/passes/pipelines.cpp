@@ -45,6 +45,9 @@ void clear_build_attributes(Function& function) {
     function.addFnAttr(Attribute::NoInline);
   for (auto kind : {Attribute::AlwaysInline, Attribute::MinSize, Attribute::OptimizeForSize})
     function.removeFnAttr(kind);
+  // Clang makes a kernel with an assembler name call itself. That must fail, and not become an endless loop.
+  if (function.getCallingConv() == CallingConv::AMDGPU_KERNEL)
+    function.addFnAttr("disable-tail-calls", "true");
   // The device libraries and the program disagree on these, which would keep them from being inlined.
   for (const char* name : {"denormal-fp-math", "denormal-fp-math-f32", "no-builtins"})
     function.removeFnAttr(name);
