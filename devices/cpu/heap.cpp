@@ -39,7 +39,8 @@ Status move_to_file(std::span<std::byte> pages, const Descriptor& file, size_t o
 uint64_t Heap::free_bytes() const {
   const uint64_t used = used_, least = std::min(available_memory(), capacity_), slack = capacity_ / 16;
   uint64_t budget = budget_;
-  if (!budget || least > budget + slack) budget_ = budget = least;
+  if (!budget) budget_ = budget = std::min(least + used, capacity_);
+  if (least > budget + slack) budget_ = budget = least;
   if (least + used + slack < budget) budget_ = budget = least + used;
   return budget - std::min(budget, used);
 }
