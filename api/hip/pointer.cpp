@@ -42,9 +42,10 @@ Status put_as(void* out, const std::type_identity_t<T>& value) {
 
 // The widths are those that AMD's runtime writes.
 Status read_attribute(void* out, PointerAttribute attribute, const void* pointer) {
-  if (attribute == PointerAttribute::memory_type && lookup(static_cast<const hipArray*>(pointer)))
+  Result<Ref<Allocation>> found = allocation_at(pointer);
+  if (!found && attribute == PointerAttribute::memory_type && lookup(static_cast<const hipArray*>(pointer)))
     return put_as<MemoryType>(out, generation.array_memory);
-  Ref<Allocation> allocation = TRY(allocation_at(pointer));
+  Ref<Allocation> allocation = TRY(std::move(found));
   hipPointerAttribute_t facts = TRY(describe_pointer(pointer));
   Ref<Buffer> buffer = buffer_of(allocation);
   switch (attribute) {

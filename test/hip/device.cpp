@@ -112,3 +112,9 @@ TEST_CASE("contexts form a stack that chooses the device") {
   OK(hipDevicePrimaryCtxRelease(0));
   CHECK(hipDevicePrimaryCtxRetain(&primary, 2) == hipErrorInvalidDevice);
 }
+
+TEST_CASE("a link's query checks its result pointers before its devices") {
+  uint32_t type = 0, hops = 0;
+  CHECK(hipExtGetLinkTypeAndHopCount(0, 99, nullptr, &hops) == hipErrorInvalidValue);
+  CHECK(hipExtGetLinkTypeAndHopCount(0, 99, &type, &hops) == hipErrorInvalidDevice);
+}

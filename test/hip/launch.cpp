@@ -244,6 +244,8 @@ TEST_CASE_METHOD(LoadedModule, "each load of a module has its own variables") {
   OK(hipModuleGetGlobal(&address, &size, module, "launches"));
   CHECK((size == 4 && *static_cast<int*>(address) == 41));
   CHECK(hipModuleGetGlobal(&address, &size, module, "missing") == hipErrorNotFound);
+  CHECK(hipModuleGetGlobal(&address, &size, module, "") == hipErrorInvalidValue);
+  CHECK(hipModuleGetTexRef(nullptr, module, "missing") == hipErrorInvalidValue);
   CHECK(hipModuleGetFunction(&other.add, module, "missing") == hipErrorNotFound);
 }
 

@@ -195,6 +195,13 @@ TEST_CASE("textures read linear and pitched memory, and give zero past its end")
   CHECK(hipCreateTextureObject(&refused, &pitched, &blank, nullptr) == hipErrorInvalidValue);
 }
 
+TEST_CASE("an array's handle has the memory type of arrays") {
+  Array<float> array({2, 0, 0}, {1, 2});
+  hipMemoryType type{};
+  OK(hipPointerGetAttribute(&type, HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, array.resource.res.array.array));
+  CHECK(type == hipMemoryTypeArray);
+}
+
 TEST_CASE("lanes can read different textures") {
   Array<float> reals({2, 0, 0}, {1, 2});
   Array<unsigned char> bytes({2, 0, 0}, {0, 255});
