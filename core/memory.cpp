@@ -30,6 +30,13 @@ Allocation::~Allocation() {
   if (!lender) device.release(kind, base, size);
 }
 
+Allocation::Notes& Allocation::notes() {
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  if (!notes_) notes_ = std::make_unique<Notes>();
+  return *notes_;
+}
+
 Device* Range::sole_owner() const {
   bool is_own = allocation && is_on_device(allocation->kind);
   return is_own && !allocation->device.info().shares_host_memory ? &allocation->device : nullptr;

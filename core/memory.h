@@ -1,6 +1,7 @@
 // Allocations, and the process-wide map from addresses to them that all frontends share.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <shared_mutex>
 
@@ -13,7 +14,7 @@ namespace tercel {
 class Descriptor;
 class Device;
 
-enum class MemoryKind {
+enum class MemoryKind : uint8_t {
   device,      // the device's own; the host may touch it only if DeviceInfo::shares_host_memory
   host,        // pinned, and reached by the host and every device
   managed,     // reached by all, and free to migrate
@@ -32,20 +33,32 @@ struct Lender : Pinned {
   virtual bool joins_loans() const { return false; }
 };
 
-// Immutable. The memory goes back to the device with the last reference, so commands in flight keep it alive.
+// The memory goes back to the device with the last reference, so commands in flight keep it alive.
+// Programs keep many thousands alive, and each search reads one, so what few of them need goes in Notes.
 struct Allocation : Pinned {
+  struct Notes {
+    Ref<Descriptor> record;  // belongs to share_allocation()
+    Ref<void> api;           // belongs to the API that set the mark
+  };
+
   Allocation(Device& device, MemoryKind kind, std::byte* base, size_t size, uint32_t api_flags,
              Ref<Lender> lender = nullptr)
-      : device(device), kind(kind), base(base), size(size), api_flags(api_flags), lender(std::move(lender)) {}
+      : base(base), size(size), api_flags(api_flags), kind(kind), device(device), lender(std::move(lender)) {}
   ~Allocation();
 
-  Device& device;
-  const MemoryKind kind;
+  // Made on first use, by any thread. Each member's owner guards it.
+  Notes& notes();
+
   std::byte* const base;
   const size_t size;
-  const uint32_t api_flags;  // opaque to the core
+  const uint32_t api_flags;           // opaque to the core
+  std::atomic<uint8_t> api_mark = 0;  // by which an API knows its own, with no table to search
+  const MemoryKind kind;
+  Device& device;
   const Ref<Lender> lender;
-  Ref<Descriptor> record;  // belongs to share_allocation()
+
+ private:
+  std::unique_ptr<Notes> notes_;
 };
 
 // Bytes that a command reads or writes. `allocation` is null for the program's ordinary host memory.

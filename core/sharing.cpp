@@ -35,7 +35,7 @@ struct Opened {
 };
 
 struct Sharing {
-  std::mutex mutex;  // also guards Allocation::record
+  std::mutex mutex;  // also guards Allocation::Notes::record
   std::map<Ticket, Opened> opened;
 };
 
@@ -67,16 +67,17 @@ Result<Ticket> share_allocation(const Ref<Allocation>& allocation) {
     return fail(Errc::invalid_pointer, "{} is not plain device or host memory, so it cannot be shared",
                 static_cast<void*>(allocation->base));
   std::lock_guard lock(immortal<Sharing>().mutex);
-  if (!allocation->record) {
+  Ref<Descriptor>& written = allocation->notes().record;
+  if (!written) {
     Record record{{}, on_host, allocation->size, allocation->base};
     allocation->device.info().kind.copy(record.device_kind.data(), record.device_kind.size() - 1);
     Blob token = TRY(TRY(pager_of(allocation->device))->share(*allocation));
     auto file = std::make_shared<Descriptor>(TRY(Descriptor::create(sizeof record + token.size())));
     TRY(file->write(std::as_bytes(std::span(&record, 1)), 0));
     TRY(file->write(token, sizeof record));
-    allocation->record = std::move(file);
+    written = std::move(file);
   }
-  return allocation->record->name();
+  return written->name();
 }
 
 Result<Ref<Allocation>> open_shared(Device& device, const Ticket& ticket) {

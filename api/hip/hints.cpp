@@ -17,7 +17,7 @@ struct Hinted {
 Result<Hinted> find_hinted(const void* pointer, size_t size) {
   if (size == 0) return fail(hipErrorInvalidValue, "the range is empty");
   Range range = TRY(address_space().find(pointer, size));
-  Ref<Buffer> buffer = buffer_of(range.allocation);
+  Ref<Buffer> buffer = buffer_of(*range.allocation);
   if (!buffer) return fail(hipErrorInvalidValue, "{} was not allocated through HIP", pointer);
   return Hinted{std::move(range), std::move(buffer)};
 }

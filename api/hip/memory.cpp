@@ -10,13 +10,8 @@
 namespace tercel::hip {
 namespace {
 
-struct Buffers {
-  std::mutex mutex;
-  std::unordered_map<const void*, Ref<Buffer>> by_base;
-  std::atomic<uint32_t> last_id = 0;
-};
-
-Buffers& buffers() { return immortal<Buffers>(); }
+// Values of Allocation::api_mark. The program cannot free a managed variable.
+constexpr uint8_t freeable_mark = 1, variable_mark = 2;
 
 // Kernels hold plain addresses, so any work on a device that reaches the allocation may be using it.
 Events possible_users(const Allocation& allocation) {
@@ -72,22 +67,16 @@ Status free_pointer(void* pointer) {
 }  // namespace
 
 void adopt(const Ref<Allocation>& allocation, bool freeable) {
-  std::lock_guard lock(buffers().mutex);
-  buffers().by_base[allocation->base] =
-      std::make_shared<Buffer>(allocation, freeable ? ++buffers().last_id : 0);
+  allocation->api_mark = freeable ? freeable_mark : variable_mark;
 }
 
-Status forget(const Allocation& allocation) {
-  std::lock_guard lock(buffers().mutex);
-  TRY(address_space().remove(allocation));
-  buffers().by_base.erase(allocation.base);
-  return {};
-}
+bool is_adopted(const Allocation& allocation) { return allocation.api_mark != 0; }
+
+Status forget(const Allocation& allocation) { return address_space().remove(allocation); }
 
 Result<Ref<Allocation>> find_freeable(void* pointer) {
   Ref<Allocation> allocation = TRY(address_space().starting_at(pointer));
-  Ref<Buffer> buffer = buffer_of(allocation);
-  if (!buffer || !buffer->id || allocation->kind == MemoryKind::registered)
+  if (allocation->api_mark != freeable_mark || allocation->kind == MemoryKind::registered)
     return fail(hipErrorInvalidValue, "{} did not come from one of HIP's allocation calls", pointer);
   return allocation;
 }
@@ -96,16 +85,19 @@ void keep_until(Event& event, const Ref<Allocation>& allocation) {
   event.when(Event::State::finished, [allocation] {});
 }
 
-Ref<Buffer> buffer_of(const Ref<Allocation>& allocation) {
-  std::lock_guard lock(buffers().mutex);
-  auto found = buffers().by_base.find(allocation->base);
-  if (found == buffers().by_base.end() || found->second->allocation.lock() != allocation) return nullptr;
-  return found->second;
+Ref<Buffer> buffer_of(Allocation& allocation) {
+  if (!is_adopted(allocation)) return nullptr;
+  static std::mutex mutex;
+  static uint32_t last_id = 0;
+  std::lock_guard lock(mutex);
+  Ref<void>& buffer = allocation.notes().api;
+  if (!buffer) buffer = std::make_shared<Buffer>(++last_id);
+  return std::static_pointer_cast<Buffer>(buffer);
 }
 
 void free_buffers(const Context& context) {
   for (const Ref<Allocation>& allocation : address_space().allocations_of(context.device))
-    if (Ref<Buffer> buffer = buffer_of(allocation); buffer && buffer->id) std::ignore = forget(*allocation);
+    if (allocation->api_mark == freeable_mark) std::ignore = forget(*allocation);
 }
 
 Result<Ref<ManagedStorage>> ManagedStorage::create(size_t size) {

@@ -10,17 +10,19 @@ namespace tercel::hip {
 
 inline constexpr size_t pitch_alignment = 256;
 
+// What the program may set on an allocation, or ask about it.
 struct Buffer : Pinned {
-  Buffer(const Ref<Allocation>& allocation, uint32_t id) : allocation(allocation), id(id) {}
+  explicit Buffer(uint32_t id) : id(id) {}
 
-  const std::weak_ptr<Allocation> allocation;  // weak, as another API may free it
-  const uint32_t id;                           // 0 for a managed variable, which the program cannot free
+  const uint32_t id;
   Hints hints;
   std::atomic<bool> sync_memops = true;  // only read back: a blocking copy always finishes before it returns
 };
 
 // Makes an allocation in the address map HIP's.
 void adopt(const Ref<Allocation>& allocation, bool freeable = true);
+
+bool is_adopted(const Allocation& allocation);
 
 // The allocation that starts at `pointer`, if the program may free it.
 Result<Ref<Allocation>> find_freeable(void* pointer);
@@ -30,8 +32,8 @@ Status forget(const Allocation& allocation);
 
 void keep_until(Event& event, const Ref<Allocation>& allocation);
 
-// Null if HIP did not make the allocation.
-Ref<Buffer> buffer_of(const Ref<Allocation>& allocation);
+// Made on first use. Null unless the allocation is adopted.
+Ref<Buffer> buffer_of(Allocation& allocation);
 
 // Frees what the program allocated on the device, which must be idle.
 void free_buffers(const Context& context);

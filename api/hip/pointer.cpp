@@ -27,7 +27,7 @@ Result<hipPointerAttribute_t> describe_pointer(const void* pointer) {
       .devicePointer = address,
       .hostPointer = is_on_device(allocation->kind) ? nullptr : address,
       .isManaged = allocation->kind == MemoryKind::managed,
-      .allocationFlags = buffer_of(allocation) ? allocation->api_flags : 0,
+      .allocationFlags = is_adopted(*allocation) ? allocation->api_flags : 0,
   };
 }
 
@@ -43,14 +43,15 @@ Status read_attribute(void* out, PointerAttribute attribute, const void* pointer
     return put_as<MemoryType>(out, generation.array_memory);
   Ref<Allocation> allocation = TRY(std::move(found));
   hipPointerAttribute_t facts = TRY(describe_pointer(pointer));
-  Ref<Buffer> buffer = buffer_of(allocation);
   switch (attribute) {
   case PointerAttribute::memory_type: return put_as<MemoryType>(out, facts.memoryType);
   case PointerAttribute::device_pointer: return put_as<void*>(out, facts.devicePointer);
   case PointerAttribute::host_pointer: return put_as<void*>(out, facts.hostPointer);
-  case PointerAttribute::sync_memops: return put_as<bool>(out, !buffer || buffer->sync_memops);
+  case PointerAttribute::sync_memops:
+    return put_as<bool>(out, !is_adopted(*allocation) || buffer_of(*allocation)->sync_memops);
   case PointerAttribute::mapped: return put_as<bool>(out, true);
-  case PointerAttribute::buffer_id: return put_as<uint32_t>(out, buffer ? buffer->id : 0);
+  case PointerAttribute::buffer_id:
+    return put_as<uint32_t>(out, is_adopted(*allocation) ? buffer_of(*allocation)->id : 0);
   case PointerAttribute::is_managed: return put_as<bool>(out, facts.isManaged);
   case PointerAttribute::device_ordinal: return put_as<int>(out, facts.device);
   case PointerAttribute::range_start: return put_as<void*>(out, allocation->base);
@@ -84,7 +85,7 @@ hipError_t hipPointerSetAttribute(const void* value, PointerAttribute attribute,
     TRY(require(pointer, "the pointer"));
     if (attribute != PointerAttribute::sync_memops)
       return fail(hipErrorInvalidValue, "attribute {} cannot be set", std::to_underlying(attribute));
-    Ref<Buffer> buffer = buffer_of(TRY(failing_as(hipErrorInvalidDevicePointer, allocation_at(pointer))));
+    Ref<Buffer> buffer = buffer_of(*TRY(failing_as(hipErrorInvalidDevicePointer, allocation_at(pointer))));
     if (buffer) buffer->sync_memops = *static_cast<const uint8_t*>(value) != 0;
     return {};
   });

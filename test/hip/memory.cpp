@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <set>
 
 #include "test/hip/support.h"
 
@@ -274,6 +275,31 @@ TEST_CASE("device memory has no host pointer, which only the call for one attrib
   OK(hipDrvPointerGetAttributes(1, &attribute, results, device.data));
   CHECK(!host);
   CHECK(hipPointerGetAttribute(results[0], attribute, device.data) == hipErrorInvalidValue);
+}
+
+TEST_CASE("an allocation's id and settings are its own, and do not pass to the next at its address") {
+  auto attribute = [](hipPointer_attribute which, void* pointer) {
+    uint32_t value = 0;
+    OK(hipPointerGetAttribute(&value, which, pointer));
+    return value;
+  };
+  auto id = [&](void* pointer) { return attribute(HIP_POINTER_ATTRIBUTE_BUFFER_ID, pointer); };
+  auto read_mostly = [](void* pointer) {
+    int value = -1;
+    OK(hipMemRangeGetAttribute(&value, sizeof value, hipMemRangeAttributeReadMostly, pointer, 40));
+    return value;
+  };
+  std::set<uint32_t> seen{0};
+  for (int round = 0; round < 3; ++round) {
+    int* managed = nullptr;
+    OK(hipMallocManaged(&managed, 40));
+    CHECK(seen.insert(id(managed)).second);
+    CHECK(id(managed + 9) == id(managed));
+    CHECK(read_mostly(managed) == 0);
+    OK(hipMemAdvise(managed, 40, hipMemAdviseSetReadMostly, 0));
+    CHECK(read_mostly(managed) == 1);
+    OK(hipFree(managed));
+  }
 }
 
 TEST_CASE("pointers are described") {
