@@ -6,6 +6,7 @@
 #include <chrono>
 #include <functional>
 #include <random>
+#include <utility>
 
 #include "bench/statistics.h"
 
@@ -31,7 +32,12 @@ double on_random_ones(std::vector<Handle>& handles, auto call) {
   constexpr size_t count = 20'000;
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
   return microseconds_each(count, [&] {
-    for (size_t i = 0; i < count; ++i) call(handles[random() % handles.size()]);
+    Handle* next = handles.data();
+    for (size_t i = 0; i < count; ++i) {
+      Handle& handle = *std::exchange(next, &handles[random() % handles.size()]);
+      __builtin_prefetch(next);  // a miss in this program's own list is no cost of the call
+      call(handle);
+    }
   });
 }
 
