@@ -92,10 +92,22 @@ struct Measurement {
   double spread = NAN;  // the rounds' interquartile range, as a fraction of `time`
   double cold_launch = NAN, warm_launch = NAN;
   double cold_memory = NAN, warm_memory = NAN;
-  double upload = NAN, download = NAN;  // with the latency benchmark only
+  double upload = NAN, download = NAN, whole_start = NAN;  // with the latency benchmark only
 };
 
 using Row = std::vector<Measurement>;
+
+// The median time from starting a process to its first result, which counts the loading of libraries.
+double whole_start(const Contender& contender, const std::string& cache, int rounds) {
+  std::vector<double> times(rounds);
+  for (double& time : times) {
+    const auto start = std::chrono::steady_clock::now();
+    const WorkerProcess worker(contender, latency_benchmark, cache);
+    worker.ask("first");
+    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  return quantile(times, 0.5);
+}
 
 Row measure(std::string_view benchmark, std::vector<Contender>& contenders, int rounds) {
   std::string caches = std::filesystem::temp_directory_path() / "tercel-bench-XXXXXX";
@@ -111,6 +123,7 @@ Row measure(std::string_view benchmark, std::vector<Contender>& contenders, int 
       row[i].cold_launch = cold.number("first");
       row[i].cold_memory = cold.number("memory");
     }
+    if (benchmark == latency_benchmark) row[i].whole_start = whole_start(contenders[i], cache, rounds);
     workers[i] = std::make_unique<WorkerProcess>(contenders[i], benchmark, cache);
     row[i].warm_launch = workers[i]->number("first");
     row[i].warm_memory = workers[i]->number("memory");
@@ -245,6 +258,7 @@ bool compare(const std::vector<std::string>& arguments) {
   }
   if (wants_latency) {
     rows.push_back(measure(latency_benchmark, contenders, rounds));
+    table.print("process start, warm, ms", rows.back(), &Measurement::whole_start, 1e-3);
     table.print("launch and wait, us", rows.back(), &Measurement::time, 1e-6);
     table.print("64 MiB from pinned, ms", rows.back(), &Measurement::upload, 1e-3);
     table.print("64 MiB to pinned, ms", rows.back(), &Measurement::download, 1e-3);
@@ -255,7 +269,9 @@ bool compare(const std::vector<std::string>& arguments) {
   fmt::print(
       "\nTimes are medians of {} interleaved rounds; spread is the widest interquartile range in the row.\n"
       "A ratio above 1 favours Tercel. First launch is the geometric mean time to start the runtime, load a\n"
-      "kernel and run it once, with its disk cache empty or filled. Memory is for one trivial kernel.\n\n",
+      "kernel and run it once, with its disk cache empty or filled. Process start is the time from before "
+      "the\n"
+      "program is loaded to the result of one trivial kernel. Memory is for that kernel too.\n\n",
       rounds);
   for (const Contender& contender : contenders) fmt::print("{:<12}{}\n", contender.name, contender.device);
   return std::ranges::none_of(rows, [](const Row& row) {
