@@ -118,6 +118,9 @@ class Library {
     auto overloads = by_name_.find(library_name(operation));
     if (overloads == by_name_.end()) return nullptr;
     for (auto* adapt : {as_is, lane_of, widened_lane_of}) {
+      // A result that goes through a pointer would have the wrong width.
+      if (adapt != as_is && any_of(inputs(operation), [](Value* it) { return it->getType()->isPointerTy(); }))
+        break;
       SmallVector<Type*> parameters;
       for (Value* input : inputs(operation)) parameters.push_back(adapt(input->getType()));
       FunctionType* type = FunctionType::get(adapt(operation.getType()), parameters, false);

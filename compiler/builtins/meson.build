@@ -1,10 +1,10 @@
 # clang-tidy reads the same file of flags.
 builtin_flags = files('library/compile_flags.txt')
 builtin_parts = []
-foreach part : ['elementary', 'floating', 'grid', 'image', 'integer']
+foreach part : ['circular', 'exponential', 'floating', 'grid', 'image', 'integer', 'logarithm', 'power']
   builtin_parts += custom_target(input: 'library' / part + '.cpp', output: part + '.bc',
-    depend_files: [builtin_flags, 'library/image_level.h', 'library/real.h', 'library/texel.h',
-      '../../core/gfx_image.h'],
+    depend_files: [builtin_flags, 'library/exponential.h', 'library/image_level.h', 'library/logarithm.h',
+      'library/real.h', 'library/sum.h', 'library/texel.h', '../../core/gfx_image.h'],
     command: [clang, '--config', builtin_flags, get_option('werror') ? '-Werror' : [], '-emit-llvm', '-c',
       '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

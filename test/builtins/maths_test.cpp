@@ -38,6 +38,8 @@ constexpr const char* prelude = R"(
   In fract_of(In x) { In rest; return fract(x, &rest); }
   In mantissa_of(In x) { int e; return frexp(x, &e); }
   In exponent_of(In x) { int e; frexp(x, &e); return e; }
+  In sine_of(In x) { In cosine; return sincos(x, &cosine); }
+  In cosine_of(In x) { In cosine; sincos(x, &cosine); return cosine; }
   In llvm_frexp(In x) { int e; In m = PASTE(__builtin_frexp, C_SUFFIX)(x, &e); return isfinite(x) ? m + 2 * e : m; }
 )";
 
@@ -55,6 +57,10 @@ Exact cos_pi(Exact x) { return sin_pi(0.5 - std::abs(std::remainder(x, 2))); }
 // glibc's powl gives infinity for (-infinity, -2^63).
 Exact power(Exact x, Exact y) {
   return std::pow(std::abs(y) < 0x1p62L || std::isnan(y) ? x : std::abs(x), y);
+}
+
+Exact positive_power(Exact x, Exact y) {
+  return std::isnan(y * std::log(x)) ? NAN : std::pow(std::abs(x), y);
 }
 
 Exact median(Exact a, Exact b, Exact c) {
@@ -100,11 +106,14 @@ const std::vector<Function> opencl_functions = {
     {"logb(a)", IS(std::logb(a)), 0, 0, 0},
     {"pow(a, b)", IS(power(a, b)), 4, 16, 16},
     {"pown(a, whole(b))", IS(std::pow(a, Exact(whole(b)))), 4, 16, 16},
+    {"powr(a, b)", IS(positive_power(a, b)), 4, 16, 16},
     {"remainder(a, b)", IS(std::remainder(a, b)), 0, 0, 0},
     {"rint(a)", IS(std::rint(a)), 0, 0, 0},
     {"round(a)", IS(std::round(a)), 0, 0, 0},
     {"rsqrt(a)", IS(1 / std::sqrt(a)), 1, 2, 2},
     {"sin(a)", IS(std::sin(a)), 2, 4, 4},
+    {"sine_of(a)", IS(std::sin(a)), 2, 4, 4},
+    {"cosine_of(a)", IS(std::cos(a)), 2, 4, 4},
     {"sinh(a) + 0", IS(std::sinh(a) + 0), 2, 4, 4},
     {"sinpi(a) + 0", IS(sin_pi(a) + 0), 2, 4, 4},
     {"sqrt(a)", IS(std::sqrt(a)), rounded, 3, rounded},
@@ -112,16 +121,41 @@ const std::vector<Function> opencl_functions = {
     {"tanh(a) + 0", IS(std::tanh(a) + 0), 2, 5, 5},
 };
 
+// Those that replace AMD's, with the limits that the manual gives.
+const std::vector<Function> own_functions = {
+    {"acos(a)", IS(std::acos(a)), absent, absent, 1},
+    {"acosh(a)", IS(std::acosh(a)), absent, 0.6, 0.6},
+    {"asin(a)", IS(std::asin(a)), absent, absent, 1},
+    {"asinh(a)", IS(std::asinh(a)), absent, 0.6, 0.6},
+    {"atanh(a)", IS(std::atanh(a)), absent, 0.6, 0.6},
+    {"cbrt(a)", IS(std::cbrt(a)), absent, 0.6, 0.6},
+    {"cos(a)", IS(std::cos(a)), absent, 1.6, absent},
+    {"cosh(a)", IS(std::cosh(a)), absent, 0.6, 0.6},
+    {"exp10(a)", IS(exp10l(a)), absent, 1, 1},
+    {"hypot(a, b)", IS(std::hypot(a, b)), absent, 1.1, 1.1},
+    {"log1p(a)", IS(std::log1p(a)), absent, 0.6, 0.6},
+    {"log2(a)", IS(std::log2(a)), absent, 1, 1},
+    {"log10(a)", IS(std::log10(a)), absent, 1, 1},
+    {"pow(a, b)", IS(power(a, b)), absent, 1, 1},
+    {"pow(a, (In)2)", IS(a * a), absent, rounded, rounded},
+    {"pown(a, whole(b))", IS(std::pow(a, Exact(whole(b)))), absent, 1, 1},
+    {"pown(a, -5)", IS(std::pow(a, -5.0L)), absent, 1, 1},
+    {"powr(a, b)", IS(positive_power(a, b)), absent, 1, 1},
+    {"sin(a)", IS(std::sin(a)), absent, 1.6, absent},
+    {"sinh(a)", IS(std::sinh(a)), absent, 1, 1},
+    {"tanh(a)", IS(std::tanh(a)), absent, absent, 1},
+};
+
 // The limits are those of AMD's instructions.
 const std::vector<Function> intrinsics = {
     {"LLVM(exp)(a)", IS(std::exp(a)), 1, 1, 1},
     {"LLVM(exp2)(a)", IS(std::exp2(a)), 1, 1, 1},
-    {"LLVM(exp10)(a)", IS(exp10l(a)), 1, 2, 2},
+    {"LLVM(exp10)(a)", IS(exp10l(a)), 1, 1, 1},
     {"LLVM(log)(a)", IS(std::log(a)), 1, 1, 1},
     {"LLVM(log2)(a)", IS(std::log2(a)), 1, 1, 1},
     {"LLVM(log10)(a)", IS(std::log10(a)), 1, 1, 1},
     {"dot(LLVM(log2)((In4)(1, 1, a, 1)), (In4)(1))", IS(std::log2(a)), 1, 1, 1},
-    {"LLVM(pow)(a, b)", IS(power(a, b)), 1, 1, absent},
+    {"LLVM(pow)(a, b)", IS(power(a, b)), 1, 1, 1},
     {"LLVM(sin)(fmod(a, (In)64))", IS(std::sin(std::fmod(a, 64))), 1, 1, absent, 4},
     {"LLVM(cos)(fmod(a, (In)64))", IS(std::cos(std::fmod(a, 64))), 1, 1, absent, 4},
     {"__builtin_powif(a, 3)", IS(a * a * a), absent, 2, absent},
@@ -182,6 +216,10 @@ void check(std::vector<Function> functions, std::string_view options = "") {
 TEMPLATE_TEST_CASE("OpenCL's maths functions are within the specification's limits", "", Half, float,
                    double) {
   check<TestType>(opencl_functions);
+}
+
+TEMPLATE_TEST_CASE("Tercel's own maths functions keep their tighter limits", "[bitcode]", float, double) {
+  check<TestType>(own_functions);
 }
 
 TEMPLATE_TEST_CASE("Floating-point intrinsics are as accurate as AMD's instructions", "[bitcode]", Half,

@@ -125,13 +125,23 @@ struct Floating {
   static T llvm_frem(T x, T y) {
     const bool defined = (abs(x) < infinity<T>)&(abs(y) > 0);
     T rest = select(defined, abs(x), nan<T>);
-    while (rest >= abs(y)) {
-      i32 gap = Parts(rest).exponent - Parts(y).exponent;
-      T step = ldexp(abs(y), at_least(gap - (fraction_bits<T> - 1), 0));
-      rest = fma(-trunc(rest / step), step, rest);
-      rest = select(rest < 0, rest + step, rest);
-    }
+    auto reduce = [&](T step) {
+      const T less = fma(-trunc(rest / step), step, rest);
+      rest = select(rest < step, rest, select(less < 0, less + step, less));
+    };
+    while (rest >= abs(y) * power_of_two<T>(fraction_bits<T>))
+      reduce(ldexp(abs(y), Parts(rest).exponent - Parts(y).exponent - (fraction_bits<T> - 1)));
+    reduce(abs(y));
     return copysign(rest, x);
+  }
+
+  static T ocml_fmod(T x, T y) { return llvm_frem(x, y); }
+
+  // Taking off an even number of divisors first leaves the ties as they were.
+  static T ocml_remainder(T x, T y) {
+    const T step = abs(y), rest = llvm_frem(abs(x), 2 * step), less = rest - step;
+    const T nearest = select(2 * rest > step, select(2 * less >= step, less - step, less), rest);
+    return from_bits<T>(bits(nearest) ^ (bits(x) & bits(T(-0.0))));
   }
 
   static T amdgcn_frexp_mant(T x) { return Parts(x).mantissa; }

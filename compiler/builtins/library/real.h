@@ -62,6 +62,9 @@ template <class T>
 constexpr T power_of_two(int n) {
   return from_bits<T>(Bits<T>(n + bias<T>) << fraction_bits<T>);
 }
+// Adding this rounds to an integer, and leaves it in the low bits.
+template <class T>
+constexpr T rounder = T(1.5) * power_of_two<T>(fraction_bits<T>);
 template <class T>
 constexpr T min_normal = power_of_two<T>(1 - bias<T>);
 
@@ -106,6 +109,6 @@ T polynomial(T x, T first, auto... rest) {
   if constexpr (sizeof...(rest) == 0) {
     return first;
   } else {
-    return fma(x, polynomial(x, rest...), first);
+    return fma(x, polynomial<T>(x, rest...), first);
   }
 }
