@@ -7,7 +7,9 @@
 
 namespace tercel::cpu {
 
-// A dispatch in progress. It hands out groups in index order, so a group may wait for an earlier one.
+// A dispatch in progress. Each thread starts on a stretch of the groups that is the same at every launch, so
+// their memory may still be in its caches, and then helps with the others. The queue's thread always takes
+// the first group that is left, so a group may wait for an earlier one.
 class Grid : Pinned {
  public:
   struct Share {
@@ -18,7 +20,7 @@ class Grid : Pinned {
 
   // The next groups to run. There are none after the last, or after a failure.
   Share claim();
-  bool has_unclaimed() const { return next_ < total && !error.failed(); }
+  bool has_unclaimed() const;
 
   const Dispatch& dispatch;
   const Code& code;
@@ -29,7 +31,12 @@ class Grid : Pinned {
   std::atomic<const void*> fault_address = nullptr;  // of a wild access
 
  private:
-  alignas(64) std::atomic<uint64_t> next_ = 0;
+  struct alignas(64) Stretch {
+    std::atomic<uint64_t> next;
+    uint64_t end;
+  };
+
+  std::vector<Stretch> stretches_;
 };
 
 Status execute(const Dispatch& dispatch);

@@ -10,6 +10,8 @@
 namespace tercel::cpu {
 namespace {
 
+thread_local size_t own_index = 0;
+
 struct Job {
   const std::function<void()>& work;
   size_t vacancies;
@@ -20,7 +22,7 @@ class ThreadPool {
  public:
   ThreadPool() {
     // A helper that cannot be started only costs speed.
-    for (size_t i = 1; i < thread_count(); ++i) (void)start_thread("tercel-worker", [this] { help(); });
+    for (size_t i = 1; i < thread_count(); ++i) (void)start_thread("tercel-worker", [this, i] { help(i); });
   }
 
   void run(Job& job) {
@@ -38,7 +40,8 @@ class ThreadPool {
     has_jobs_ = !jobs_.empty();
   }
 
-  [[noreturn]] void help() {
+  [[noreturn]] void help(size_t index) {
+    own_index = index;
     for (;;) {
       posted_.wait([&] { return has_jobs_.load(); });
       Job* job = nullptr;
@@ -68,6 +71,8 @@ size_t thread_count() {
   static const size_t count = usable_cores();
   return count;
 }
+
+size_t thread_index() { return own_index; }
 
 void share_work(size_t helpers, const std::function<void()>& work) {
   if (helpers == 0 || thread_count() == 1) return work();

@@ -13,4 +13,7 @@ void share_work(size_t helpers, const std::function<void()>& work);
 // The most threads that one job can have.
 size_t thread_count();
 
+// This thread's number, below thread_count(). It is 0 for all but the helpers.
+size_t thread_index();
+
 }  // namespace tercel::cpu

@@ -55,6 +55,16 @@ TEST_CASE("a kernel whose memory runs along y reaches each element once") {
   check_columns<8, 12, 2>();
 }
 
+TEST_CASE("each group runs once, however the count divides among threads") {
+  const unsigned size = GENERATE(1u, 64u);
+  for (unsigned groups = 1; groups < 3000; groups += 1 + groups / 8) {
+    CAPTURE(size, groups);
+    const Buffer<unsigned> runs(groups * size + 1);
+    launch({groups, size}, [runs = runs.data()] __device__(unsigned i) { ++runs[i]; });
+    check_each(runs.read(), [&](unsigned i) { return i < groups * size ? 1u : 0u; });
+  }
+}
+
 TEST_CASE("groups of one work-item know their own place") {
   const unsigned groups = GENERATE(32u, 45u, 5000u);
   check_kernel(
