@@ -50,8 +50,10 @@ inline constexpr const char* has_item_function = "tercel.has_item";
 inline constexpr const char* barrier_lanes_function = "tercel.barrier_lanes";
 
 // Declares a function that only answers a question, such as the first two.
-inline llvm::Function* declare_query(llvm::Module& module, const char* name, llvm::Type* result) {
-  auto* function = llvm::cast<llvm::Function>(module.getOrInsertFunction(name, result).getCallee());
+inline llvm::Function* declare_query(llvm::Module& module, const char* name, llvm::Type* result,
+                                     auto*... parameters) {
+  auto* function =
+      llvm::cast<llvm::Function>(module.getOrInsertFunction(name, result, parameters...).getCallee());
   function->setDoesNotAccessMemory();
   function->setDoesNotThrow();
   function->setWillReturn();

@@ -30,6 +30,7 @@ codegen_sources += files(
   'codegen/machine.cpp',
   'codegen/memory.cpp',
   'codegen/primitives.cpp',
+  'codegen/reciprocal_root.cpp',
   'codegen/recompute.cpp',
   'codegen/shapes.cpp',
   'codegen/spread_mask.cpp',

@@ -125,6 +125,19 @@ TEST_CASE("double division, square root and fused multiply-add round correctly")
   check_like_host<double>([](unsigned i) { return sqrt(double(noise(i) >> 8) * double(noise(i) >> 8)); });
 }
 
+TEST_CASE("a reciprocal root is the same whether or not the lanes agree on its argument") {
+  const Shape shape{200, 64};
+  const Buffer<unsigned> numbers(tabulate<unsigned>(shape.items(), [](unsigned i) { return noise(i / 64); }));
+  check_kernel(
+      shape,
+      [numbers = numbers.data()] __device__(unsigned i) {
+        const double own = numbers[i], shared = noise(blockIdx.x);
+        return int(rsqrtf(own) == rsqrtf(shared)) + 2 * (rsqrt(own) == rsqrt(shared)) +
+               4 * (fabs(rsqrt(shared) * sqrt(shared) - 1) < 1e-15 || shared == 0);
+      },
+      [](unsigned) { return 7; });
+}
+
 TEST_CASE("floats keep their subnormals, infinities and NaNs") {
   check_like_host<float>([](unsigned i) { return bits_as<float>(noise(i) >> 8) * 0.375f; });
   check_like_host<float>([](unsigned i) { return bits_as<float>(noise(i) >> 2) / float(i + 1); });

@@ -6,6 +6,7 @@
 
 #include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/emit.h"
+#include "devices/cpu/codegen/reciprocal_root.h"
 
 namespace tercel::cpu {
 namespace {
@@ -87,6 +88,7 @@ class Operation {
     if (isa<SelectInst>(source_)) return wave_.CreateSelect(operand(0, i), operand(1, i), operand(2, i));
     if (isa<FreezeInst>(source_)) return wave_.CreateFreeze(operand(0, i));
     if (isa<UnaryOperator>(source_)) return wave_.CreateFNeg(operand(0, i));
+    if (is_root_estimate(source_)) return emit_root_estimate(wave_, operand(0, i));
     return intrinsic(cast<IntrinsicInst>(source_), types_[i], i);
   }
 
@@ -176,8 +178,9 @@ class Operation {
 }  // namespace
 
 bool is_arithmetic(const Instruction& instruction) {
-  if (auto* call = dyn_cast<IntrinsicInst>(&instruction))
-    return isTriviallyVectorizable(call->getIntrinsicID()) || isa<WithOverflowInst>(call);
+  if (auto* call = dyn_cast<CallInst>(&instruction))
+    return isTriviallyVectorizable(call->getIntrinsicID()) || isa<WithOverflowInst>(call) ||
+           is_root_estimate(*call);
   return isa<UnaryOperator, BinaryOperator, CmpInst, CastInst, SelectInst, FreezeInst, ExtractElementInst,
              InsertElementInst, ShuffleVectorInst, ExtractValueInst, InsertValueInst>(instruction);
 }

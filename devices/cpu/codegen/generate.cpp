@@ -9,6 +9,7 @@
 #include "core/serialize.h"
 #include "devices/cpu/codegen/machine.h"
 #include "devices/cpu/codegen/prepare.h"
+#include "devices/cpu/codegen/reciprocal_root.h"
 #include "devices/cpu/codegen/vectorize.h"
 
 namespace tercel::cpu {
@@ -41,6 +42,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   lower_lane_operations(module, kernel.info.wave_size);
   if (variant.single_row) assume_single_row(module);
   if (variant.size_unit == kernel.info.wave_size) assume_full_waves(module);
+  if (machine.simd.has_mask_registers) for_each_function(module, estimate_reciprocal_roots);
   TRY(expand_builtins(module));
   if (request.checked) keep_accesses_in_place(module);
   inline_calls(module);

@@ -7,6 +7,7 @@
 
 #include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/prepare.h"
+#include "devices/cpu/codegen/reciprocal_root.h"
 
 namespace tercel::cpu {
 namespace {
@@ -86,7 +87,7 @@ class Inference {
       return array->hasMetadata(interleave_metadata) ? uniform
                                                      : row_shape(lane_distance(*array, data_layout_), 0);
     auto* call = dyn_cast<CallInst>(&instruction_);
-    if (!call) return std::nullopt;
+    if (!call || is_root_estimate(*call)) return std::nullopt;
     if (calls(*call, context_function) || calls(*call, runtime_function) ||
         calls(*call, first_item_function) || calls(*call, is_full_function))
       return uniform;
