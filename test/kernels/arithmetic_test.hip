@@ -125,6 +125,17 @@ TEST_CASE("double division, square root and fused multiply-add round correctly")
   check_like_host<double>([](unsigned i) { return sqrt(double(noise(i) >> 8) * double(noise(i) >> 8)); });
 }
 
+TEST_CASE("long division is exact at every size of a wave's operands") {
+  // Each group has a size of its own. The quotients are just short of, or just at, a whole number.
+  auto divide = [](unsigned i) {
+    const uint64_t all = ~uint64_t{0} >> i / 64, divisor = (noise(i) * 0x100000001ul & all) >> i % 32 | 1;
+    const uint64_t dividend = all / divisor * divisor - i % 2;
+    return dividend / divisor + 3 * (dividend % divisor) +
+           5 * uint64_t(int64_t(dividend) / int64_t(divisor / 2 + 1));
+  };
+  check_kernel<uint64_t>({64, 64}, divide, divide);
+}
+
 TEST_CASE("a reciprocal root is the same whether or not the lanes agree on its argument") {
   const Shape shape{200, 64};
   const Buffer<unsigned> numbers(tabulate<unsigned>(shape.items(), [](unsigned i) { return noise(i / 64); }));

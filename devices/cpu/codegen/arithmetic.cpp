@@ -13,35 +13,64 @@ namespace {
 
 using namespace llvm;
 
-Value* divide(Wave& wave, Instruction::BinaryOps opcode, Value* dividend, Value* divisor) {
+bool has_signs(const BinaryOperator& division) {
+  return division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::SRem;
+}
+
+bool gives_quotient(const BinaryOperator& division) {
+  return division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::UDiv;
+}
+
+// x86 cannot divide vectors of integers, but a real that holds both holds their quotient exactly enough.
+Value* divide_as_reals(Wave& wave, BinaryOperator& source, Value* dividend, Value* divisor, bool is_signed) {
   Type* type = dividend->getType();
-  bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
-  bool is_quotient = opcode == Instruction::SDiv || opcode == Instruction::UDiv;
+  Type* real =
+      type->getWithNewType(type->getScalarSizeInBits() <= 16 ? wave.getFloatTy() : wave.getDoubleTy());
+  auto convert = [&](Value* x) {
+    return is_signed ? wave.CreateSIToFP(x, real) : wave.CreateUIToFP(x, real);
+  };
+  Value* ratio = wave.CreateFDiv(convert(dividend), convert(divisor));
+  Value* quotient =
+      wave.CreateFreeze(is_signed ? wave.CreateFPToSI(ratio, type) : wave.CreateFPToUI(ratio, type));
+  return gives_quotient(source) ? quotient : wave.CreateSub(dividend, wave.CreateMul(quotient, divisor));
+}
 
-  // x86 cannot divide vectors of integers, but a double holds the quotient of two words exactly enough.
-  if (type->isVectorTy() && type->getScalarSizeInBits() <= 32 && !isa<Constant>(divisor)) {
-    Type* real =
-        type->getWithNewType(type->getScalarSizeInBits() <= 16 ? wave.getFloatTy() : wave.getDoubleTy());
-    auto convert = [&](Value* x) {
-      return is_signed ? wave.CreateSIToFP(x, real) : wave.CreateUIToFP(x, real);
-    };
-    Value* ratio = wave.CreateFDiv(convert(dividend), convert(divisor));
-    Value* quotient =
-        wave.CreateFreeze(is_signed ? wave.CreateFPToSI(ratio, type) : wave.CreateFPToUI(ratio, type));
-    return is_quotient ? quotient : wave.CreateSub(dividend, wave.CreateMul(quotient, divisor));
-  }
-
+Value* divide_without_trap(Wave& wave, BinaryOperator& source, Value* dividend, Value* divisor) {
+  Type* type = dividend->getType();
   if (!isa<Constant>(divisor)) divisor = wave.CreateFreeze(divisor);
-  Value* one = ConstantInt::get(type, 1);
   Value* negates = wave.CreateICmpEQ(divisor, Constant::getAllOnesValue(type));
   Value* traps = wave.CreateIsNull(divisor);
-  if (is_signed) traps = wave.CreateOr(traps, negates);
-  Value* result = wave.CreateBinOp(opcode, dividend, wave.CreateSelect(traps, one, divisor));
-  return is_signed && is_quotient ? wave.CreateSelect(negates, wave.CreateNeg(dividend), result) : result;
+  if (has_signs(source)) traps = wave.CreateOr(traps, negates);
+  Value* result = wave.CreateBinOp(source.getOpcode(), dividend,
+                                   wave.CreateSelect(traps, ConstantInt::get(type, 1), divisor));
+  return source.getOpcode() == Instruction::SDiv
+             ? wave.CreateSelect(negates, wave.CreateNeg(dividend), result)
+             : result;
+}
+
+Value* divide(Wave& wave, BinaryOperator& source, Value* dividend, Value* divisor) {
+  Type* type = dividend->getType();
+  const unsigned bits = type->getScalarSizeInBits();
+  if (!type->isVectorTy() || isa<Constant>(divisor) || bits > 64)
+    return divide_without_trap(wave, source, dividend, divisor);
+  if (bits <= 32) return divide_as_reals(wave, source, dividend, divisor, has_signs(source));
+
+  // Most long numbers are small. Only AVX-512 converts more than a word.
+  const bool converts_longs = wave.layout.simd.has_mask_registers && bits == 64;
+  Value* excess =
+      wave.CreateLShr(wave.CreateFreeze(wave.CreateOr(dividend, divisor)), converts_longs ? 52 : 31);
+  auto small = [&]() -> Parts {
+    Type* narrow = converts_longs ? type : type->getWithNewBitWidth(32);
+    Value* result = divide_as_reals(wave, source, wave.CreateTrunc(dividend, narrow),
+                                    wave.CreateTrunc(divisor, narrow), /*is_signed=*/true);
+    return {wave.CreateZExt(result, type)};
+  };
+  auto large = [&]() -> Parts { return {divide_without_trap(wave, source, dividend, divisor)}; };
+  return wave.either(wave.CreateNot(wave.any(wave.CreateIsNotNull(excess))), small, large).front();
 }
 
 Value* binary(Wave& wave, BinaryOperator& source, Value* left, Value* right) {
-  if (source.isIntDivRem()) return divide(wave, source.getOpcode(), left, right);
+  if (source.isIntDivRem()) return divide(wave, source, left, right);
   if (auto* disjoint = dyn_cast<PossiblyDisjointInst>(&source); disjoint && disjoint->isDisjoint())
     return wave.CreateAdd(left, right);
   // Programs rely on the hardware's taking only the low bits of a shift count.
