@@ -11,6 +11,7 @@ namespace tercel::cpu {
 
 inline constexpr uint32_t max_group_size = 1024;
 inline constexpr uint32_t max_lanes = 64;
+inline constexpr uint32_t small_group_size = 16;
 
 // Group memory is addressed by 32-bit offsets. The first part is laid out as on the GPU, so dynamic memory
 // starts where the packet and the arguments say. Static variables, which we lay out anew, come after it.
@@ -87,10 +88,17 @@ enum class Reach : uint8_t {
 
 // What holds for all groups of a launch. A kernel is compiled for each one that occurs, so it is coarse.
 struct Variant {
+  enum class Size : uint8_t {
+    any,
+    small,      // no more than small_group_size work-items
+    one,        // one work-item
+    many_ones,  // one work-item, in enough groups to fill a wave
+  };
+
   uint8_t row_unit;   // a power of two that divides each group's width
   uint8_t size_unit;  // and one that divides its number of work-items
   bool single_row;
-  bool lone_items = false;  // there are many groups, and each has one work-item
+  Size size = Size::any;
 
   uint32_t encode() const { return std::bit_cast<uint32_t>(*this); }
   static Variant decode(uint32_t number) { return std::bit_cast<Variant>(number); }

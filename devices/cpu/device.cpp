@@ -56,10 +56,13 @@ class CpuDevice final : public Device {
     auto extent_unit = [&](int d) { return std::gcd(geometry.grid[d], geometry.group[d]); };
     // Units under 4 lanes gain nothing, so they share a variant.
     auto lane_unit = [&](uint64_t n) { return static_cast<uint8_t>(n % 4 ? 1 : std::gcd(n, wave_size)); };
+    const uint64_t items = geometry.group[0] * geometry.group[1] * geometry.group[2];
+    Variant::Size size = items <= small_group_size ? Variant::Size::small : Variant::Size::any;
+    if (items == 1) size = geometry.grid[0] >= wave_size ? Variant::Size::many_ones : Variant::Size::one;
     return Variant{.row_unit = lane_unit(extent_unit(0)),
                    .size_unit = lane_unit(extent_unit(0) * extent_unit(1) * extent_unit(2)),
                    .single_row = geometry.group[1] == 1 && geometry.group[2] == 1,
-                   .lone_items = geometry.group == Dim3<uint64_t>{1, 1, 1} && geometry.grid[0] >= wave_size}
+                   .size = size}
         .encode();
   }
 

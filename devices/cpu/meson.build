@@ -32,6 +32,7 @@ codegen_sources += files(
   'codegen/primitives.cpp',
   'codegen/reciprocal_root.cpp',
   'codegen/recompute.cpp',
+  'codegen/serial.cpp',
   'codegen/shapes.cpp',
   'codegen/spread_mask.cpp',
   'codegen/stride_loops.cpp',

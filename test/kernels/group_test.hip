@@ -19,8 +19,8 @@ uint32_t group_sum(unsigned index, unsigned group_size, unsigned count) {
 }  // namespace
 
 TEST_CASE("a scan with barriers in a loop, in groups of any shape") {
-  for (dim3 group :
-       {dim3(1), dim3(7), dim3(33), dim3(256), dim3(1024), dim3(16, 16), dim3(5, 3, 7), dim3(1, 1, 64)}) {
+  for (dim3 group : {dim3(1), dim3(7), dim3(16), dim3(4, 4), dim3(17), dim3(33), dim3(256), dim3(1024),
+                     dim3(16, 16), dim3(5, 3, 7), dim3(1, 1, 64)}) {
     const unsigned size = group.x * group.y * group.z;
     check_kernel(
         {3, group},

@@ -255,3 +255,44 @@ TEST_CASE("a loop reads tiles by x and by y, in full waves and at the edges") {
   check_tiles<32, 2>();
   check_tiles<64, 2>();
 }
+
+TEST_CASE("a work-item's own loop keeps its order where input and output overlap") {
+  const Shape shape = GENERATE(Shape{1, 1}, Shape{3, 1}, Shape{40, 1}, Shape{2, 64});
+  const int distance = GENERATE(-17, -1, 0, 1, 5, 100, 700), length = GENERATE(3, 531);
+  CAPTURE(shape.groups, distance, length);
+  std::vector<unsigned> expected = tabulate<unsigned>(shape.items() * 2000, noise);
+  const Buffer<unsigned> data(expected);
+  auto smear = [length](unsigned* out, const unsigned* in) {
+    for (int k = 0; k < length; ++k) out[k] = 3 * in[k] + k;
+  };
+  launch(shape, [=, in = data.data() + 20, out = data.data() + 20 + distance] __device__(unsigned i) {
+    smear(out + 2000 * i, in + 2000 * i);
+  });
+  for (size_t i = 0; i < shape.items(); ++i)
+    smear(&expected[2000 * i + 20 + distance], &expected[2000 * i + 20]);
+  check_each(data.read(), [&](unsigned i) { return expected[i]; });
+}
+
+TEST_CASE("each work-item searches a tree with a stack of its own") {
+  check_like_host([](unsigned i) {
+    unsigned stack[16] = {1}, visited = 0;
+    for (int depth = 1; depth > 0; ++visited) {
+      const unsigned node = stack[--depth];
+      if (node >= 1024) continue;
+      if (noise(node + i) % 4) stack[depth++] = 2 * node;
+      if (noise(node - i) % 4) stack[depth++] = 2 * node + 1;
+    }
+    return visited;
+  });
+}
+
+TEST_CASE("work-items shuffle and add long vectors") {
+  using Long = unsigned __attribute__((ext_vector_type(16), aligned(4)));
+  const Shape shape{3, 70};
+  const Buffer<unsigned> in(tabulate<unsigned>(16 * shape.items(), noise)), out(16 * shape.items());
+  launch(shape, [in = in.data(), out = out.data()] __device__(unsigned i) {
+    const Long x = reinterpret_cast<const Long*>(in)[i];
+    reinterpret_cast<Long*>(out)[i] = x.s048c159d26ae37bf + x;
+  });
+  check_each(out.read(), [](unsigned i) { return noise(i / 16 * 16 + i % 4 * 4 + i / 4 % 4) + noise(i); });
+}

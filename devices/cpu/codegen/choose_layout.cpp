@@ -18,14 +18,6 @@ constexpr unsigned max_rows = 8, min_row_lanes = 4;
 // In instructions. Wider code takes longer to compile.
 constexpr unsigned max_widened_size = 1000;
 
-// Such as a float8, which takes a register for each element.
-bool has_long_vectors(Module& module) {
-  return any_instruction(module, [](Instruction& it) {
-    auto* type = isa<LoadInst, StoreInst>(it) ? dyn_cast<FixedVectorType>(getLoadStoreType(&it)) : nullptr;
-    return type && type->getNumElements() >= 8;
-  });
-}
-
 // What is known of the groups that the code will run.
 struct Groups {
   Variant variant;
@@ -72,16 +64,19 @@ unsigned register_count(Simd simd) { return simd.has_mask_registers ? 32 : 16; }
 // `lanes`, or fewer if the kernel gains by narrower waves and cannot tell.
 unsigned narrow(unsigned lanes, KernelIr& kernel, const Survey& survey, Cooperation cooperation,
                 const Groups& groups, Simd simd) {
+  if (cooperation.sees_waves && (cooperation.counts_lanes || cooperation.polls || kernel.whole_waves))
+    return lanes;
+  if (groups.size() == 1) return 1;
+  if (groups.variant.size == Variant::Size::small) lanes = std::min(lanes, small_group_size);
   const unsigned pressure = survey.register_pressure();
   if (!cooperation.sees_waves) {
     if (survey.prefers_scalar()) return 1;
-    if (has_long_vectors(*kernel.module) || pressure > register_count(simd) || survey.mostly_walks())
+    if (any_instruction(*kernel.module, moves_long_vector) || pressure > register_count(simd) ||
+        survey.mostly_walks())
       return simd.lanes;
     return lanes;
   }
-  if (!groups.size() || cooperation.counts_lanes || cooperation.polls || kernel.whole_waves) return lanes;
-  if (groups.size() == 1) return 1;
-  if (!survey.meets_only_at_barriers()) return lanes;
+  if (!groups.size() || !survey.meets_only_at_barriers()) return lanes;
   // Narrower waves cost more switches at each barrier, and each needs a stack.
   while (lanes > simd.lanes && pressure * lanes / simd.lanes > register_count(simd) &&
          groups.size() <= (stack_count - 1) * (lanes / 2))

@@ -10,6 +10,7 @@
 #include "devices/cpu/codegen/machine.h"
 #include "devices/cpu/codegen/prepare.h"
 #include "devices/cpu/codegen/reciprocal_root.h"
+#include "devices/cpu/codegen/serial.h"
 #include "devices/cpu/codegen/vectorize.h"
 
 namespace tercel::cpu {
@@ -33,7 +34,8 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   Machine machine = TRY(Machine::create(request.code_target));
   Variant variant = Variant::decode(request.variant);
   LaunchConstants constants = request.constants;
-  if (variant.lone_items) constants.group = {1, 1, 1};
+  if (variant.size == Variant::Size::one || variant.size == Variant::Size::many_ones)
+    constants.group = {1, 1, 1};
   // The processor has one mode for both widths, so it is set only if doubles may be flushed too.
   bool flushes = kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero();
 
@@ -77,7 +79,8 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   const bool posts_host_calls = interrupts_host(module);
   Cooperation cooperation = find_cooperation(module);
   // The checker follows one group at a time, in the kernel's own waves.
-  const bool packs = variant.lone_items && !cooperation.sees_waves && !request.checked;
+  if (request.checked) variant.size = Variant::Size::any;
+  const bool packs = variant.size == Variant::Size::many_ones && !cooperation.sees_waves;
   const Dim3<uint16_t> group = request.checked || packs ? Dim3<uint16_t>{} : constants.group;
   if (packs) pack_groups(module);
   LaneLayout layout = choose_layout(kernel, cooperation, variant, group, machine.simd);
@@ -98,6 +101,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
       "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
       "function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse)",
       machine.target.get());
+  if (layout.lanes == 1 && !request.checked) vectorize_within_item(module, *machine.target);
   for (Function& function : module) widen_masks(function, machine.simd);
   run_passes(module, "function(adce)", machine.target.get());
   TRY(check(kernel, "final"));

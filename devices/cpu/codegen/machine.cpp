@@ -58,6 +58,10 @@ Result<Machine> Machine::create(std::string_view code_target) {
                 code_target);
   }
 
+  // See gather_words().
+  features.AddFeature("prefer-no-gather");
+  features.AddFeature("prefer-no-scatter");
+
   Triple triple("x86_64-unknown-linux-gnu");
   std::string error;
   const Target* x86 = TargetRegistry::lookupTarget(triple, error);

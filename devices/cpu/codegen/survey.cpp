@@ -18,7 +18,7 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 // Rough cycles, for one lane or for one instruction.
-constexpr double gather_cost = 1.3, scatter_cost = 2, scalar_access_cost = 0.5;
+constexpr double gather_cost = 1.3, scatter_cost = 2, scalar_access_cost = 0.5, transposed_word_cost = 0.6;
 constexpr double vector_cost = 0.5, scalar_cost = 0.35, division_factor = 10;
 constexpr double iterations = 8, divergent_lanes_busy = 0.5;
 
@@ -76,6 +76,13 @@ bool may_reach_group_memory(const Instruction& instruction) {
 
 }  // namespace
 
+bool moves_long_vector(const Instruction& instruction) {
+  auto* type = isa<LoadInst, StoreInst>(instruction)
+                   ? dyn_cast<FixedVectorType>(getLoadStoreType(&instruction))
+                   : nullptr;
+  return type && type->getNumElements() >= 8;
+}
+
 Survey::Survey(Function& function, const LaneLayout& layout)
     : function_(function),
       layout_(layout),
@@ -114,12 +121,19 @@ bool Survey::walks(const Instruction& instruction, const Loop& loop) const {
              static_cast<int64_t>(data_layout_.getTypeStoreSize(getLoadStoreType(&instruction)));
 }
 
-unsigned Survey::words_in(const Value& value) const {
-  return value.getType()->isSized() ? divideCeil(data_layout_.getTypeSizeInBits(value.getType()), 32) : 0;
+unsigned Survey::words_in(Type* type) const {
+  return type->isSized() ? divideCeil(data_layout_.getTypeSizeInBits(type), 32) : 0;
+}
+
+unsigned Survey::deepest_loop() const {
+  unsigned deepest = 0;
+  for (const Loop* loop : loops_.getLoopsInPreorder()) deepest = std::max(deepest, loop->getLoopDepth());
+  return deepest;
 }
 
 Survey::Costs Survey::costs() const {
   Costs costs;
+  const unsigned deepest = deepest_loop();
   for (BasicBlock& block : function_) {
     const Loop* loop = loops_.getLoopFor(&block);
     const bool is_uneven = loop && diverges(*loop);
@@ -127,12 +141,18 @@ Survey::Costs Survey::costs() const {
     const double wave_runs = is_uneven ? runs / divergent_lanes_busy : runs;
     for (Instruction& instruction : block) {
       if (isa<PHINode, CastInst, GetElementPtrInst>(instruction)) continue;
-      if (loop && walks(instruction, *loop)) {
-        costs.has_uneven_walk |= is_uneven;
-        costs.walking += wave_runs * gather_cost;
+      if (loops_.getLoopDepth(&block) == deepest && moves_long_vector(instruction) &&
+          lane_stride(getLoadStorePointerOperand(&instruction)) != 0) {
+        const double cost = wave_runs * transposed_word_cost * words_in(getLoadStoreType(&instruction));
+        costs.wide += cost;
+        costs.transposing += cost;
       }
+      const bool is_walk = loop && walks(instruction, *loop), stores = isa<StoreInst>(instruction);
+      if (is_walk) costs.walking += wave_runs * gather_cost;
       if (is_scattered(instruction)) {
-        const double cost = wave_runs * (isa<LoadInst>(instruction) ? gather_cost : scatter_cost);
+        costs.has_wasteful_loop |= is_walk + is_uneven + stores >= 2;
+        // The lanes' runs evict each other's lines before they are filled.
+        const double cost = wave_runs * (!stores ? gather_cost : is_walk ? 2 * scatter_cost : scatter_cost);
         costs.wide += cost;
         costs.scattering += cost;
         costs.scalar += runs * scalar_access_cost;
@@ -141,8 +161,8 @@ Survey::Costs Survey::costs() const {
       bool divides =
           instruction.getOpcode() == Instruction::FDiv || intrinsic_of(instruction) == Intrinsic::sqrt;
       double effort = divides ? division_factor : 1;
-      costs.wide +=
-          wave_runs * effort * vector_cost * std::max(words_in(instruction), 1U) / layout_.simd.lanes;
+      costs.wide += wave_runs * effort * vector_cost * std::max(words_in(instruction.getType()), 1U) /
+                    layout_.simd.lanes;
       costs.scalar += runs * effort * scalar_cost;
     }
   }
@@ -152,7 +172,8 @@ Survey::Costs Survey::costs() const {
 bool Survey::prefers_scalar() const {
   const Costs cost = costs();
   const bool is_straight = loops_.empty() && none_of(instructions(function_), defined_callee);
-  return (cost.has_uneven_walk || is_straight) && cost.scalar < cost.wide;
+  return (cost.has_wasteful_loop || is_straight || cost.transposing > cost.wide / 2) &&
+         cost.scalar < cost.wide;
 }
 
 bool Survey::mostly_walks() const {
@@ -164,7 +185,7 @@ unsigned Survey::register_pressure() const {
   DenseMap<const Value*, unsigned> position;
   DenseMap<const Loop*, unsigned> loop_end;
   std::vector<const Instruction*> order;
-  unsigned deepest = 0;
+  const unsigned deepest = deepest_loop();
   for (const Schedule::Step& step : shapes_.schedule().steps()) {
     for (const Instruction& instruction : *step.block) {
       position[&instruction] = order.size();
@@ -172,7 +193,6 @@ unsigned Survey::register_pressure() const {
     }
     for (const Loop* loop = loops_.getLoopFor(step.block); loop; loop = loop->getParentLoop())
       loop_end[loop] = order.size() - 1;
-    deepest = std::max(deepest, loops_.getLoopDepth(step.block));
   }
 
   // A value that the innermost loops do not make can be an operand in memory.
@@ -192,8 +212,8 @@ unsigned Survey::register_pressure() const {
       last = std::max(last, lasts ? loop_end.lookup(loop) : position.lookup(at));
     }
     if (first >= last) continue;
-    change[first] += words_in(*value);
-    change[last] -= words_in(*value);
+    change[first] += words_in(value->getType());
+    change[last] -= words_in(value->getType());
   }
   int live = 0, peak = 0;
   for (auto [index, instruction] : enumerate(order)) {

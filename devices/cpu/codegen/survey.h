@@ -9,13 +9,16 @@
 
 namespace tercel::cpu {
 
+// Such as a float8, which takes a register for each element.
+bool moves_long_vector(const llvm::Instruction& instruction);
+
 class Survey {
  public:
   Survey(llvm::Function& function, const LaneLayout& layout);
 
-  // Whether work-items are better run one by one. That is so where each walks its own run of memory, of its
-  // own length, and computes little: a wave would gather at every step, with many of its lanes idle. It is
-  // also so where there is no loop, and little but gathers and scatters.
+  // Whether work-items are better run one by one, because they compute little beside their gathers, scatters
+  // or transposes. Loops that only gather, or whose lanes stay in step, are not: a wave overlaps their
+  // misses.
   bool prefers_scalar() const;
 
   // Whether most of the time goes in lanes' walking runs of their own. Many such streams evict each other.
@@ -58,17 +61,18 @@ class Survey {
   // Rough cycles for each work-item.
   struct Costs {
     double scalar = 0, wide = 0;
-    double scattering = 0, walking = 0;  // parts of `wide`
-    bool has_uneven_walk = false;
+    double scattering = 0, walking = 0, transposing = 0;  // parts of `wide`
+    bool has_wasteful_loop = false;  // a scattered access is two of: a store, a walk, in an uneven loop
   };
 
   Costs costs() const;
+  unsigned deepest_loop() const;
   bool diverges(const llvm::Loop& loop) const;
   std::optional<int64_t> lane_stride(const llvm::Value* address) const;
   bool is_scattered(const llvm::Instruction& instruction) const;
   bool walks(const llvm::Instruction& instruction, const llvm::Loop& loop) const;
   std::optional<StrideLoop> as_stride_loop(const llvm::Loop& loop, llvm::PHINode& index) const;
-  unsigned words_in(const llvm::Value& value) const;
+  unsigned words_in(llvm::Type* type) const;
 
   llvm::Function& function_;
   const LaneLayout layout_;
