@@ -296,3 +296,16 @@ TEST_CASE("work-items shuffle and add long vectors") {
   });
   check_each(out.read(), [](unsigned i) { return noise(i / 16 * 16 + i % 4 * 4 + i / 4 % 4) + noise(i); });
 }
+
+TEST_CASE("an index with its low bits flipped runs backwards") {
+  const unsigned start = GENERATE(0u, 5u, 250u);
+  const Buffer<unsigned> in(tabulate<unsigned>(4096, noise));
+  check_kernel(
+      {4, 256},
+      [=, in = in.data()] __device__(unsigned i) {
+        return in[255 - threadIdx.x] + 3 * in[(i + start) ^ 255] + 5 * in[(2 * i + start) ^ 0x2fe];
+      },
+      [=](unsigned i) {
+        return noise(255 - i % 256) + 3 * noise((i + start) ^ 255) + 5 * noise((2 * i + start) ^ 0x2fe);
+      });
+}

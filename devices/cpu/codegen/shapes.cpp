@@ -200,8 +200,9 @@ class Inference {
       uint64_t touched = other->getZExtValue() & changing;
       if (touched == 0)
         return stride(is_and ? 0 : index.stride, when(Condition::within_zeros, false, aligned));
-      if (touched == changing && is_and)
-        return stride(index.stride, when(Condition::within_ones, false, aligned));
+      // The optimiser writes 255 - x as x ^ 255.
+      if (touched == changing && opcode != Instruction::Or)
+        return stride(is_and ? index.stride : -index.stride, when(Condition::within_ones, false, aligned));
       return {varying};
     }
 
