@@ -97,7 +97,8 @@ struct Variant {
 
   uint8_t row_unit;   // a power of two that divides each group's width
   uint8_t size_unit;  // and one that divides its number of work-items
-  bool single_row;
+  bool single_row : 1;
+  uint8_t padded_lanes : 7 = 0;  // if rows are of an awkward width: a wave of this size that they mostly fill
   Size size = Size::any;
 
   uint32_t encode() const { return std::bit_cast<uint32_t>(*this); }
@@ -121,12 +122,13 @@ struct KernelCode {
   bool polls = false;        // may wait for other waves or groups through memory
   bool takes_turns = false;  // its waves call `end_turn` in long loops
   bool swaps_axes = false;   // what the GroupContext calls x is the launch's y, and the other way round
+  bool pads_rows = false;    // no wave may span two rows of a group
   Reach reach = Reach::group;
   bool posts_host_calls = false;
   CheckPlan checks;
 
   void serialize(auto& archive) {
-    archive(bytes, entry, imports, lanes, has_barrier, polls, takes_turns, swaps_axes, reach,
+    archive(bytes, entry, imports, lanes, has_barrier, polls, takes_turns, swaps_axes, pads_rows, reach,
             posts_host_calls, checks);
   }
 };

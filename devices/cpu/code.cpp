@@ -37,6 +37,7 @@ Result<Ref<DeviceCode>> Code::load(Bytes generated) {
   code->polls = kernel.polls;
   code->takes_turns = kernel.takes_turns;
   code->swaps_axes = kernel.swaps_axes;
+  code->pads_rows = kernel.pads_rows;
   code->reach = kernel.reach;
   code->posts_host_calls = kernel.posts_host_calls;
   code->checks = std::move(kernel.checks);

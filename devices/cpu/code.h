@@ -18,6 +18,7 @@ struct Code final : DeviceCode {
   bool polls = false;
   bool takes_turns = false;
   bool swaps_axes = false;
+  bool pads_rows = false;
   Reach reach = Reach::group;
   CheckPlan checks;
 };

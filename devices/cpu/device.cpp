@@ -27,6 +27,12 @@ DeviceInfo describe(std::string_view arch) {
   return info;
 }
 
+// The widest wave that rows of this width would fill to 60%, or 0.
+uint8_t padded_lanes(uint64_t width) {
+  const uint64_t padded = align_up(width, 16);
+  return 10 * width < 6 * padded ? 0 : std::gcd(padded, 32);
+}
+
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(std::string_view arch) : info_(describe(arch)), heap_(info_.memory_bytes) {}
@@ -59,9 +65,12 @@ class CpuDevice final : public Device {
     const uint64_t items = geometry.group[0] * geometry.group[1] * geometry.group[2];
     Variant::Size size = items <= small_group_size ? Variant::Size::small : Variant::Size::any;
     if (items == 1) size = geometry.grid[0] >= wave_size ? Variant::Size::many_ones : Variant::Size::one;
+    const bool single_row = items == geometry.group[0];
+    const bool has_awkward_rows = !single_row && extent_unit(0) % 8 != 0;
     return Variant{.row_unit = lane_unit(extent_unit(0)),
                    .size_unit = lane_unit(extent_unit(0) * extent_unit(1) * extent_unit(2)),
-                   .single_row = geometry.group[1] == 1 && geometry.group[2] == 1,
+                   .single_row = single_row,
+                   .padded_lanes = has_awkward_rows ? padded_lanes(geometry.group[0]) : uint8_t{0},
                    .size = size}
         .encode();
   }

@@ -46,6 +46,8 @@ class Group : public GroupContext {
     return items_;
   }
 
+  uint32_t row_width() const { return extent_[0]; }
+
   void run_without_fibers(KernelEntry entry, uint32_t first, uint32_t end) {
     begin_waves();
     entry(this, first, end);

@@ -104,7 +104,12 @@ class Worker : public Group {
     const uint32_t items = number_items(code.swaps_axes);
     if (auto filling = grid_->group_memory_filling) std::fill_n(group_memory, packet->group_bytes, *filling);
     if (is_checked_) checker_.begin_group(items);
-    Group::run(code.entry, code.lanes, code.has_barrier || code.polls || wants_turns_);
+    if (code.pads_rows) {
+      for (uint32_t first = 0; first < items; first += row_width())
+        run_without_fibers(code.entry, first, first + row_width());
+    } else {
+      Group::run(code.entry, code.lanes, code.has_barrier || code.polls || wants_turns_);
+    }
     wants_turns_ = has_ended_turn;
     if (is_checked_) checker_.end_group();
     return 1;
@@ -117,7 +122,7 @@ class Worker : public Group {
     const uint32_t width = in_code_order(packet->group, swaps_axes)[0];
     const uint32_t whole_groups = in_code_order(packet->grid, swaps_axes)[0] / width;
     const uint32_t count = std::clamp<uint64_t>(whole_groups - first_x, 1, most);
-    const uint32_t row = std::lcm(width, grid_->code.lanes);
+    const uint32_t row = grid_->code.pads_rows ? row_width() : std::lcm(width, grid_->code.lanes);
     last_group_x = first_x + count - 1;
     for (uint32_t first = 0; first < items; first += row) {
       group_id[0] = first_x;

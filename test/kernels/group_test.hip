@@ -285,8 +285,9 @@ TEST_CASE("the last group of each dimension may be partial") {
   const bool counts_members = GENERATE(true, false);
   require_success(hipModuleGetFunction(&kernel, module, counts_members ? "count_members" : "count_self"));
 
-  const std::pair<dim3, dim3> launches[] = {{{1000}, {256}},      {{65}, {64}},       {{37, 21}, {16, 16}},
-                                            {{656, 21}, {32, 8}}, {{70, 5}, {64, 2}}, {{9, 6, 5}, {8, 4, 2}}};
+  const std::pair<dim3, dim3> launches[] = {
+      {{1000}, {256}},    {{65}, {64}},           {{37, 21}, {16, 16}}, {{656, 21}, {32, 8}},
+      {{70, 5}, {64, 2}}, {{9, 6, 5}, {8, 4, 2}}, {{103, 7}, {25, 3}},  {{31, 9, 3}, {10, 4, 2}}};
   for (auto [grid, group] : launches) {
     // A margin in each dimension shows work-items that should not exist.
     dim3 room(grid.x + group.x, grid.y + group.y, grid.z + group.z);

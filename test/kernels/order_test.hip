@@ -13,7 +13,8 @@ __global__ void add_neighbours(int* out, const int* in, int width, int height) {
 }  // namespace
 
 TEST_CASE("a stencil reaches each element once, in groups of any shape") {
-  const dim3 group = GENERATE(dim3(16, 16), dim3(32, 8), dim3(8, 8), dim3(48, 3), dim3(4, 4, 2), dim3(64));
+  const dim3 group = GENERATE(dim3(16, 16), dim3(32, 8), dim3(8, 8), dim3(48, 3), dim3(4, 4, 2), dim3(64),
+                              dim3(10, 10), dim3(25, 3), dim3(44, 2, 2));
   const int width = 301, height = 37, depth = 4;
   const std::vector<int> values =
       tabulate<int>(width * height * depth, [](unsigned i) { return noise(i) >> 8; });
@@ -23,6 +24,24 @@ TEST_CASE("a stencil reaches each element once, in groups of any shape") {
   check_each(out.read(), [&](int i) {
     return i % width > 0 && i / width % height > 0 ? values[i - 1] + values[i - width] : values[i];
   });
+}
+
+TEST_CASE("a loop runs in groups whose rows fill no whole number of waves") {
+  const dim3 group = GENERATE(dim3(10, 10), dim3(20, 3, 2), dim3(50, 2));
+  const Buffer<unsigned> in(tabulate<unsigned>(1000, noise));
+  check_kernel(
+      {3, group},
+      [in = in.data(), count = 5u] __device__(unsigned) {
+        unsigned sum = 0;
+        for (unsigned k = 0; k < count; ++k) sum += in[50 * k + threadIdx.x] * in[threadIdx.y + k];
+        return sum;
+      },
+      [=](unsigned i) {
+        unsigned sum = 0;
+        for (unsigned k = 0; k < 5; ++k)
+          sum += noise(50 * k + i % group.x) * noise(i / group.x % group.y + k);
+        return sum;
+      });
 }
 
 namespace {

@@ -22,6 +22,7 @@ constexpr unsigned max_widened_size = 1000;
 struct Groups {
   Variant variant;
   Dim3<uint16_t> shape;  // zeros if they differ
+  bool pads_rows = false;
 
   unsigned size() const { return shape[0] * shape[1] * shape[2]; }
   unsigned row_unit() const { return size() ? std::gcd(shape[0], max_lanes) : variant.row_unit; }
@@ -32,6 +33,7 @@ LaneLayout layout_of(unsigned lanes, const Groups& groups, Simd simd) {
   const bool single_row = groups.variant.single_row;
   if (lanes == 1)
     return {.simd = {.lanes = 1}, .lanes = 1, .row_lanes = 1, .single_row = single_row, .full = true};
+  if (groups.pads_rows) return {.simd = simd, .lanes = lanes, .row_lanes = lanes, .pads_rows = true};
   unsigned row_lanes = single_row ? lanes : std::min(lanes, groups.row_unit());
   bool irregular = row_lanes * max_rows < lanes || row_lanes < min_row_lanes;
   return {.simd = simd,
@@ -57,6 +59,15 @@ bool try_swapping_axes(KernelIr& kernel, unsigned lanes, Groups& groups, Simd si
   if (scattering() < along_x / 2) return true;
   swap();
   return false;
+}
+
+// Whether rows of an awkward width should have waves of their own, which leaves lanes idle but keeps strides.
+bool gains_by_padding(KernelIr& kernel, unsigned lanes, const Groups& groups, Simd simd) {
+  if (!groups.variant.padded_lanes || kernel.whole_waves || !simd.has_gather) return false;
+  LaneLayout layout{.simd = simd, .lanes = lanes, .row_lanes = lanes};
+  const double padded = Survey(*kernel.kernel, layout).wide_cost();
+  layout.irregular = true;
+  return 1.5 * padded < Survey(*kernel.kernel, layout).wide_cost();
 }
 
 unsigned register_count(Simd simd) { return simd.has_mask_registers ? 32 : 16; }
@@ -138,8 +149,10 @@ LaneLayout choose_layout(KernelIr& kernel, Cooperation cooperation, Variant vari
                          Simd simd) {
   Groups groups{variant, group};
   // Two registers for each value hide latency and halve the scalar work, if they do not spill.
-  const unsigned usual = cooperation.sees_waves ? kernel.info.wave_size : 2 * simd.lanes;
+  unsigned usual = cooperation.sees_waves ? kernel.info.wave_size : 2 * simd.lanes;
   const bool swaps_axes = !cooperation.sees_waves && try_swapping_axes(kernel, usual, groups, simd);
+  groups.pads_rows = !cooperation.sees_waves && !swaps_axes && gains_by_padding(kernel, usual, groups, simd);
+  if (groups.pads_rows) usual = std::min<unsigned>(usual, variant.padded_lanes);
   const Survey survey(*kernel.kernel, layout_of(usual, groups, simd));
   unsigned lanes = narrow(usual, kernel, survey, cooperation, groups, simd);
   if (lanes == usual && usual < 4 * simd.lanes &&
@@ -153,7 +166,7 @@ LaneLayout choose_layout(KernelIr& kernel, Cooperation cooperation, Variant vari
       lanes > 1 && !cooperation.has_barrier && !cooperation.polls && survey.gains_by_speculating();
   if (lanes == 1) return layout;
   const auto walks = survey.loops_to_unroll();
-  if (!cooperation.polls)
+  if (!cooperation.polls && !layout.pads_rows)
     for (const StrideLoop& loop : survey.stride_loops()) {
       take_turns(loop);
       layout.takes_turns = true;

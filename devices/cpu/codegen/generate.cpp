@@ -79,7 +79,10 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   const bool posts_host_calls = interrupts_host(module);
   Cooperation cooperation = find_cooperation(module);
   // The checker follows one group at a time, in the kernel's own waves.
-  if (request.checked) variant.size = Variant::Size::any;
+  if (request.checked) {
+    variant.size = Variant::Size::any;
+    variant.padded_lanes = 0;
+  }
   const bool packs = variant.size == Variant::Size::many_ones && !cooperation.sees_waves;
   const Dim3<uint16_t> group = request.checked || packs ? Dim3<uint16_t>{} : constants.group;
   if (packs) pack_groups(module);
@@ -114,6 +117,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   code.has_barrier = cooperation.has_barrier;
   code.reach = packs ? Reach::pack : layout.sweeps ? Reach::sweep : Reach::group;
   code.swaps_axes = layout.swaps_axes;
+  code.pads_rows = layout.pads_rows;
   code.takes_turns = layout.takes_turns;
   code.polls = cooperation.polls;
   code.posts_host_calls = posts_host_calls;

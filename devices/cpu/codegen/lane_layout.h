@@ -29,6 +29,7 @@ struct LaneLayout {
   bool is_tile = false;      // each row starts at an x of 0, and y counts up from row to row
   bool full = false;         // every wave starts with all its lanes
   bool swaps_axes = false;   // see KernelCode
+  bool pads_rows = false;    // see KernelCode
   bool sweeps = false;       // see Reach
   bool takes_turns = false;  // see stride_loops.h
   bool speculates = false;   // waves try code for the usual case first; see vectorize.h

@@ -24,7 +24,8 @@ class Survey {
   // Whether most of the time goes in lanes' walking runs of their own. Many such streams evict each other.
   bool mostly_walks() const;
 
-  // Rough cycles that a work-item spends in gathers and scatters.
+  // Rough cycles that a work-item spends in all, and in gathers and scatters.
+  double wide_cost() const { return costs().wide; }
   double scattering() const { return costs().scattering; }
 
   // The most 32-bit values that differ between lanes and are live at once, where the kernel spends its time.
