@@ -108,5 +108,5 @@ void check_kernel(Shape shape, Body body, Expected expected) {
 // For a function of the index alone, whose reference is the host compiler's translation of it.
 template <class T = uint64_t, class Body>
 void check_like_host(Body body) {
-  for (const Shape& shape : {Shape{4, 256}, Shape{5, 77}}) check_kernel<T>(shape, body, body);
+  for (const Shape& shape : {Shape{4, 256}, Shape{5, 77}, Shape{20, 1}}) check_kernel<T>(shape, body, body);
 }

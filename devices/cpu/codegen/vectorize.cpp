@@ -358,10 +358,15 @@ Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine
   WaveFunctions functions;
   for (Function& source : module)
     if (!source.isDeclaration()) functions[&source] = nullptr;
+  // With one lane, parameters are scalars and the mask goes unused. LLVM 22 cannot pass a vector of one bit.
+  for (Function* source : make_first_range(functions))
+    for (Argument& argument : source->args())
+      if (layout.lanes == 1) argument.addAttr(Attribute::InReg);
   for (auto& [source, output] : functions) output = declare_for_wave(*source, layout.lanes, source_layout);
   auto entry_mask = [&](Function* source, Function* output) -> Value* {
     Value* mask = output->getArg(mask_parameter);
-    const bool is_full = source == kernel.kernel && (layout.full || kernel.whole_waves);
+    const bool is_full =
+        layout.lanes == 1 || (source == kernel.kernel && (layout.full || kernel.whole_waves));
     return is_full ? Constant::getAllOnesValue(mask->getType()) : mask;
   };
   for (auto [source, output] : functions)
