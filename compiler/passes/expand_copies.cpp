@@ -81,9 +81,26 @@ void copy_by_value_arguments(Function& function) {
   }
 }
 
+// The optimiser tests one bit of a uint4 by loading a vector of 128 bits, whose elements have no addresses.
+void access_bits_as_bytes(Instruction& access) {
+  auto* type = dyn_cast<FixedVectorType>(getLoadStoreType(&access));
+  if (!type || type->getScalarSizeInBits() % 8 == 0) return;
+  IRBuilder<> builder(&access);
+  const unsigned bits = type->getPrimitiveSizeInBits();
+  Type* whole = builder.getIntNTy(bits);
+  if (bits % 8 == 0) whole = FixedVectorType::get(builder.getInt8Ty(), bits / 8);
+  if (isa<StoreInst>(access)) return access.setOperand(0, builder.CreateBitCast(access.getOperand(0), whole));
+  auto& load = cast<LoadInst>(access);
+  Value* bytes =
+      builder.CreateAlignedLoad(whole, load.getPointerOperand(), load.getAlign(), load.isVolatile());
+  replace(load, builder.CreateBitCast(bytes, type));
+}
+
 }  // namespace
 
 void expand_copies(Function& function) {
+  for (Instruction* access : all<Instruction>(function))
+    if (isa<LoadInst, StoreInst>(access)) access_bits_as_bytes(*access);
   copy_by_value_arguments(function);
   for (MemIntrinsic* call : all<MemIntrinsic>(function)) {
     Expansion(*call).build();

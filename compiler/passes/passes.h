@@ -61,7 +61,7 @@ void drop_optimizer_hints(llvm::Function& function);
 bool recover_branches(llvm::Function& function);
 bool hoist_wait_counts(llvm::Function& function);
 
-// Turns by-value arguments, memcpy, memmove and memset into loads and stores.
+// Turns by-value arguments, memcpy, memmove, memset and vectors of bits into loads and stores of whole bytes.
 void expand_copies(llvm::Function& function);
 
 // Leaves no switch, no irreducible loop and no unreachable block.

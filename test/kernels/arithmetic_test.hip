@@ -167,3 +167,18 @@ TEST_CASE("conversions between 64-bit integers and floating point") {
   check_like_host(
       [=](unsigned i) { return uint64_t(double(wide(i)) * 0.9) + uint32_t(float(noise(i)) * 0.9f); });
 }
+
+// Clang's machine code takes the bit's number for a byte's.
+TEST_CASE("one bit of a vector in memory is tested", "[bitcode]") {
+  using Words = unsigned __attribute__((ext_vector_type(4)));
+  using Bits = bool __attribute__((ext_vector_type(128)));
+  const Buffer<unsigned> words(tabulate<unsigned>(4 * 300, noise));
+  check_kernel(
+      {3, 100},
+      [words = words.data()] __device__(unsigned i) {
+        const Words as_words = reinterpret_cast<const Words*>(words)[i];
+        const Bits as_bits = reinterpret_cast<const Bits*>(words)[299 - i];
+        return (as_words.z & 1 ? 31u : 0u) + as_bits[70];
+      },
+      [](unsigned i) { return 31 * (noise(4 * i + 2) & 1) + (noise(4 * (299 - i) + 2) >> 6 & 1); });
+}
