@@ -17,8 +17,7 @@ class Survey {
   Survey(llvm::Function& function, const LaneLayout& layout);
 
   // Whether work-items are better run one by one, because they compute little beside their gathers, scatters
-  // or transposes. Loops that only gather, or whose lanes stay in step, are not: a wave overlaps their
-  // misses.
+  // or transposes. In a loop a wave overlaps its lanes' misses, so there it must also waste lanes or lines.
   bool prefers_scalar() const;
 
   // Whether most of the time goes in lanes' walking runs of their own. Many such streams evict each other.
