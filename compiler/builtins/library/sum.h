@@ -68,7 +68,6 @@ constexpr Constant one{1, 0};
 constexpr Constant ln_2{0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56};
 constexpr Constant ln_10{0x1.26bb1bbb55516p+1, -0x1.f48ad494ea3e9p-53};
 constexpr Constant log2_e{0x1.71547652b82fep+0, 0x1.777d0ffda0d24p-56};
-constexpr Constant log2_10{0x1.a934f0979a371p+1, 0x1.7f2495fb7fa6dp-53};
 constexpr Constant log10_e{0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57};
 constexpr Constant log10_2{0x1.34413509f79ffp-2, -0x1.9dc1da994fd21p-59};
 constexpr Constant half_pi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54};

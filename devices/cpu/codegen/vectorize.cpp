@@ -359,9 +359,9 @@ Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine
   for (Function& source : module)
     if (!source.isDeclaration()) functions[&source] = nullptr;
   // With one lane, parameters are scalars and the mask goes unused. LLVM 22 cannot pass a vector of one bit.
-  for (Function* source : make_first_range(functions))
-    for (Argument& argument : source->args())
-      if (layout.lanes == 1) argument.addAttr(Attribute::InReg);
+  if (layout.lanes == 1)
+    for (Function* source : make_first_range(functions))
+      for (Argument& argument : source->args()) argument.addAttr(Attribute::InReg);
   for (auto& [source, output] : functions) output = declare_for_wave(*source, layout.lanes, source_layout);
   auto entry_mask = [&](Function* source, Function* output) -> Value* {
     Value* mask = output->getArg(mask_parameter);
