@@ -18,8 +18,9 @@ struct KernelIr {
   llvm::Function* kernel = nullptr;
   KernelInfo info;
   uint32_t code_object_version = 0;
-  bool whole_waves =
-      false;  // the lanes that pad a partial wave run too, and has_item_function tells them apart
+  // It is machine code. The lanes that pad a partial wave run too, and has_item_function tells them apart.
+  bool whole_waves = false;
+  bool has_function_pointers = false;  // its machine code calls through one, or lets one go
 };
 
 // Where implicitarg.ptr points in the kernarg segment.

@@ -12,6 +12,7 @@
 #include "compiler/generators.h"
 #include "compiler/hip/build.h"
 #include "compiler/inspect.h"
+#include "compiler/lifter/image.h"
 #include "compiler/lifter/lifter.h"
 #include "compiler/lifter/snapshot.h"
 #include "compiler/opencl/opencl.h"
@@ -67,8 +68,7 @@ auto contained(Errc on_crash, Work work, std::string_view subject = {}) -> declt
   return future.get();
 }
 
-// A code object, and the front end that reads it. The choice is made once for all its kernels, since the two
-// disagree on where variables are.
+// A code object, and the front end that lays out its variables.
 struct Input {
   static Result<Input> open(CodeSource source) {
     Input input;
@@ -93,28 +93,50 @@ Result<ProgramInfo> describe_program(const CodeSource& source) {
   return info;
 }
 
-Result<KernelIr> read_kernel(Context& context, const KernelRequest& request, Input& input) {
+Result<KernelIr> read_kernel(Context& context, const KernelRequest& request, bool avoids_bitcode,
+                             Input& input) {
   if (Snapshot::is_in(request.source.container)) return lifter::lift_snapshot(context, request.source);
   input = TRY(Input::open(request.source));
-  KernelIr kernel = TRY(
-      (input.lifts ? lifter::lift_kernel : bitcode::extract_kernel)(context, input.object, request.kernel));
-  if (!input.lifts) lifter::lift_inline_assembly(kernel, input.object.info.target);
+  if (input.lifts) return lifter::lift_kernel(context, input.object, request.kernel);
+  if (avoids_bitcode) return bitcode::lift_beside_bitcode(context, input.object, request.kernel);
+  KernelIr kernel = TRY(bitcode::extract_kernel(context, input.object, request.kernel));
+  lifter::lift_inline_assembly(kernel, input.object.info.target);
+  lifter::lift_buffer_intrinsics(kernel, input.object.info.target);
   return kernel;
 }
 
-Result<Blob> generate_kernel(const KernelRequest& request) {
+Result<Blob> generate_kernel(const KernelRequest& request, bool avoids_bitcode) {
   auto generator = std::ranges::find(generators(), request.device_kind, &Generator::device_kind);
   if (generator == generators().end())
     return fail(Errc::not_supported, "there is no code generator for {} devices", request.device_kind);
   Input input;
   Context context;
   context.keeps_source_lines = request.checked;
-  KernelIr kernel = TRY(read_kernel(context, request, input));
+  KernelIr kernel = TRY(read_kernel(context, request, avoids_bitcode, input));
   if (const Target* target = find_target(request.source.arch))
     lower_image_intrinsics(*kernel.module, target->major);
   Blob code = TRY(generator->generate(kernel, request));
   TRY(context.take_errors());
   return code;
+}
+
+bool uses_bitcode(const CodeSource& source) {
+  if (source.as_machine_code || lifts_always() || Snapshot::is_in(source.container)) return false;
+  const Result<CodeObject> object = read_code_object(source);
+  return object && !object->bitcode.empty() && lifter::Image::read(*object);
+}
+
+// Bitcode is only the faster road. If `attempt` fails by it, and there is machine code too, that gets a turn.
+template <class Attempt>
+auto by_either_road(const CodeSource& source, Attempt attempt) -> decltype(attempt(false)) {
+  auto first = attempt(/*avoids_bitcode=*/false);
+  if (first ||
+      !contained(Errc::invalid_code, [&]() -> Result<bool> { return uses_bitcode(source); }).value_or(false))
+    return first;
+  auto second = attempt(/*avoids_bitcode=*/true);
+  if (second) return second;
+  return fail(first.error().kind, "{}. Nor can its machine code run: {}", first.error().message,
+              second.error().message);
 }
 
 class LlvmCompiler final : public Compiler, public Toolchain {
@@ -134,11 +156,18 @@ class LlvmCompiler final : public Compiler, public Toolchain {
   }
 
   Result<ProgramInfo> describe(const CodeSource& source) override {
-    return contained(Errc::invalid_code, [&] { return describe_program(source); });
+    return by_either_road(source, [&](bool avoids_bitcode) {
+      CodeSource chosen = source;
+      chosen.as_machine_code |= avoids_bitcode;
+      return contained(Errc::invalid_code, [&] { return describe_program(chosen); });
+    });
   }
 
   Result<Blob> generate(const KernelRequest& request) override {
-    return contained(Errc::compile_failed, [&] { return generate_kernel(request); }, request.kernel);
+    return by_either_road(request.source, [&](bool avoids_bitcode) {
+      return contained(
+          Errc::compile_failed, [&] { return generate_kernel(request, avoids_bitcode); }, request.kernel);
+    });
   }
 
   Result<BuildResult> build(const BuildRequest& request) override {

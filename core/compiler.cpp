@@ -78,7 +78,7 @@ class CachedCompiler final : public Compiler, public Toolchain {
     CacheKey key = key_for("generate").add(request.source.container_digest()).add(request.source.arch);
     key.add(request.kernel).add(request.device_kind).add(request.code_target).add(request.variant);
     key.add(std::as_bytes(std::span(request.constants.group))).add(request.checked);
-    key.add(std::as_bytes(std::span(request.constants.arguments)));
+    key.add(std::as_bytes(std::span(request.constants.arguments))).add(request.source.as_machine_code);
     return cached(key, &Compiler::generate, request);
   }
 

@@ -7,6 +7,9 @@
 
 namespace tercel {
 
+// A group is given its memory in blocks of this size.
+inline constexpr uint32_t group_memory_block_bytes = 512;
+
 struct KernelDescriptor {
   static KernelDescriptor read(Bytes bytes) {
     KernelDescriptor descriptor;

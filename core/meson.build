@@ -3,6 +3,7 @@ core_sources = files(
   'address_range.cpp',
   'aql.cpp',
   'argument_watch.cpp',
+  'arguments.cpp',
   'bundle.cpp',
   'cache.cpp',
   'command.cpp',

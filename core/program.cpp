@@ -157,6 +157,7 @@ Result<Ref<Program>> Program::load(Device& device, Bytes container) {
 Program::Program(Device& device, const CodeSource& source, ProgramInfo info)
     : device_(device), code_(to_blob(source.container)), source_(source), info_(std::move(info)) {
   source_.container = code_;
+  source_.as_machine_code = info_.lifted;
   for (const KernelInfo& kernel : info_.kernels) kernels_.try_emplace(kernel.name, *this, kernel);
 }
 

@@ -52,6 +52,24 @@ void supply_omitted_arguments(KernelIr& kernel) {
   for (User* call : make_early_inc_range(pointer->users())) replace(*cast<Instruction>(call), variable);
 }
 
+void build_buffer_descriptors(Module& module) {
+  for (Function& function : module)
+    for (CallInst* call : all<CallInst>(function)) {
+      if (!call->getCalledOperand()->getName().starts_with("llvm.amdgcn.make.buffer.rsrc")) continue;
+      IRBuilder<> builder(call);
+      Type* whole = builder.getInt128Ty();
+      auto field = [&](Value* value, unsigned bits, unsigned first) {
+        value = builder.CreateZExtOrTrunc(value, builder.getIntNTy(bits));
+        return builder.CreateShl(builder.CreateZExt(value, whole), first);
+      };
+      Value* base = builder.CreatePtrToInt(call->getArgOperand(0), builder.getInt64Ty());
+      Value* descriptor =
+          builder.CreateOr({field(base, 48, 0), field(call->getArgOperand(1), 16, 48),
+                            field(call->getArgOperand(2), 32, 64), field(call->getArgOperand(3), 32, 96)});
+      replace(*call, builder.CreateIntToPtr(descriptor, call->getType()));
+    }
+}
+
 void correct_printf_alignment(KernelIr& kernel) {
   const Function* allocate = kernel.module->getFunction("__printf_alloc");
   if (!allocate) return;

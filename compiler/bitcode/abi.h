@@ -9,6 +9,10 @@ namespace tercel::bitcode {
 // it needs of them. The bitcode still reads them, so it gets constants that agree with those attributes.
 void supply_omitted_arguments(KernelIr& kernel);
 
+// Builds each buffer's descriptor as the back end would. Releases of LLVM disagree on the intrinsic's types,
+// so this comes before the module is verified.
+void build_buffer_descriptors(llvm::Module& module);
+
 // Records in the printf buffer are aligned to 4 bytes. HIP's stores to them claim 8, which gfx forgives.
 void correct_printf_alignment(KernelIr& kernel);
 

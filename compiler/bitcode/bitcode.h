@@ -17,4 +17,7 @@ void read_flags(const CodeObject& object, ProgramInfo& info);
 // Reads only the functions that the kernel can reach. `object` must outlive the result.
 Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std::string_view name);
 
+// Lifts a kernel whose bitcode cannot be used, so that it shares the variables of those whose bitcode can.
+Result<KernelIr> lift_beside_bitcode(Context& context, const CodeObject& object, std::string_view name);
+
 }  // namespace tercel::bitcode

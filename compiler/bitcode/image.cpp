@@ -6,6 +6,7 @@
 
 #include "compiler/bitcode/bitcode.h"
 #include "compiler/bitcode/program_module.h"
+#include "compiler/lifter/lifter.h"
 
 namespace tercel::bitcode {
 namespace {
@@ -107,6 +108,29 @@ std::vector<std::string> kernels_to_run(std::string_view caller, ArrayRef<Functi
   return marked;
 }
 
+// All but the variables, whose initial values are the bitcode's.
+void add_machine_image(const ProgramModule& program, const lifter::Image& image, ProgramInfo& info) {
+  image.write(info, program.machine_image_offset);
+  std::map<uint64_t, uint64_t> ends;
+  for (auto [variable, offset] : program.variable_offsets) {
+    const uint64_t end = ends[offset] = offset + info_of(*variable, offset).size;
+    auto place = [&](uint64_t it) {
+      return info.initial_bytes.data() + std::min(it, info.initial_bytes.size());
+    };
+    std::fill(place(offset), place(end), std::byte());
+  }
+  auto is_in_variable = [&](uint64_t offset) {
+    auto after = ends.upper_bound(offset);
+    return after != ends.begin() && offset < std::prev(after)->second;
+  };
+  std::erase_if(info.relocations, is_in_variable);
+  // A symbol that the bitcode does not import, such as a weak one, must not keep the program from linking.
+  std::erase_if(info.imports, [&](const VariableInfo& import) {
+    return is_in_variable(import.offset) ||
+           !program.import_offsets.contains(program.module->getNamedGlobal(import.name));
+  });
+}
+
 }  // namespace
 
 Result<ProgramInfo> describe(const CodeObject& object) {
@@ -128,6 +152,7 @@ Result<ProgramInfo> describe(const CodeObject& object) {
       std::ranges::copy(object.descriptors[index], &info.initial_bytes[kernel.descriptor_offset]);
   }
 
+  if (program.machine_image) add_machine_image(program, *program.machine_image, info);
   ImageWriter writer(program, info);
   for (auto [variable, offset] : program.variable_offsets) {
     if (!writer.write(variable->getInitializer(), offset))
@@ -138,6 +163,20 @@ Result<ProgramInfo> describe(const CodeObject& object) {
   for (auto [variable, offset] : program.import_offsets) info.imports.push_back(info_of(*variable, offset));
   read_flags(*program.module, info);
   return info;
+}
+
+Result<KernelIr> lift_beside_bitcode(Context& context, const CodeObject& object, std::string_view name) {
+  Context own;
+  const ProgramModule program = TRY(ProgramModule::load(own, object));
+  if (!program.machine_image)
+    return fail(Errc::not_supported, "there is none that shares the bitcode's variables");
+  KernelIr kernel = TRY(lifter::Lifter::open(object, *program.machine_image)->lift(context, name));
+  if (kernel.has_function_pointers)
+    return fail(Errc::not_supported, "it has pointers to functions, which differ from the bitcode's");
+  for (GlobalVariable& variable : kernel.module->globals())
+    if (image_offset(variable))
+      variable.addAttribute(image_offset_attribute, std::to_string(program.machine_image_offset));
+  return kernel;
 }
 
 void read_flags(const CodeObject& object, ProgramInfo& info) {

@@ -74,11 +74,31 @@ bool is_import(const GlobalVariable& variable) {
           variable.getAddressSpace() != local_as);
 }
 
-Status place_variables(ProgramModule& program, bool zeroed, uint64_t limit) {
+using Twins = MapVector<GlobalVariable*, uint64_t>;
+
+// The addresses of the variables that the machine code has too. Fails if it has one that may change and that
+// the bitcode lacks, since the optimiser has then made it out of another.
+std::optional<Twins> find_twins(Module& module, const lifter::Image& image) {
+  if (!image.has_symbols) return {};
+  Twins twins;
+  for (const VariableInfo& object : image.objects) {
+    GlobalVariable* variable = module.getNamedGlobal(object.name);
+    if (variable && is_import(*variable)) continue;
+    if (variable && !variable->isDeclaration() &&
+        module.getDataLayout().getTypeAllocSize(variable->getValueType()) == object.size &&
+        isAligned(variable->getAlign().valueOrOne(), object.offset))
+      twins[variable] = object.offset;
+    else if (!object.is_constant)
+      return {};
+  }
+  return twins;
+}
+
+Status place_variables(ProgramModule& program, const Twins& twins, bool zeroed, uint64_t limit) {
   const DataLayout& layout = program.module->getDataLayout();
   for (GlobalVariable& variable : program.module->globals()) {
     if (variable.isDeclaration() || variable.getAddressSpace() == local_as ||
-        starts_zeroed(variable) != zeroed)
+        starts_zeroed(variable) != zeroed || twins.contains(&variable))
       continue;
     uint64_t offset = alignTo(program.image_bytes, layout.getPreferredAlign(&variable));
     uint64_t size = layout.getTypeAllocSize(variable.getValueType());
@@ -89,6 +109,18 @@ Status place_variables(ProgramModule& program, bool zeroed, uint64_t limit) {
     program.image_bytes = offset + std::max<uint64_t>(size, 1);
   }
   return {};
+}
+
+void place_machine_image(ProgramModule& program, lifter::Image image, const Twins& twins) {
+  const uint64_t start = program.machine_image_offset = alignTo(program.image_bytes, 4096);
+  program.image_bytes = start + image.size();
+  for (auto [variable, address] : twins) {
+    program.variable_offsets[variable] = start + address;
+    const uint64_t end =
+        start + address + variable->getDataLayout().getTypeAllocSize(variable->getValueType());
+    if (!starts_zeroed(*variable)) program.initialized_bytes = std::max(program.initialized_bytes, end);
+  }
+  program.machine_image = std::move(image);
 }
 
 }  // namespace
@@ -110,9 +142,13 @@ Result<ProgramModule> ProgramModule::load(Context& context, const CodeObject& ob
     program.import_offsets[&variable] = program.image_bytes;
     program.image_bytes += sizeof(uint64_t);
   }
-  TRY(place_variables(program, false, max_initialized_bytes));
+  Result<lifter::Image> image = lifter::Image::read(object);
+  const std::optional<Twins> shared = image ? find_twins(*program.module, *image) : std::nullopt;
+  const Twins twins = shared.value_or(Twins());
+  TRY(place_variables(program, twins, false, max_initialized_bytes));
   program.initialized_bytes = program.image_bytes;
-  TRY(place_variables(program, true, max_image_bytes));
+  if (shared) place_machine_image(program, std::move(*image), twins);
+  TRY(place_variables(program, twins, true, max_image_bytes));
 
   // Even, because an odd pointer to a member function means that it is virtual.
   uint64_t address = 0;

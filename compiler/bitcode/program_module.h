@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/container/code_object.h"
+#include "compiler/lifter/image.h"
 #include "compiler/support.h"
 
 namespace tercel::bitcode {
@@ -28,9 +29,13 @@ struct ProgramModule {
   // The object's, and then those two if the optimiser did their work and left the machine code without them.
   std::vector<KernelInfo> kernels;
 
-  // The image holds the kernel descriptors, the imports, the variables with initial values, then the rest.
+  // The image holds the kernel descriptors, the imports, the variables with initial values, the machine
+  // code's own image, then the rest. A variable that the machine code has too lies where that expects it.
   llvm::MapVector<llvm::GlobalVariable*, uint64_t> variable_offsets;
   llvm::MapVector<llvm::GlobalVariable*, uint64_t> import_offsets;  // of the words that hold their addresses
+  std::optional<lifter::Image>
+      machine_image;  // unless there is no machine code, or it cannot share variables
+  uint64_t machine_image_offset = 0;
   uint64_t initialized_bytes = 0;
   uint64_t image_bytes = 0;
 

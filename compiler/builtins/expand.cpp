@@ -29,10 +29,7 @@ Value* pair(IRBuilder<>& ir, Type* type, Value* first, Value* second) {
 Value* canonical(IRBuilder<>& ir, Value* x) {
   Type* type = x->getType();
   const fltSemantics& format = type->getScalarType()->getFltSemantics();
-  if (ir.GetInsertBlock()->getParent()->getDenormalMode(format).outputsAreZero()) {
-    x = ir.CreateSelect(ir.createIsFPClass(x, fcSubnormal), ir.CreateCopySign(ConstantFP::getZero(type), x),
-                        x);
-  }
+  if (ir.GetInsertBlock()->getParent()->getDenormalMode(format).outputsAreZero()) x = without_denormal(ir, x);
   return ir.CreateSelect(ir.CreateFCmpUNO(x, x), ConstantFP::getQNaN(type), x);
 }
 

@@ -4,12 +4,16 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "compiler/lifter/buffer.h"
 #include "compiler/support.h"
 
 namespace tercel::lifter {
 namespace {
 
 using llvm::Align, llvm::SmallVector, llvm::StringRef, llvm::Type, llvm::Value;
+
+// No group has more.
+constexpr uint32_t max_group_bytes = 64 << 10;
 
 unsigned bytes_in(Type* type) { return type->getPrimitiveSizeInBits() / 8; }
 
@@ -125,61 +129,61 @@ U64 long_address(Family family, unsigned at) {
   return U64(ir().read(base, U64::kind)) + U64(U32(ir().read(address)));
 }
 
-// A buffer instruction's operands are the data, the lane's index and offset, the descriptor and the wave's
-// offset.
-class Buffer {
- public:
-  explicit Buffer(unsigned skip) : offset_(ir().number("offset") + skip) {
-    if (has_index_) index_ = U32(ir().read_word(ir().operand(1), 0));
-    if (ir().modifier("offen")) offset_ = U32(ir().read_word(ir().operand(1), has_index_)) + offset_;
-  }
+Value* if_inside(Bool is_inside, llvm::function_ref<Value*()> access) {
+  Value* value = nullptr;
+  return ir().branch(
+      is_inside.value, [&] { return value = access(); },
+      [&] { return value ? llvm::Constant::getNullValue(value->getType()) : nullptr; });
+}
 
-  // Functions are given the descriptor of private memory in the first registers.
-  bool is_surely_private() const {
-    return ir().scratch && ir().environment.has_stack_descriptor && !ir().frame_registers.empty() &&
-           descriptor_.registers.first == 0 && !has_index_;
-  }
+Value* access_group(U32 address, unsigned bytes, Access access) {
+  auto inside = [&] { return access({local_as, address.value}); };
+  // Bitcode's variables are laid out anew, and the checker is to see a near miss.
+  if (ir().environment.is_inline_assembly()) return inside();
+  const U32 size = ir().environment.locate ? U32(max_group_bytes) : U32(ir().group_bytes());
+  return if_inside(address < call<U32>(llvm::Intrinsic::usub_sat, size, U32(bytes - 1)), inside);
+}
 
-  // The wave's offset counts the bytes of all its lanes.
-  Place private_place() const {
-    U32 start = is_surely_private() ? wave_offset_ : descriptor_.word(0) + wave_offset_;
-    return {private_as, ((start >> llvm::Log2_32(ir().environment.wave_size)) + offset_).value};
-  }
+// Functions are given the descriptor of private memory in the first registers.
+bool is_surely_private(const BufferAccess& buffer) {
+  return ir().environment.has_stack_descriptor && !ir().frame_registers.empty() &&
+         buffer.descriptor.registers.first == 0 && !buffer.has_index;
+}
 
-  Value* access(unsigned bytes, Access access) const {
-    auto in_private = [&] { return access(private_place()); };
-    auto in_global = [&] { return access_global(bytes, access); };
-    if (is_surely_private()) return in_private();
-    if (!ir().scratch || has_index_) return in_global();
-    return ir().branch(descriptor_.adds_lane_number().value, in_private, in_global);
-  }
+Place private_place(const BufferAccess& buffer) {
+  return {private_as,
+          buffer.private_address(is_surely_private(buffer) ? U32(0) : buffer.descriptor.word(0)).value};
+}
 
- private:
-  Value* access_global(unsigned bytes, Access access) const {
-    Bool is_swizzled = ~equal(descriptor_.word(1) >> (ir().environment.generation < 11 ? 31 : 30), 0);
-    ir().trap_if((is_swizzled | descriptor_.adds_lane_number()).value);
-    U64 address = descriptor_.base() + U64(wave_offset_) + U64(offset_ + index_ * descriptor_.stride());
-    Value* value = nullptr;
-    return ir().branch(
-        is_inside(bytes).value, [&] { return value = access({global_as, address.value}); },
-        [&] { return value ? llvm::Constant::getNullValue(value->getType()) : nullptr; });
-  }
+// `in_private` has the whole access, and `in_global` checks it as it sees fit.
+Value* access_buffer(Access in_private, llvm::function_ref<Value*(const BufferAccess&)> in_global) {
+  const BufferAccess buffer;
+  auto as_private = [&] { return in_private(private_place(buffer)); };
+  auto as_global = [&] {
+    ir().trap_if((buffer.descriptor.is_swizzled() | buffer.descriptor.adds_lane_number()).value);
+    return in_global(buffer);
+  };
+  if (is_surely_private(buffer)) return as_private();
+  if (!ir().scratch || buffer.has_index) return as_global();
+  return ir().branch(buffer.descriptor.adds_lane_number().value, as_private, as_global);
+}
 
-  Bool is_inside(unsigned bytes) const {
-    U32 records = descriptor_.records();
-    if (ir().environment.generation == 9) return (has_index_ ? index_ : offset_) < records;
-    // The descriptor chooses the check: the index and the stride, the index, any records at all, or the size.
-    U32 check = descriptor_.word(3) >> 28 & 3;
-    U64 last = U64(offset_) + (bytes - 1);
-    Bool by_index = (index_ < records) & (equal(check, 1) | (last < U64(descriptor_.stride())));
-    return choose(equal(check, 3), last + U64(wave_offset_) < U64(records),
-                  choose(equal(check, 2), ~equal(records, 0), by_index));
-  }
+Value* access_part(const BufferAccess& buffer, unsigned skip, unsigned bytes, Access access) {
+  return if_inside(buffer.is_inside(skip, bytes),
+                   [&] { return access({global_as, buffer.address(skip).value}); });
+}
 
-  BufferDescriptor descriptor_{ir().operand(2)};
-  bool has_index_ = ir().modifier("idxen") != nullptr;
-  U32 index_ = 0, offset_, wave_offset_{ir().read(ir().operand(3))};
-};
+// A buffer checks the range of each word by itself.
+Value* move_words(const BufferAccess& buffer, Type* type, Value* data, bool coherent) {
+  Value* loaded = data ? nullptr : llvm::PoisonValue::get(type);
+  for (unsigned i = 0; i < bytes_in(type) / 4; ++i) {
+    Value* word = access_part(buffer, 4 * i, 4, [&](Place place) {
+      return move(place, ir().getInt32Ty(), data ? ir().CreateExtractElement(data, i) : nullptr, coherent);
+    });
+    if (loaded) loaded = ir().CreateInsertElement(loaded, word, i);
+  }
+  return loaded;
+}
 
 Place scratch_place(unsigned at) {
   U32 address = U32(ir().read(ir().instruction->operands.back())) + U32(ir().read(ir().operand(at)));
@@ -187,15 +191,15 @@ Place scratch_place(unsigned at) {
 }
 
 // The place, if it is a fixed one in the frame, which even inactive lanes may touch.
-std::optional<Place> frame_slot(Family family, unsigned at, unsigned skip) {
+std::optional<Place> frame_slot(Family family, unsigned at) {
   const Operand& base = ir().instruction->operands.back();
   bool in_frame = base.kind != Operand::registers || llvm::is_contained(ir().frame_registers, base.first);
-  if (!ir().scratch || !in_frame || ir().operand(family == Family::buffer ? 1 : at).kind != Operand::null)
-    return {};
+  if (family == Family::buffer) at = ir().instruction->operands.size() - 3;
+  if (!ir().scratch || !in_frame || ir().operand(at).kind != Operand::null) return {};
   if (family == Family::scratch) return scratch_place(at);
   if (family != Family::buffer) return {};
-  Buffer buffer(skip);
-  return buffer.is_surely_private() ? std::optional(buffer.private_place()) : std::nullopt;
+  const BufferAccess buffer;
+  return is_surely_private(buffer) ? std::optional(private_place(buffer)) : std::nullopt;
 }
 
 }  // namespace
@@ -210,8 +214,9 @@ Value* access_memory(Family family, unsigned at, unsigned bytes, Access access, 
   return ir().branch(ir().active(), [&] {
     int64_t offset = ir().number("offset") + skip;
     switch (family) {
-    case Family::buffer: return Buffer(skip).access(bytes, access);
-    case Family::group: return access({local_as, (U32(ir().read(ir().operand(at))) + offset).value});
+    case Family::buffer:
+      return access_buffer(access, [&](const BufferAccess& it) { return access_part(it, 0, bytes, access); });
+    case Family::group: return access_group(U32(ir().read(ir().operand(at))) + offset, bytes, access);
     case Family::flat: return access_flat(long_address(family, at) + offset, access);
     case Family::global: return access({global_as, (long_address(family, at) + offset).value});
     case Family::scratch: break;
@@ -224,7 +229,7 @@ Value* access_memory(Family family, unsigned at, unsigned bytes, Access access, 
 
 Value* transfer(Family family, unsigned at, Type* type, Value* data, unsigned skip) {
   ignore_cache_policy();
-  if (std::optional<Place> slot = frame_slot(family, at, skip)) {
+  if (std::optional<Place> slot = frame_slot(family, at)) {
     Value* old = move(*slot, type, nullptr, false);
     return data ? move(*slot, type, ir().CreateSelect(ir().active(), data, old), false) : old;
   }
@@ -235,14 +240,30 @@ Value* transfer(Family family, unsigned at, Type* type, Value* data, unsigned sk
     if (!is_flat || place.space != private_as) return move(place, type, data, coherent);
     return call_flat(ir().getTrue(), U64(U32(place.address)) | U64(private_aperture) << 32, 0, type, data);
   };
-  return access_memory(family, at, bytes_in(type), access, skip);
+  if (family != Family::buffer || !type->isVectorTy())
+    return access_memory(family, at, bytes_in(type), access, skip);
+  return ir().branch(ir().active(), [&] {
+    return access_buffer(access,
+                         [&](const BufferAccess& it) { return move_words(it, type, data, coherent); });
+  });
+}
+
+Value* transfer_in_group(U32 address, Type* type, Value* data) {
+  return ir().branch(ir().active(), [&] {
+    return access_group(address, bytes_in(type),
+                        [&](Place place) { return move_aligned(place, type, data); });
+  });
 }
 
 bool is_coherent() {
   return ir().modifier("glc") || ir().modifier("sc0") || ir().modifier("sc1") || ir().modifier("scope");
 }
 
-void order_lanes() { ir().CreateFence(llvm::AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread); }
+// An intrinsic is source code, which says for itself where its lanes meet.
+void order_lanes() {
+  if (!ir().environment.is_inline_assembly() || ir().is_exec_fixed)
+    ir().CreateFence(llvm::AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread);
+}
 
 std::string combine(StringRef prefixes, StringRef suffixes) {
   SmallVector<std::string> names;

@@ -1,4 +1,4 @@
-// Lifts a kernel and the functions that it reaches, which pass registers by AMD's calling convention.
+// Lifts a kernel and the functions that it reaches, whatever registers they use.
 #pragma once
 
 #include "compiler/lifter/call_graph.h"
@@ -6,8 +6,8 @@
 
 namespace tercel::lifter {
 
-// `kernel` has the state in which a wave starts.
-Status lift_with_callees(Machine& kernel, uint64_t entry, const Image& image, CallGraph& graph);
+// `kernel` has the state in which a wave starts. Returns KernelIr::has_function_pointers.
+Result<bool> lift_with_callees(Machine& kernel, uint64_t entry, const Image& image, CallGraph& graph);
 
 // Removes the arguments and results that never have an effect. Unlike LLVM's passes, it sees through cycles:
 // a register that a recursive function only merges and hands back is dead.

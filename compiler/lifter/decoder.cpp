@@ -21,33 +21,6 @@ using namespace llvm;
 constexpr uint16_t debug_trap = 3;
 constexpr size_t max_instruction_bytes = 20;
 
-// A branch too long for s_branch is s_getpc, an addition of a constant, and s_setpc. Tail calls are the same.
-class FarBranch {
- public:
-  // Returns the target if this is the sequence's last instruction.
-  std::optional<uint64_t> see(const Decoded& decoded) {
-    const Instruction& it = decoded.halves.front();
-    if (it.operands.empty() || it.operands[0].kind != Operand::registers) return {};
-    unsigned destination = it.operands[0].first;
-    auto adds_constant = [&](StringRef name, unsigned half) {
-      return step_ == half + 1 && it.name == name && destination == pair_ + half &&
-             it.operands[1].first == destination && it.operands[2].kind != Operand::registers;
-    };
-    if (it.name == "s_getpc_b64") {
-      std::tie(step_, pair_, address_) = std::tuple(1, destination, decoded.next);
-    } else if (adds_constant("s_add_u32", 0) || adds_constant("s_addc_u32", 1)) {
-      address_ += uint64_t{static_cast<uint32_t>(it.operands[2].value)} << (step_++ == 1 ? 0 : 32);
-    } else if (std::exchange(step_, 0) == 3 && it.name == "s_setpc_b64" && destination == pair_) {
-      return address_;
-    }
-    return {};
-  }
-
- private:
-  unsigned step_ = 0, pair_ = 0;
-  uint64_t address_ = 0;
-};
-
 }  // namespace
 
 Decoder::Decoder(const Image& image, StringRef processor, unsigned wave_size) : image_(image) {
@@ -94,9 +67,10 @@ Result<Decoded> Decoder::decode(uint64_t address) const {
       opcodes_->get(instruction.getOpcode()).getNumDefs() / decoded.halves.size(), first.operands.size());
 
   if (first.name == "s_branch" || first.name.starts_with("s_cbranch_"))
-    decoded.target = decoded.next + 4 * int64_t{static_cast<int16_t>(word)};
+    decoded.target = decoded.relative_target();
   decoded.falls_through =
-      !is_contained<StringRef>({"s_branch", "s_endpgm", "s_setpc_b64", "s_code_end"}, first.name) &&
+      !is_contained<StringRef>({"s_branch", "s_endpgm", "s_setpc_b64", "s_code_end", "v_illegal"},
+                               first.name) &&
       (first.name != "s_trap" || first.immediate == debug_trap);
   return decoded;
 }
@@ -115,22 +89,19 @@ Result<Decoded> Decoder::decode_within(uint64_t entry, uint64_t address) const {
                  .falls_through = false};
 }
 
-Result<Listing> Decoder::follow(uint64_t entry) const {
-  Listing listing;
-  SmallVector<uint64_t> pending{entry};
+Status Decoder::follow(uint64_t start, Listing& listing) const {
+  SmallVector<uint64_t> pending{start};
   while (!pending.empty()) {
     uint64_t address = pending.pop_back_val();
-    FarBranch far;
     for (listing.block_starts.insert(address); !listing.instructions.contains(address);) {
-      Decoded& decoded = listing.instructions[address] = TRY(decode_within(entry, address));
-      if (std::optional<uint64_t> target = far.see(decoded)) decoded.target = target;
+      Decoded& decoded = listing.instructions[address] = TRY(decode_within(listing.entry, address));
       if (decoded.target) pending.push_back(*decoded.target);
       if (!decoded.falls_through) break;
       address = decoded.next;
       if (decoded.target || listing.instructions.contains(address)) listing.block_starts.insert(address);
     }
   }
-  return listing;
+  return {};
 }
 
 }  // namespace tercel::lifter

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "compiler/lifter/rows.h"
+#include "compiler/passes/passes.h"
 
 namespace tercel::lifter {
 namespace {
@@ -27,7 +28,7 @@ bool keeps_denormals(Machine& machine, Value* value, unsigned direction) {
 }
 
 Value* flush_denormals(Machine& machine, Value* value, unsigned direction) {
-  return keeps_denormals(machine, value, direction) ? value : without_denormal(value);
+  return keeps_denormals(machine, value, direction) ? value : without_denormal(machine, value);
 }
 
 // Negation and magnitude work on the sign bit, whatever the instruction takes its operand for.
@@ -56,7 +57,7 @@ Value* to_output(Machine& machine, Value* value, Kind kind) {
   double scale =
       static_cast<double>(machine.number("mul", 0, 1)) / static_cast<double>(machine.number("div", 0, 1));
   if (scale != 1 && !(machine.mode & ieee_mode) && !keeps_denormals(machine, value, 2))
-    value = machine.CreateFAdd(without_denormal(machine.CreateFMul(value, real(scale))), real(0));
+    value = machine.CreateFAdd(without_denormal(machine, machine.CreateFMul(value, real(scale))), real(0));
   if (clamps()) {
     Value* clamped = machine.CreateMinNum(machine.CreateMaxNum(value, real(0)), real(1));
     value = machine.mode & clamps_nan_mode
@@ -225,11 +226,6 @@ Value* convert(Value* value, Kind from, Kind to) {
                          type);
 }
 
-Value* without_denormal(Value* value) {
-  Value* zero = ir().CreateCopySign(llvm::ConstantFP::getZero(value->getType()), value);
-  return ir().CreateSelect(ir().createIsFPClass(value, llvm::fcSubnormal), zero, value);
-}
-
 Meaning::Meaning(Kind result, ArrayRef<Kind> inputs, std::function<Results(ArrayRef<Value*>)> compute,
                  bool has_flag)
     : result(result), inputs(inputs), compute(std::move(compute)), has_flag(has_flag) {}
@@ -321,10 +317,12 @@ Handler dot(Meaning meaning, bool accumulates) {
   };
 }
 
-Table::Table() {
-  for (auto* add_rows : {add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows,
-                         add_image_rows, add_atomic_rows, add_system_rows})
-    add_rows(*this);
+Table::Table()
+    : Table({add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows,
+             add_image_rows, add_atomic_rows, add_system_rows}) {}
+
+Table::Table(std::initializer_list<void (*)(Table&)> families) {
+  for (auto* add_rows : families) add_rows(*this);
 }
 
 void Table::add(std::initializer_list<Row> rows) {

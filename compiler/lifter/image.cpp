@@ -47,17 +47,18 @@ Result<bool> is_for_all_devices(const Elf& elf, const Elf::Elf_Sym& symbol) {
 
 Status read_symbols(const Elf& elf, const Elf::Elf_Shdr& table, Image& image) {
   StringRef names = TRY(sound(elf.getStringTableForSymtab(table)));
+  image.has_symbols |= table.sh_type == ELF::SHT_SYMTAB;
   for (const Elf::Elf_Sym& symbol : TRY(sound(elf.symbols(&table)))) {
     if (symbol.isUndefined()) continue;
     StringRef name = TRY(sound(symbol.getName(names)));
     if (symbol.getType() == ELF::STT_FUNC && !image.code_at(symbol.st_value).empty())
       image.function_names[symbol.st_value] = name;
-    if (table.sh_type == ELF::SHT_DYNSYM && symbol.getType() == ELF::STT_OBJECT && !name.ends_with(".kd") &&
+    if (symbol.getType() == ELF::STT_OBJECT && !name.ends_with(".kd") &&
         holds(image, symbol.st_value, symbol.st_size)) {
       const Elf::Elf_Shdr* section = TRY(sound(elf.getSection(symbol.st_shndx)));
-      image.variables.push_back({name.str(), symbol.st_value, symbol.st_size,
-                                 !(section->sh_flags & ELF::SHF_WRITE),
-                                 TRY(is_for_all_devices(elf, symbol))});
+      (table.sh_type == ELF::SHT_DYNSYM ? image.variables : image.objects)
+          .push_back({name.str(), symbol.st_value, symbol.st_size, !(section->sh_flags & ELF::SHF_WRITE),
+                      TRY(is_for_all_devices(elf, symbol))});
     }
   }
   return {};
@@ -151,29 +152,37 @@ Bytes Image::code_at(uint64_t address) const {
   return {};
 }
 
+uint64_t Image::size() const {
+  uint64_t end = 0;
+  for (const Segment& segment : segments) end = std::max(end, segment.address + segment.size);
+  return align_up(end, 4096);
+}
+
+void Image::write(ProgramInfo& info, uint64_t offset) const {
+  auto place = [&](uint64_t address, Bytes bytes) {
+    info.initial_bytes.resize(std::max(info.initial_bytes.size(), offset + address + bytes.size()));
+    std::ranges::copy(bytes, info.initial_bytes.data() + offset + address);
+  };
+  for (const Segment& segment : segments) place(segment.address, segment.bytes);
+  for (const Relocation& relocation : relocations) {
+    const uint64_t target = offset + relocation.target;
+    place(relocation.place, std::as_bytes(std::span(&target, 1)));
+    info.relocations.push_back(offset + relocation.place);
+  }
+  for (const VariableInfo& import : imports) info.imports.emplace_back(import).offset += offset;
+}
+
 Result<ProgramInfo> describe(const CodeObject& object) {
   Image image = TRY(Image::read(object));
   ProgramInfo info = object.info;
   info.lifted = true;
   info.init_kernels = order_init_kernels(object.info, image);
   info.variables = std::move(image.variables);
-  info.imports = std::move(image.imports);
   for (auto [kernel, descriptor] : zip_equal(info.kernels, image.descriptors))
     kernel.descriptor_offset = descriptor;
   std::ranges::sort(info.kernels, {}, &KernelInfo::descriptor_offset);
-
-  auto place = [&](uint64_t address, Bytes bytes) {
-    info.initial_bytes.resize(std::max(info.initial_bytes.size(), address + bytes.size()));
-    std::ranges::copy(bytes, info.initial_bytes.data() + address);
-  };
-  for (const Image::Segment& segment : image.segments) {
-    info.image_bytes = std::max(info.image_bytes, align_up(segment.address + segment.size, 4096));
-    place(segment.address, segment.bytes);
-  }
-  for (const Image::Relocation& relocation : image.relocations) {
-    place(relocation.place, std::as_bytes(std::span(&relocation.target, 1)));
-    info.relocations.push_back(relocation.place);
-  }
+  info.image_bytes = image.size();
+  image.write(info, 0);
   return info;
 }
 

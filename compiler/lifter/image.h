@@ -27,9 +27,17 @@ struct Image {
   // From `address` to the end of its segment. Empty if that is not code.
   Bytes code_at(uint64_t address) const;
 
+  // Up to a whole page.
+  uint64_t size() const;
+
+  // Adds its bytes, relocations and imports to a program's image, from `offset` on.
+  void write(ProgramInfo& info, uint64_t offset) const;
+
   std::vector<Segment> segments;
   std::vector<Relocation> relocations;
   std::vector<VariableInfo> variables, imports;
+  std::vector<VariableInfo> objects;  // all variables, exported or not, if it `has_symbols`
+  bool has_symbols = false;
   std::vector<uint64_t> descriptors;          // one for each of the object's kernels
   std::vector<uint64_t> entries;              // and where its code starts
   std::map<uint64_t, uint64_t> got;           // the targets of the global offset table, by their places

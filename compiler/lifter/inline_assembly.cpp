@@ -7,9 +7,6 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/TargetParser/TargetParser.h>
-
-#include <bitset>
 
 #include "compiler/lifter/lifter.h"
 #include "compiler/lifter/routine.h"
@@ -67,13 +64,14 @@ class Statement {
     Blob code = TRY(assemble(TRY(substituted()), processor_, environment_.wave_size));
     Image image;
     image.segments.push_back({0, code.size(), code, true});
-    Listing listing = TRY(Decoder(image, processor_, environment_.wave_size).follow(0));
+    Listing listing;
+    TRY(Decoder(image, processor_, environment_.wave_size).follow(0, listing));
 
     Machine machine(function, environment_);
     current_machine = &machine;
     give_inputs(function);
     machine.is_exec_fixed = true;
-    TRY(lift_routine(machine, listing, 0, [&](const Decoded& decoded) {
+    TRY(lift_routine(machine, listing, [&](const Decoded& decoded) {
       if (decoded.next != code.size()) return machine.refuse("it leaves the statement");
       take_outputs();
     }));
@@ -186,15 +184,10 @@ class Statement {
         machine.write_mask(place, value);
         continue;
       }
-      value = machine.CreateBitOrPointerCast(value, machine.getIntNTy(bits_in(type)));
-      value = machine.CreateBitCast(machine.CreateZExtOrTrunc(value, machine.getIntNTy(32 * place.count)),
-                                    llvm::FixedVectorType::get(machine.getInt32Ty(), place.count));
-      for (unsigned i = 0; i < place.count; ++i) {
-        U32 word(machine.CreateExtractElement(value, i));
-        machine.set(
-            place.first + i,
-            (place.is_vector() ? word : call<U32>(llvm::Intrinsic::amdgcn_readfirstlane, word)).value);
-      }
+      for (auto [i, word] : llvm::enumerate(machine.split(value, place.count)))
+        machine.set(place.first + i, place.is_vector()
+                                         ? word
+                                         : call<U32>(llvm::Intrinsic::amdgcn_readfirstlane, U32(word)).value);
     }
     fence();
   }
@@ -203,12 +196,7 @@ class Statement {
     Machine& machine = ir();
     const Operand& place = binding.place;
     if (binding.type->isIntegerTy(1) && !place.is_vector()) return machine.read_mask(place);
-    Value* words = llvm::PoisonValue::get(llvm::FixedVectorType::get(machine.getInt32Ty(), place.count));
-    for (unsigned i = 0; i < place.count; ++i)
-      words = machine.CreateInsertElement(words, machine.read_word(place, i), i);
-    words = machine.CreateBitCast(words, machine.getIntNTy(32 * place.count));
-    return machine.CreateBitOrPointerCast(
-        machine.CreateZExtOrTrunc(words, machine.getIntNTy(bits_in(binding.type))), binding.type);
+    return machine.read_as(place, binding.type);
   }
 
   void take_outputs() {
@@ -232,20 +220,10 @@ class Statement {
   const InlineAsm& assembly_;
   StringRef processor_;
   const Environment& environment_;
-  std::bitset<register_count> taken_;
+  Registers taken_;
   std::vector<Binding> bindings_;
   bool clobbers_memory_ = false;
 };
-
-// The mode that the kernel's descriptor would have.
-uint32_t mode_of(const Function& kernel) {
-  auto bits = [&](const llvm::fltSemantics& format) {
-    llvm::DenormalMode denormals = kernel.getDenormalMode(format);
-    return (denormals.inputsAreZero() ? 0 : 1) | (denormals.outputsAreZero() ? 0 : 2);
-  };
-  return bits(llvm::APFloat::IEEEsingle()) << 4 | bits(llvm::APFloat::IEEEdouble()) << 6 | clamps_nan_mode |
-         ieee_mode;
-}
 
 }  // namespace
 
@@ -258,10 +236,7 @@ void lift_inline_assembly(KernelIr& kernel, std::string_view target) {
                   std::mem_fn(&CallInst::isInlineAsm));
 
   StringRef processor = StringRef(target).split(':').first;
-  Environment environment{.generation = llvm::AMDGPU::getIsaVersion(processor).Major,
-                          .wave_size = kernel.info.wave_size,
-                          .vector_registers = first_agpr - first_vgpr,
-                          .mode = mode_of(*kernel.kernel)};
+  const Environment environment = bitcode_environment(kernel, target);
   for (CallInst* call : statements) {
     auto* function = Function::Create(call->getFunctionType(), Function::InternalLinkage, "assembly", module);
     function->setConvergent();

@@ -5,6 +5,7 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <bitset>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,13 @@ enum Register : unsigned {
   m0 = 124,
   exec = 126,
   scalar_count = 128,
+  scc_register = 128,  // no operand names it
   first_vgpr = 256,
   first_agpr = 512,
   register_count = 768,
 };
+
+using Registers = std::bitset<register_count>;
 
 struct Operand {
   enum Kind : uint8_t {

@@ -137,26 +137,26 @@ class ObjectLifter final : public Lifter {
                                      Function::ExternalLinkage, name, module);
     result.kernel->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
     result.kernel->setConvergent();
-    TRY(fill(context, *result.kernel, found - object_.info.kernels.begin()));
+    result.has_function_pointers = TRY(fill(context, *result.kernel, found - object_.info.kernels.begin()));
     return result;
   }
 
  private:
-  Status fill(Context& context, Function& kernel, size_t index) {
+  Result<bool> fill(Context& context, Function& kernel, size_t index) {
     const KernelInfo& info = object_.info.kernels[index];
     auto descriptor = KernelDescriptor::read(object_.descriptors[index]);
     TRY(check(descriptor));
     // gfx12 has other uses for the two bits, and behaves as if they were set.
     if (version_.Major >= 12) descriptor.resources1 |= 1 << 21 | 1 << 23;
-    Environment environment{.generation = version_.Major,
-                            .wave_size = info.wave_size,
-                            .vector_registers = std::clamp(info.vector_registers, 32U, 256U),
-                            .mode = field(descriptor.resources1, 12, 8) |
-                                    field(descriptor.resources1, 21) * clamps_nan_mode |
-                                    field(descriptor.resources1, 23) * ieee_mode,
-                            .has_stack_descriptor = field(descriptor.properties, 0) != 0,
-                            .stack_limit = info.dynamic_stack ? info.private_bytes + dynamic_stack_bytes : 0,
-                            .image = declare_image(*kernel.getParent())};
+    Environment environment = Environment::of(object_.info.target, info.wave_size);
+    environment.vector_registers = std::clamp(info.vector_registers, 32U, 256U);
+    environment.group_bytes = info.group_bytes;
+    environment.mode = field(descriptor.resources1, 12, 8) |
+                       field(descriptor.resources1, 21) * clamps_nan_mode |
+                       field(descriptor.resources1, 23) * ieee_mode;
+    environment.has_stack_descriptor = field(descriptor.properties, 0) != 0;
+    environment.stack_limit = info.dynamic_stack ? info.private_bytes + dynamic_stack_bytes : 0;
+    environment.image = declare_image(*kernel.getParent());
     if (context.keeps_source_lines) environment.locate = read_line_tables(context, object_.elf);
 
     Machine machine(kernel, environment);

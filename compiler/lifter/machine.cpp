@@ -3,13 +3,26 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/TargetParser/TargetParser.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/kernel_ir.h"
+#include "core/kernel_descriptor.h"
+#include "core/packet.h"
 
 namespace tercel::lifter {
 
 using llvm::AllocaInst, llvm::BasicBlock, llvm::StringRef, llvm::Type, llvm::Value;
+
+Environment Environment::of(StringRef target, unsigned wave_size) {
+  namespace gpu = llvm::AMDGPU;
+  const StringRef processor = target.split(':').first;
+  const bool corrects_errors = gpu::getArchAttrAMDGCN(gpu::parseArchAMDGCN(processor)) & gpu::FEATURE_SRAMECC;
+  return {.generation = gpu::getIsaVersion(processor).Major,
+          .wave_size = wave_size,
+          .d16_clears_other_half = corrects_errors && !target.contains("sramecc-")};
+}
 
 Machine::Machine(llvm::Function& function, const Environment& environment)
     : IRBuilder<>(BasicBlock::Create(function.getContext(), "", &function)),
@@ -91,6 +104,7 @@ AllocaInst* Machine::shadow_variable(unsigned index) {
 }
 
 Value* Machine::get(unsigned index) {
+  if (index == scc_register) return CreateZExt(scc(), getInt32Ty());
   if (llvm::Constant* known = index < scalar_count ? constants_.lookup(variable(index)) : nullptr)
     return known;
   return CreateLoad(getInt32Ty(), variable(index));
@@ -99,6 +113,7 @@ Value* Machine::get(unsigned index) {
 Value* Machine::shadow(unsigned index) { return CreateLoad(getInt1Ty(), shadow_variable(index)); }
 
 void Machine::set(unsigned index, Value* word) {
+  if (index == scc_register) return set_scc(CreateTrunc(word, getInt1Ty()));
   if (is_exec_fixed && (index & ~1U) == exec) refuse("inline assembly cannot change EXEC");
   writes_.emplace_back(variable(index), word);
   if (index >= scalar_count) return;
@@ -106,7 +121,18 @@ void Machine::set(unsigned index, Value* word) {
   if (!llvm::is_contained(stale_shadows_, index)) stale_shadows_.push_back(index);
 }
 
-void Machine::commit() {
+void Machine::merge(unsigned index, Value* lanes, Value* word, Value* old) {
+  set(index, mark(marker::write, getInt32Ty(), {lanes, word, old}));
+}
+
+bool Machine::commit() {
+  using namespace llvm::PatternMatch;
+  auto narrows_exec = [&](const auto& write) {
+    return write.first == shadow_variable(exec) &&
+           match(write.second, m_c_LogicalAnd(m_Load(m_Specific(write.first)), m_Value()));
+  };
+  const bool widens_exec =
+      llvm::is_contained(stale_shadows_, exec) && llvm::none_of(shadow_writes_, narrows_exec);
   for (auto [variable, value] : std::exchange(writes_, {})) {
     CreateStore(value, variable);
     constants_[variable] = llvm::dyn_cast<llvm::ConstantInt>(value);
@@ -118,6 +144,7 @@ void Machine::commit() {
                 shadow_variable(index));
   }
   for (auto [variable, bit] : std::exchange(shadow_writes_, {})) CreateStore(bit, variable);
+  return widens_exec;
 }
 
 void Machine::promote_variables() {
@@ -149,6 +176,26 @@ Type* Machine::type_of(Kind kind) {
 
 void Machine::trap_if(Value* condition) {
   branch(condition, [&] { return CreateIntrinsic(llvm::Intrinsic::trap, {}), nullptr; });
+}
+
+Value* Machine::address_of(uint64_t place) {
+  // Not a constant expression, whose halves could not be joined again.
+  return Insert(
+      llvm::BinaryOperator::CreateAdd(CreatePtrToInt(environment.image, getInt64Ty()), getInt64(place)));
+}
+
+Value* Machine::group_bytes() {
+  if (group_bytes_) return group_bytes_;
+  llvm::IRBuilder<> entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
+  Value* packet = entry.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {});
+  Value* asked = entry.CreateLoad(
+      getInt32Ty(), entry.CreatePtrAdd(packet, getInt64(offsetof(DispatchPacket, group_bytes))));
+  Value* given = entry.CreateAnd(entry.CreateAdd(asked, getInt32(group_memory_block_bytes - 1)),
+                                 -group_memory_block_bytes);
+  // The static size lets the optimiser prove that most accesses lie inside.
+  return group_bytes_ = entry.CreateBinaryIntrinsic(
+             llvm::Intrinsic::umax, given,
+             getInt32(align_up(environment.group_bytes, group_memory_block_bytes)));
 }
 
 Value* Machine::constant(const Operand& source, Kind kind) {
@@ -197,15 +244,30 @@ void Machine::write_word(const Operand& destination, unsigned index, Value* word
   if (destination.kind != Operand::registers || index >= destination.count)
     return refuse("its destination does not fit");
   unsigned target = destination.first + index;
-  set(target, destination.is_vector()
-                  ? mark(marker::write, getInt32Ty(), {lanes ? lanes : active(), word, get(target)})
-                  : word);
+  destination.is_vector() ? merge(target, lanes ? lanes : active(), word, get(target)) : set(target, word);
 }
 
 void Machine::write(const Operand& destination, Value* value, Value* lanes) {
   write_word(destination, 0, CreateTrunc(value, getInt32Ty()), lanes);
   if (value->getType()->isIntegerTy(64))
     write_word(destination, 1, CreateTrunc(CreateLShr(value, 32), getInt32Ty()), lanes);
+}
+
+llvm::SmallVector<Value*> Machine::split(Value* value, unsigned words) {
+  value =
+      CreateBitOrPointerCast(value, getIntNTy(function_.getDataLayout().getTypeSizeInBits(value->getType())));
+  value = CreateBitCast(CreateZExtOrTrunc(value, getIntNTy(32 * words)),
+                        llvm::FixedVectorType::get(getInt32Ty(), words));
+  return llvm::to_vector(
+      llvm::map_range(llvm::seq(words), [&](unsigned i) { return CreateExtractElement(value, i); }));
+}
+
+Value* Machine::read_as(const Operand& source, Type* type) {
+  Value* words = llvm::PoisonValue::get(llvm::FixedVectorType::get(getInt32Ty(), source.count));
+  for (unsigned i = 0; i < source.count; ++i) words = CreateInsertElement(words, read_word(source, i), i);
+  words = CreateBitCast(words, getIntNTy(32 * source.count));
+  return CreateBitOrPointerCast(
+      CreateZExtOrTrunc(words, getIntNTy(function_.getDataLayout().getTypeSizeInBits(type))), type);
 }
 
 Operand Machine::mask_register(unsigned first) const {
@@ -229,9 +291,8 @@ void Machine::write_mask(const Operand& destination, Value* bit) {
 
 Value* Machine::branch(Value* condition, llvm::function_ref<Value*()> taken,
                        llvm::function_ref<Value*()> otherwise) {
-  auto block = [&] { return BasicBlock::Create(getContext(), "", &function_); };
-  BasicBlock *before = GetInsertBlock(), *first = block(), *join = block(),
-             *second = otherwise ? block() : join;
+  BasicBlock *before = GetInsertBlock(), *first = new_block(), *join = new_block(),
+             *second = otherwise ? new_block() : join;
   CreateCondBr(condition, first, second);
   auto arm = [&](BasicBlock* start, llvm::function_ref<Value*()> code) {
     SetInsertPoint(start);

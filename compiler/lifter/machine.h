@@ -19,11 +19,16 @@ inline constexpr uint32_t clamps_nan_mode = 1 << 8, ieee_mode = 1 << 9, float_mo
 enum class Rounding : uint8_t { nearest, up, down, to_zero };
 
 struct Environment {
+  // `target` is a target id, such as gfx90a:sramecc-.
+  static Environment of(llvm::StringRef target, unsigned wave_size);
+
   bool is_inline_assembly() const { return !image; }
 
   unsigned generation = 0;  // 9, 10 or 11
   unsigned wave_size = 0;
+  bool d16_clears_other_half = false;  // memory with error correction is written in whole words
   unsigned vector_registers = 0;
+  uint32_t group_bytes = 0;           // static
   uint32_t mode = 0;                  // in which the kernel and each function start
   bool has_stack_descriptor = false;  // private memory is reached by buffer instructions
   uint32_t stack_limit = 0;           // if the stack's size is not known
@@ -71,6 +76,7 @@ class Machine : public llvm::IRBuilder<> {
   unsigned indexed_operands =
       0;  // gfx9's GPR index mode: bit 0 is the first source, and bit 3 the destination
 
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &function_); }
   void begin_block(llvm::BasicBlock* block, uint32_t entry_mode);
 
   // The current instruction. It is refused unless its handler has asked for all its modifiers.
@@ -89,6 +95,8 @@ class Machine : public llvm::IRBuilder<> {
   // Registers. Writes take effect at commit(), so an instruction reads only what was there before it.
   llvm::Value* get(unsigned index);
   void set(unsigned index, llvm::Value* word);
+  // A vector register gets `word` in `lanes`, and `old` in the others.
+  void merge(unsigned index, llvm::Value* lanes, llvm::Value* word, llvm::Value* old);
   llvm::Value* scc() { return CreateLoad(getInt1Ty(), scc_); }
   void set_scc(llvm::Value* flag) { writes_.emplace_back(scc_, flag); }
   llvm::Value* shadow(unsigned index);
@@ -96,7 +104,8 @@ class Machine : public llvm::IRBuilder<> {
     shadow_writes_.emplace_back(shadow_variable(index), bit);
   }
   llvm::Value* active() { return shadow(exec); }
-  void commit();
+  // Returns whether EXEC may have gained lanes.
+  bool commit();
   void promote_variables();
 
   // Operands as integers of 32 or 64 bits, or as words. Vector registers are for the active lanes only.
@@ -105,6 +114,10 @@ class Machine : public llvm::IRBuilder<> {
   void write(const Operand& destination, llvm::Value* value, llvm::Value* lanes = nullptr);
   void write_word(const Operand& destination, unsigned index, llvm::Value* word,
                   llvm::Value* lanes = nullptr);
+
+  // Between a value of any type and the words that hold it.
+  llvm::SmallVector<llvm::Value*> split(llvm::Value* value, unsigned words);
+  llvm::Value* read_as(const Operand& source, llvm::Type* type);
 
   // Operands that are lane masks, as this lane's bit.
   llvm::Value* read_mask(const Operand& source);
@@ -118,6 +131,11 @@ class Machine : public llvm::IRBuilder<> {
   llvm::Value* ballot(llvm::Value* bit);
   llvm::Type* type_of(Kind kind);
   void trap_if(llvm::Value* condition);
+
+  // Of a place in the image.
+  llvm::Value* address_of(uint64_t place);
+  // The size of the group's memory in this launch.
+  llvm::Value* group_bytes();
 
   // Runs one of two pieces of code, which yield the same type or null. A missing one yields anything.
   llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> taken,
@@ -134,6 +152,7 @@ class Machine : public llvm::IRBuilder<> {
   std::array<llvm::AllocaInst*, scalar_count> shadows_{};
   llvm::SmallVector<llvm::AllocaInst*> variables_;
   llvm::AllocaInst* scc_;
+  llvm::Value* group_bytes_ = nullptr;
   llvm::SmallVector<std::pair<llvm::AllocaInst*, llvm::Value*>> writes_, shadow_writes_;
   llvm::SmallVector<unsigned> stale_shadows_;
   llvm::DenseMap<llvm::AllocaInst*, llvm::Constant*> constants_;  // those that this block has stored

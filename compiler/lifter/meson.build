@@ -1,5 +1,7 @@
 compiler_sources += files(
   'access.cpp',
+  'buffer.cpp',
+  'buffer_intrinsics.cpp',
   'call_graph.cpp',
   'calls.cpp',
   'decoder.cpp',
@@ -22,5 +24,9 @@ compiler_sources += files(
   'rows_memory.cpp',
   'rows_scalar.cpp',
   'rows_system.cpp',
+  'scalar_folder.cpp',
+  'signature.cpp',
   'snapshot.cpp',
+  'trace_state.cpp',
+  'tracer.cpp',
 )

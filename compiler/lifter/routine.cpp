@@ -1,6 +1,5 @@
 #include "compiler/lifter/routine.h"
 
-#include "compiler/kernel_ir.h"
 #include "compiler/lifter/recover.h"
 #include "compiler/lifter/rows.h"
 
@@ -24,8 +23,8 @@ class Routine {
   Routine(Machine& machine, const Listing& listing, Departure depart)
       : machine_(machine), listing_(listing), depart_(depart) {}
 
-  Status lift(uint64_t entry) {
-    machine_.CreateBr(block_at(entry));
+  Status lift() {
+    machine_.CreateBr(block_at(listing_.entry));
     while (!pending_.empty()) {
       Start start = pending_.extract(pending_.begin()).value();
       machine_.begin_block(blocks_.at(start), start.second);
@@ -48,8 +47,7 @@ class Routine {
     auto [known, is_new] = blocks_.try_emplace({address, machine_.mode});
     if (!is_new) return known->second;
     pending_.insert(known->first);
-    return known->second =
-               BasicBlock::Create(machine_.getContext(), "", machine_.GetInsertBlock()->getParent());
+    return known->second = machine_.new_block();
   }
 
   Status lift(const Decoded& decoded) {
@@ -59,7 +57,7 @@ class Routine {
       machine_.begin(instruction);
       if (machine_.environment.generation >= 12 && is_beyond_gfx12(decoded))
         return fail(Errc::not_supported, "in gfx12 code it has no known meaning");
-      if (decoded.target || !decoded.falls_through || decoded.is_call())
+      if (decoded.target || !decoded.falls_through || decoded.is_jump())
         leave_block(decoded);
       else if (const Handler* handler = immortal<Table>().find(instruction.name))
         (*handler)(machine_);
@@ -67,7 +65,8 @@ class Routine {
         machine_.refuse("the instruction has no known meaning");
       TRY(machine_.end());
     }
-    machine_.commit();
+    // Lanes that have sat out a branch meet the others here. The optimiser must not take them another way.
+    if (machine_.commit()) machine_.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {});
     return {};
   }
 
@@ -87,12 +86,29 @@ class Routine {
     } else if (decoded.target) {
       branch(name.drop_front(StringRef("s_cbranch_").size()), block_at(*decoded.target),
              block_at(decoded.next));
-    } else if (name == "s_trap" || name == "s_code_end") {
+    } else if (!decoded.jump_targets.empty()) {
+      jump(decoded);
+    } else if (decoded.is_dead ||
+               llvm::is_contained<StringRef>({"s_trap", "s_code_end", "v_illegal"}, name)) {
       machine_.CreateIntrinsic(llvm::Intrinsic::trap, {});
       machine_.CreateUnreachable();
     } else {
       depart_(decoded);
     }
+  }
+
+  void jump(const Decoded& decoded) {
+    BasicBlock* first = block_at(decoded.jump_targets.front());
+    if (decoded.jump_targets.size() == 1) {
+      machine_.CreateBr(first);
+      return;
+    }
+    // Only the lower half of the address is known.
+    const U32 image(machine_.CreatePtrToInt(machine_.environment.image, machine_.getInt32Ty()));
+    llvm::SwitchInst* choice =
+        machine_.CreateSwitch((U32(machine_.read(machine_.operand(0))) - image).value, first);
+    for (uint64_t target : llvm::drop_begin(decoded.jump_targets))
+      choice->addCase(machine_.getInt32(target), block_at(target));
   }
 
   void branch(StringRef test, BasicBlock* target, BasicBlock* next) {
@@ -117,16 +133,29 @@ class Routine {
 
 }  // namespace
 
-Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry, Departure depart) {
+Status lift_routine(Machine& machine, const Listing& listing, Departure depart) {
   llvm::Function& function = *machine.GetInsertBlock()->getParent();
   current_machine = &machine;
   machine.commit();
-  TRY(Routine(machine, listing, depart).lift(entry));
+  TRY(Routine(machine, listing, depart).lift());
   machine.promote_variables();
   recover(function);
   if (std::optional<uint64_t> stray = recover_divisions(function))
     return refusal(listing.instructions.at(*stray), "it has a known meaning only within a whole division");
   return {};
+}
+
+Environment bitcode_environment(const KernelIr& kernel, StringRef target) {
+  auto denormals = [&](const llvm::fltSemantics& format) {
+    const llvm::DenormalMode mode = kernel.kernel->getDenormalMode(format);
+    return (mode.inputsAreZero() ? 0 : 1) | (mode.outputsAreZero() ? 0 : 2);
+  };
+  Environment environment = Environment::of(target, kernel.info.wave_size);
+  environment.vector_registers = first_agpr - first_vgpr;
+  // As the kernel's descriptor would have it.
+  environment.mode = denormals(llvm::APFloat::IEEEsingle()) << 4 |
+                     denormals(llvm::APFloat::IEEEdouble()) << 6 | clamps_nan_mode | ieee_mode;
+  return environment;
 }
 
 }  // namespace tercel::lifter

@@ -1,6 +1,7 @@
 // Lifts the control flow of one kernel, function or piece of inline assembly.
 #pragma once
 
+#include "compiler/kernel_ir.h"
 #include "compiler/lifter/decoder.h"
 #include "compiler/lifter/machine.h"
 
@@ -10,6 +11,9 @@ namespace tercel::lifter {
 using Departure = llvm::function_ref<void(const Decoded&)>;
 
 // Continues from the machine's present state with the listing's code, and finishes the function.
-Status lift_routine(Machine& machine, const Listing& listing, uint64_t entry, Departure depart);
+Status lift_routine(Machine& machine, const Listing& listing, Departure depart);
+
+// For instructions within a kernel from bitcode.
+Environment bitcode_environment(const KernelIr& kernel, llvm::StringRef target);
 
 }  // namespace tercel::lifter

@@ -20,6 +20,7 @@ class Table {
   };
 
   Table();
+  explicit Table(std::initializer_list<void (*)(Table&)> families);
   void add(std::initializer_list<Row> rows);
   void add(std::string names, Handler handler) { add({{std::move(names), std::move(handler)}}); }
   const Handler* find(llvm::StringRef name) const;

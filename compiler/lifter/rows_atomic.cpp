@@ -91,8 +91,7 @@ Value* compare_and_swap(Value* pointer, Value* expected, Value* data) {
 
 Value* retry(Value* pointer, Type* type, llvm::function_ref<Value*(Value*)> updated) {
   llvm::BasicBlock* before = ir().GetInsertBlock();
-  auto* loop = llvm::BasicBlock::Create(ir().getContext(), "", before->getParent());
-  auto* done = llvm::BasicBlock::Create(ir().getContext(), "", before->getParent());
+  llvm::BasicBlock *loop = ir().new_block(), *done = ir().new_block();
   ir().CreateBr(loop);
   ir().SetInsertPoint(loop);
   llvm::PHINode* expected = ir().CreatePHI(type, 2);
@@ -144,6 +143,7 @@ void update(Machine& machine, Family family, const Atomic& atomic, uint8_t bits)
   Value* old = access_memory(family, address, bits / 8,
                              [&](Place place) { return apply(atomic, place, data, second); });
   if (returns) machine.write(machine.operand(0), old);
+  order_lanes();
 }
 
 // The offsets count in elements, or in 64 of them.
@@ -157,6 +157,7 @@ Handler exchange_two(uint8_t bits, unsigned stride) {
       machine.write(destination, access_memory(Family::group, 1, bits / 8, exchange, offset));
       destination.first += bits / 32;
     }
+    order_lanes();
   };
 }
 

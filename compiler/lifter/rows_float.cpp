@@ -2,6 +2,7 @@
 
 #include "compiler/lifter/rounding.h"
 #include "compiler/lifter/rows.h"
+#include "compiler/passes/passes.h"
 
 namespace tercel::lifter {
 namespace {
@@ -25,7 +26,7 @@ Handler ternary(id::ID operation) {
 
 template <class T>
 T flushed(T a) {
-  return T(without_denormal(a.value));
+  return T(without_denormal(ir(), a.value));
 }
 
 // The unfused multiply-add has no denormals in any mode.

@@ -1,6 +1,7 @@
 // Loads and stores. A family says where an access goes, and a transfer what it moves.
 
 #include "compiler/lifter/access.h"
+#include "compiler/lifter/buffer.h"
 #include "compiler/lifter/rows.h"
 #include "compiler/support.h"
 
@@ -63,20 +64,32 @@ bool is_indivisible(Family family, const Transfer& form, bool stores) {
   return form.bytes == 8 && (family == Family::global || family == Family::flat) && (stores || is_coherent());
 }
 
+// Each lane has a word of group memory, from M0 on.
+U32 own_word(Machine& machine) {
+  return (U32(machine.get(m0)) & 0xffff) + machine.number("offset") + U32(machine.lane) * 4;
+}
+
+void store_own_word(Machine& machine, Value* word) {
+  transfer_in_group(own_word(machine), machine.getInt32Ty(), word);
+  order_lanes();
+}
+
+// The instruction has no destination, and its offset counts on both sides.
+void load_into_group(Machine& machine, Family family, const Transfer& form) {
+  if (form.bytes > 4 || form.half >= 0) return machine.refuse("only a word can be loaded into group memory");
+  Value* value = transfer(family, 0, form.type(machine), nullptr);
+  store_own_word(machine, machine.CreateIntCast(value, machine.getInt32Ty(), form.is_signed));
+}
+
 void load(Machine& machine, Family family, const Transfer& form) {
+  if (machine.modifier("lds")) return load_into_group(machine, family, form);
   const Operand& destination = machine.operand(0);
   if (is_indivisible(family, form, false))
     return machine.write(destination, transfer(family, 1, machine.getInt64Ty(), nullptr));
-  // A buffer checks the range of each word by itself.
-  if (family == Family::buffer && form.bytes > 4) {
-    for (unsigned i = 0; i < form.bytes / 4; ++i)
-      machine.write_word(destination, i, transfer(family, 1, machine.getInt32Ty(), nullptr, 4 * i));
-    return;
-  }
   Value* value = transfer(family, 1, form.type(machine), nullptr);
   if (form.bytes < 4) value = machine.CreateIntCast(value, machine.getInt32Ty(), form.is_signed);
   if (form.half >= 0) {
-    U32 old(machine.read(destination));
+    U32 old = machine.environment.d16_clears_other_half ? U32(0) : U32(machine.read(destination));
     value = (form.half ? join_halves(old, U32(value)) : join_halves(U32(value), old >> 16)).value;
   }
   write_words(machine, destination, 0, value);
@@ -84,14 +97,10 @@ void load(Machine& machine, Family family, const Transfer& form) {
 
 void store(Machine& machine, Family family, const Transfer& form) {
   const Operand& source = machine.operand(family == Family::buffer ? 0 : 1);
-  auto put = [&](Value* data, unsigned skip = 0) { transfer(family, 0, data->getType(), data, skip); };
-  if (is_indivisible(family, form, true))
-    put(machine.read(source, U64::kind));
-  else if (family == Family::buffer && form.bytes > 4)
-    for (unsigned i = 0; i < form.bytes / 4; ++i) put(machine.read_word(source, i), 4 * i);
-  else
-    put(read_data(machine, source, form));
-  if (family == Family::group) order_lanes();
+  Value* data =
+      is_indivisible(family, form, true) ? machine.read(source, U64::kind) : read_data(machine, source, form);
+  transfer(family, 0, data->getType(), data);
+  if (family != Family::scratch) order_lanes();
 }
 
 // Group memory's forms with two addresses, whose offsets count in units of `scale` bytes.
@@ -105,25 +114,6 @@ Handler two_addresses(bool stores, Transfer form, unsigned scale) {
     }
     if (stores) order_lanes();
   };
-}
-
-// Each lane has a word of group memory, from M0 on.
-Value* own_word(Machine& machine) {
-  U32 start = (U32(machine.get(m0)) & 0xffff) + machine.number("offset");
-  return Place{local_as, (start + U32(machine.lane) * 4).value}.pointer();
-}
-
-void load_own_word(Machine& machine) {
-  machine.write(machine.operand(0), machine.branch(machine.active(), [&] {
-    return machine.CreateLoad(machine.getInt32Ty(), own_word(machine));
-  }));
-}
-
-void store_own_word(Machine& machine) {
-  machine.branch(machine.active(), [&] {
-    return machine.CreateStore(machine.read(machine.operand(0)), own_word(machine)), nullptr;
-  });
-  order_lanes();
 }
 
 // Each part of a scalar address is rounded down to the alignment.
@@ -177,8 +167,16 @@ void add_memory_rows(Table& table) {
   for (auto [family, name] : vector_families)
     add_transfers(table, family, fmt::format("{}_load_", name), fmt::format("{}_store_", name));
   add_transfers(table, Family::group, "ds_read_ ds_load_", "ds_write_ ds_store_");
-  table.add("ds_read_addtid_b32 ds_load_addtid_b32", load_own_word);
-  table.add("ds_write_addtid_b32 ds_store_addtid_b32", store_own_word);
+  table.add("ds_read_addtid_b32 ds_load_addtid_b32", [](Machine& machine) {
+    machine.write(machine.operand(0), transfer_in_group(own_word(machine), machine.getInt32Ty(), nullptr));
+  });
+  table.add("ds_write_addtid_b32 ds_store_addtid_b32",
+            [](Machine& machine) { store_own_word(machine, machine.read(machine.operand(0))); });
+  for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_loads))
+    for (auto [family, prefix] :
+         {std::pair{Family::global, "global_load_lds_"}, {Family::scratch, "scratch_load_lds_"}})
+      table.add(combine(prefix, form.names),
+                [=](Machine& machine) { load_into_group(machine, family, form); });
   for (const Transfer& form : {Transfer{"b32", 4}, Transfer{"b64", 8}})
     table.add({
         {combine("ds_read2_ ds_load_2addr_", form.names), two_addresses(false, form, form.bytes)},

@@ -149,9 +149,7 @@ void add_system_rows(Table& table) {
       {"s_getpc_b64",
        [](Machine& machine) {
          if (machine.environment.is_inline_assembly()) return machine.refuse("it has no address");
-         U64 image(machine.CreatePtrToInt(machine.environment.image, machine.getInt64Ty()));
-         machine.write(machine.operand(0), machine.Insert(llvm::BinaryOperator::CreateAdd(
-                                               image.value, machine.getInt64(machine.address + 4))));
+         machine.write(machine.operand(0), machine.address_of(machine.address + 4));
        }},
   });
 }

@@ -19,9 +19,6 @@ llvm::Value* make_constant(Kind kind, double real);
 // float saturates.
 llvm::Value* convert(llvm::Value* value, Kind from, Kind to);
 
-// The number, or the zero of its sign if it is denormal.
-llvm::Value* without_denormal(llvm::Value* value);
-
 template <Kind K>
 struct Typed {
   static constexpr Kind kind = K;

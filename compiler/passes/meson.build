@@ -6,11 +6,10 @@ compiler_sources += files(
   'drop_hints.cpp',
   'expand_constants.cpp',
   'expand_copies.cpp',
+  'flush_denormals.cpp',
   'lower_addresses.cpp',
   'lower_arguments.cpp',
   'lower_lane_operations.cpp',
   'pipelines.cpp',
-  'polling.cpp',
   'recover_branches.cpp',
-  'schedule.cpp',
 )

@@ -3,6 +3,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include "compiler/kernel_ir.h"
 #include "core/error.h"
@@ -56,22 +57,21 @@ bool assume_arguments(KernelIr& kernel, const LaunchConstants& constants);
 // Removes what only speaks to the optimiser: lifetimes, assumptions and the like.
 void drop_optimizer_hints(llvm::Function& function);
 
-// For machine code: gives lanes their own branches back, and moves wait counts out of loops that only read.
-// Each returns whether there is more to optimise.
+// For machine code: gives lanes their own branches back. Returns whether there is more to optimise.
 bool recover_branches(llvm::Function& function);
-bool hoist_wait_counts(llvm::Function& function);
+
+// After fix_contraction(): makes arithmetic on floats take and give zero for a denormal, whatever the
+// processor's mode.
+void flush_float_denormals(llvm::Function& function);
+
+// The number, or the zero of its sign if it is denormal.
+llvm::Value* without_denormal(llvm::IRBuilderBase& builder, llvm::Value* value);
 
 // Turns by-value arguments, memcpy, memmove, memset and vectors of bits into loads and stores of whole bytes.
 void expand_copies(llvm::Function& function);
 
 // Leaves no switch, no irreducible loop and no unreachable block.
 void make_reducible(llvm::Module& module);
-
-// Makes each loop that may be waiting for another wave sleep between its iterations.
-void sleep_in_polling_loops(llvm::Function& function);
-
-// Whether the code interrupts the host, as it does after posting a host call.
-bool interrupts_host(llvm::Module& module);
 
 // Leaves vectors only in loads, stores, calls and casts, and joins neighbouring accesses into vector ones.
 void scalarize(llvm::Module& module);
@@ -138,6 +138,43 @@ inline llvm::Intrinsic::ID intrinsic_of(const llvm::Value& value) {
   return call ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic;
 }
 
+inline bool is_barrier(const llvm::Value& value) {
+  return intrinsic_of(value) == llvm::Intrinsic::amdgcn_s_barrier;
+}
+
+inline bool is_wave_barrier(const llvm::Value& value) {
+  return intrinsic_of(value) == llvm::Intrinsic::amdgcn_wave_barrier;
+}
+
+inline bool is_sleep(const llvm::Value& value) {
+  return intrinsic_of(value) == llvm::Intrinsic::amdgcn_s_sleep;
+}
+
+// Whether a lane that enters the block has nothing left to do.
+inline bool only_returns(const llvm::BasicBlock* block) {
+  auto is_idle = [](const llvm::Instruction& it) {
+    return llvm::isa<llvm::FenceInst>(it) || is_wave_barrier(it) || it.isTerminator();
+  };
+  auto returns = [](const llvm::BasicBlock* it) { return llvm::isa<llvm::ReturnInst>(it->getTerminator()); };
+  const llvm::BasicBlock* next = block->getSingleSuccessor();
+  return all_of(*block, is_idle) && (returns(block) || (next && returns(next) && only_returns(next)));
+}
+
+// The address of a load, a store or an atomic update. Null for any other instruction.
+inline llvm::Value* accessed_pointer(llvm::Instruction& access) {
+  return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(access)
+             ? access.getOperand(0)
+             : llvm::getLoadStorePointerOperand(&access);
+}
+
+// Of such an access.
+inline llvm::AtomicOrdering order_of(const llvm::Instruction& access) {
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&access)) return load->getOrdering();
+  if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&access)) return store->getOrdering();
+  if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&access)) return update->getOrdering();
+  return llvm::cast<llvm::AtomicCmpXchgInst>(access).getMergedOrdering();
+}
+
 // AMD's name for the scope of an atomic access or a fence. It is empty for the system's.
 inline llvm::StringRef scope_name(const llvm::Instruction& atomic) {
   return atomic.getContext()
@@ -145,13 +182,23 @@ inline llvm::StringRef scope_name(const llvm::Instruction& atomic) {
       .value_or("");
 }
 
-inline bool is_within_group(const llvm::Instruction& atomic) {
+inline bool is_within_wave(const llvm::Instruction& atomic) {
   llvm::StringRef name = scope_name(atomic);
-  return name.starts_with("workgroup") || name.starts_with("wavefront") || name.starts_with("singlethread");
+  return name.starts_with("wavefront") || name.starts_with("singlethread");
+}
+
+inline bool is_within_group(const llvm::Instruction& atomic) {
+  return is_within_wave(atomic) || scope_name(atomic).starts_with("workgroup");
 }
 
 inline bool any_instruction(llvm::Module& module, llvm::function_ref<bool(llvm::Instruction&)> test) {
   return any_of(module, [&](llvm::Function& function) { return any_of(instructions(function), test); });
+}
+
+// Whether the code interrupts the host, as it does after posting a host call.
+inline bool interrupts_host(llvm::Module& module) {
+  return any_instruction(
+      module, [](llvm::Instruction& it) { return intrinsic_of(it) == llvm::Intrinsic::amdgcn_s_sendmsg; });
 }
 
 // The function of the module that this calls, if it does.

@@ -33,14 +33,6 @@ struct Vote {
   bool if_any;  // the test's result when it does
 };
 
-bool only_returns(const BasicBlock* block) {
-  if (!all_of(*block, [](const Instruction& it) { return isa<FenceInst>(it) || it.isTerminator(); }))
-    return false;
-  const BasicBlock* next = block->getSingleSuccessor();
-  return isa<ReturnInst>(block->getTerminator()) ||
-         (next && isa<ReturnInst>(next->getTerminator()) && only_returns(next));
-}
-
 // Follows a lane that goes along against its wish, until it is where the other side leads. What it holds is
 // a constant, a value as it was at the branch, or null if it may be anything.
 class Bystander {
@@ -124,7 +116,7 @@ class Bystander {
     auto* call = dyn_cast<CallInst>(&instruction);
     if (intrinsic_of(instruction) == Intrinsic::amdgcn_ballot)
       return now(call->getArgOperand(0)) == ConstantInt::getFalse(call->getContext());
-    return isa<FenceInst>(instruction) ||
+    return isa<FenceInst>(instruction) || is_wave_barrier(instruction) ||
            (!instruction.mayHaveSideEffects() && !(call && call->isConvergent()));
   }
 

@@ -98,7 +98,8 @@ struct Variant {
   uint8_t row_unit;   // a power of two that divides each group's width
   uint8_t size_unit;  // and one that divides its number of work-items
   bool single_row : 1;
-  uint8_t padded_lanes : 7 = 0;  // if rows are of an awkward width: a wave of this size that they mostly fill
+  bool arguments_apart : 1 = false;  // see LaunchFacts
+  uint8_t padded_lanes : 6 = 0;  // if rows are of an awkward width: a wave of this size that they mostly fill
   Size size = Size::any;
 
   uint32_t encode() const { return std::bit_cast<uint32_t>(*this); }

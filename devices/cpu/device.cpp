@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/arguments.h"
 #include "core/launch.h"
 #include "core/target.h"
 #include "core/traced_queue.h"
@@ -56,7 +57,7 @@ class CpuDevice final : public Device {
     return std::max(256 / info_.compute_units, 1U);
   }
 
-  uint32_t variant_for(const Kernel& kernel, const Geometry& geometry, Bytes /*kernarg*/) const override {
+  uint32_t variant_for(const Kernel& kernel, const Geometry& geometry, Bytes kernarg) const override {
     const uint32_t wave_size = kernel.info().wave_size;
     // A partial group's extent is a multiple of whatever divides both the grid and the group.
     auto extent_unit = [&](int d) { return std::gcd(geometry.grid[d], geometry.group[d]); };
@@ -70,6 +71,7 @@ class CpuDevice final : public Device {
     return Variant{.row_unit = lane_unit(extent_unit(0)),
                    .size_unit = lane_unit(extent_unit(0) * extent_unit(1) * extent_unit(2)),
                    .single_row = single_row,
+                   .arguments_apart = has_arguments_apart(kernel, kernarg),
                    .padded_lanes = has_awkward_rows ? padded_lanes(geometry.group[0]) : uint8_t{0},
                    .size = size}
         .encode();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/packet.h"
+#include "devices/cuda/relay_abi.h"
 
 namespace tercel::cuda {
 
@@ -16,6 +17,7 @@ struct alignas(128) LaunchHeader {
   std::byte* image;
   uint64_t* trap_record;       // in host memory; a work-item that traps sets it
   uint64_t serial;             // no other launch has the same, and none has 0
+  relay::Desk* desk;           // if the kernel updates global memory atomically
   Dim3<uint32_t> first_group;  // a grid that CUDA cannot express takes several launches
 };
 
@@ -26,7 +28,8 @@ struct Variant {
   uint32_t regular : 1;            // the grid is whole groups, and both are within CUDA's limits
   uint32_t single_row : 1;
   uint32_t full_waves : 1;
-  uint32_t unused : 13 = 0;
+  uint32_t arguments_apart : 1 = 0;  // see LaunchFacts
+  uint32_t unused : 12 = 0;
 
   uint32_t encode() const { return std::bit_cast<uint32_t>(*this); }
   static Variant decode(uint32_t number) { return std::bit_cast<Variant>(number); }
@@ -51,11 +54,13 @@ struct KernelCode {
   ThreadLayout layout;
   uint32_t extra_group_bytes = 0;  // besides those that the packet asks for
   bool may_trap = false;
+  bool polls = false;
+  bool uses_relay = false;
   bool recurses = false;
   bool posts_host_calls = false;
 
   void serialize(auto& archive) {
-    archive(ptx, entry, layout, extra_group_bytes, may_trap, recurses, posts_host_calls);
+    archive(ptx, entry, layout, extra_group_bytes, may_trap, polls, uses_relay, recurses, posts_host_calls);
   }
 };
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/arguments.h"
+#include "core/kernel_descriptor.h"
 #include "core/launch.h"
 #include "core/serialize.h"
+#include "devices/cuda/waiters.h"
 
 namespace tercel::cuda {
 namespace {
@@ -20,12 +23,13 @@ constexpr uint64_t small_group = 256;
 // resident.
 constexpr size_t recursion_bytes = 8 << 10;
 
-uint32_t pointer_alignment(const KernelInfo& kernel, Bytes kernarg) {
-  uint32_t low_bits = 0;
-  for (const ArgumentInfo& argument : kernel.arguments)
-    if (argument.kind == "global_buffer" && argument.offset < kernarg.size())
-      low_bits |= std::to_integer<uint32_t>(kernarg[argument.offset]);
-  return low_bits % 16 == 0 ? 16 : low_bits % 4 == 0 ? 4 : 1;
+// Most kernels that may wait, such as those with an assert, end soon. A spare context is slow to make.
+constexpr std::chrono::milliseconds patience_for_waiters{100};
+
+// Machine code may use all of the last block of group memory that it is given. Accesses that miss go to the
+// first.
+uint32_t in_whole_blocks(uint32_t group_bytes) {
+  return align_up(std::max(group_bytes, 1U), group_memory_block_bytes);
 }
 
 }  // namespace
@@ -37,60 +41,109 @@ Variant choose_variant(const Kernel& kernel, const Geometry& geometry, Bytes ker
     regular &=
         geometry.grid[d] % geometry.group[d] == 0 && geometry.grid[d] / geometry.group[d] <= max_grid[d];
   return {.max_items = static_cast<uint32_t>(std::bit_ceil(std::max(x * y * z, small_group))),
-          // Bitcode states the alignment of each access.
-          .pointer_alignment = kernel.program().info().lifted ? pointer_alignment(kernel.info(), kernarg) : 1,
+          .pointer_alignment = pointer_alignment(kernel, kernarg),
           .regular = regular,
           .single_row = y == 1 && z == 1,
-          .full_waves = regular && x * y * z % kernel.info().wave_size == 0};
+          .full_waves = regular && x * y * z % kernel.info().wave_size == 0,
+          .arguments_apart = has_arguments_apart(kernel, kernarg)};
 }
 
-// The driver keeps what it compiles in a cache of its own.
-Result<Ref<DeviceCode>> Code::load(Gpu& gpu, Bytes generated) {
-  auto code = from_bytes<KernelCode>(generated);
+Result<Ref<DeviceCode>> Code::load(Gpu& gpu, Relay& relay, Bytes generated) {
+  auto code = std::make_shared<Code>(gpu, relay, from_bytes<KernelCode>(generated));
   Gpu::Scope scope = TRY(gpu.enter());
+  TRY(code->make_resident({}));
+  return code;
+}
+
+// Into the current context. The driver keeps what it compiles in a cache of its own.
+Result<CUfunction> Code::load_here(CUmodule& module) const {
   std::array<char, 1024> log{};
   constexpr JitOption options[] = {JitOption::error_log, JitOption::error_log_bytes};
   void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  CUmodule module = nullptr;
-  if (Status loaded = driver().load_module(&module, std::exchange(code.ptx, {}).c_str(), std::size(options),
-                                           options, values);
+  if (Status loaded = driver().load_module(&module, code_.ptx.c_str(), std::size(options), options, values);
       !loaded) {
-    if (loaded.error().kind == Errc::kernel_fault) return Failure(gpu.first_fault(loaded.error()));
-    return fail(loaded.error().kind, "cannot load {}: {}. {}", demangled(code.entry), loaded.error().message,
+    if (loaded.error().kind == Errc::kernel_fault) return Failure(gpu_.first_fault(loaded.error()));
+    return fail(loaded.error().kind, "cannot load {}: {}. {}", demangled(code_.entry), loaded.error().message,
                 log.data());
   }
-  auto loaded = std::make_shared<Code>(gpu, module, std::move(code));
-  TRY(loaded->prepare());
-  return loaded;
-}
-
-Status Code::prepare() {
-  TRY(driver().get_function(&function_, module_, code_.entry.c_str()));
+  CUfunction function = nullptr;
+  TRY(driver().get_function(&function, module, code_.entry.c_str()));
   int shared_bytes = 0, frame_bytes = 0;
   TRY(driver().device_attribute(&shared_bytes, Attribute::shared_bytes_per_block, gpu_.device));
-  TRY(driver().set_function_attribute(function_, FunctionAttribute::max_dynamic_shared_bytes, shared_bytes));
-  if (!code_.recurses) return {};
+  TRY(driver().set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes, shared_bytes));
 
+  // The driver also waits for all work to make the stacks larger, so that is not left to the launch.
+  TRY(driver().function_attribute(&frame_bytes, FunctionAttribute::local_bytes, function));
+  const size_t needed = frame_bytes + (code_.recurses ? recursion_bytes * code_.layout.lanes : 0);
   static std::mutex mutex;
   std::lock_guard lock(mutex);
   size_t stack_bytes = 0;
   TRY(driver().get_limit(&stack_bytes, Limit::stack_bytes));
-  TRY(driver().function_attribute(&frame_bytes, FunctionAttribute::local_bytes, function_));
-  size_t needed = frame_bytes + recursion_bytes * code_.layout.lanes;
-  return needed > stack_bytes ? driver().set_limit(Limit::stack_bytes, needed) : Status();
+  if (needed > stack_bytes) TRY(driver().set_limit(Limit::stack_bytes, needed));
+  return function;
+}
+
+// It is no failure if kernels that may wait are still in flight.
+Status Code::make_resident(std::chrono::milliseconds patience) {
+  if (is_resident()) return {};
+  Status outcome;
+  waiters().run_without(patience, [&] {
+    std::lock_guard lock(mutex_);
+    if (is_resident()) return;
+    if (module_) driver().unload_module.raw(std::exchange(module_, nullptr));
+    if (const Result<CUfunction> function = load_here(module_))
+      resident_ = *function;
+    else
+      outcome = Failure(function.error());
+  });
+  return outcome;
+}
+
+Status Code::use_aside(const std::function<Status(CUfunction)>& use) {
+  has_run_aside_ = true;
+  return gpu_.in_spare_context([&] {
+    CUmodule module = nullptr;
+    const Result<CUfunction> function = load_here(module);
+    Status outcome = function ? use(*function) : Failure(function.error());
+    if (outcome) outcome = driver().synchronize_context();
+    if (module) driver().unload_module.raw(module);
+    return outcome;
+  });
 }
 
 Code::~Code() {
-  gpu_.release_later(0, [module = module_] { driver().unload_module.raw(module); });
+  if (module_) gpu_.release_later(0, [module = module_] { driver().unload_module.raw(module); });
 }
 
-Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_record) const {
+void Code::Holds::release() {
+  if (relay_launches) relay->end_launches(std::exchange(relay_launches, 0));
+  if (waiters) cuda::waiters().remove(std::exchange(waiters, 0));
+}
+
+Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_record, Holds& holds) {
   static std::atomic<uint64_t> launches = 0;
-  const DispatchPacket& packet = dispatch.packet;
-  LaunchHeader header{.packet = packet,
+  LaunchHeader header{.packet = dispatch.packet,
                       .image = dispatch.kernel->program().image(),
                       .trap_record = reinterpret_cast<uint64_t*>(trap_record),
                       .serial = ++launches};
+  if (code_.uses_relay) {
+    header.desk = TRY(relay_.begin_launch());
+    holds.relay = &relay_;
+    ++holds.relay_launches;
+  }
+  TRY(make_resident(has_run_aside_ ? std::chrono::milliseconds() : patience_for_waiters));
+  if (!is_resident())
+    return use_aside([&](CUfunction function) { return issue(function, dispatch, header, nullptr); });
+  if (code_.polls) {
+    waiters().add();
+    ++holds.waiters;
+  }
+  return issue(resident_, dispatch, header, stream);
+}
+
+Status Code::issue(CUfunction function, const Dispatch& dispatch, LaunchHeader header,
+                   CUstream stream) const {
+  const DispatchPacket& packet = dispatch.packet;
   // The driver has refused any kernel whose parameter is larger.
   std::array<std::byte, max_parameter_bytes> parameter;
   std::ranges::copy(dispatch.kernarg, parameter.begin() + sizeof header);
@@ -98,8 +151,8 @@ Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_rec
 
   Dim3<uint32_t> block{packet.group[0], packet.group[1], packet.group[2]};
   if (!code_.layout.same_shape) block = {code_.layout.threads_for(block[0] * block[1] * block[2]), 1, 1};
-  uint32_t shared_bytes =
-      std::max(packet.group_bytes, dispatch.kernel->info().group_bytes) + code_.extra_group_bytes;
+  uint32_t shared_bytes = in_whole_blocks(std::max(packet.group_bytes, dispatch.kernel->info().group_bytes)) +
+                          code_.extra_group_bytes;
   const Dim3<uint64_t> groups = packet.groups();
 
   auto launch_from = [&](Dim3<uint64_t> first) {
@@ -107,7 +160,7 @@ Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_rec
     std::memcpy(address, &header, sizeof header);
     auto count = [&](int d) { return std::min(groups[d] - first[d], max_grid[d]); };
     auto call = [&](const auto& launch, auto... more) {
-      return launch(function_, count(0), count(1), count(2), block[0], block[1], block[2], shared_bytes,
+      return launch(function, count(0), count(1), count(2), block[0], block[1], block[2], shared_bytes,
                     stream, &address, more...);
     };
     return dispatch.cooperative ? call(driver().launch_cooperative) : call(driver().launch, nullptr);
@@ -118,11 +171,15 @@ Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_rec
   return {};
 }
 
-Result<uint32_t> Code::resident_groups(uint32_t group_size, uint32_t group_bytes) const {
+Result<uint32_t> Code::resident_groups(uint32_t group_size, uint32_t group_bytes) {
   Gpu::Scope scope = TRY(gpu_.enter());
   int count = 0;
-  TRY(driver().resident_blocks(&count, function_, code_.layout.threads_for(group_size),
-                               group_bytes + code_.extra_group_bytes));
+  auto ask = [&](CUfunction function) {
+    return driver().resident_blocks(&count, function, code_.layout.threads_for(group_size),
+                                    in_whole_blocks(group_bytes) + code_.extra_group_bytes);
+  };
+  TRY(make_resident(has_run_aside_ ? std::chrono::milliseconds() : patience_for_waiters));
+  TRY(is_resident() ? ask(resident_) : use_aside(ask));
   return count;
 }
 

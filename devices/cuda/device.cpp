@@ -83,7 +83,7 @@ class CudaDevice final : public Device {
     return choose_variant(kernel, geometry, kernarg).encode();
   }
 
-  Result<Ref<DeviceCode>> load_code(Bytes generated) override { return Code::load(gpu_, generated); }
+  Result<Ref<DeviceCode>> load_code(Bytes generated) override { return Code::load(gpu_, relay_, generated); }
 
  private:
   const DeviceInfo info_;
@@ -91,6 +91,7 @@ class CudaDevice final : public Device {
   Heap heap_;
   GpuPager pager_{*this, gpu_};
   Timer timer_;
+  Relay relay_{gpu_};
 };
 
 }  // namespace

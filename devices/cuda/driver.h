@@ -118,6 +118,8 @@ struct Driver : DriverLibrary {
   Call<size_t*, int> device_memory = find("cuDeviceTotalMem_v2");
 
   Call<CUcontext*, int> retain_context = find("cuDevicePrimaryCtxRetain");
+  Call<CUcontext*, unsigned, int> create_context = find("cuCtxCreate_v2");
+  Call<> synchronize_context = find("cuCtxSynchronize");
   Call<CUcontext*> current_context = find("cuCtxGetCurrent");
   Call<CUcontext> set_context = find("cuCtxSetCurrent");
   Call<CUcontext> push_context = find("cuCtxPushCurrent_v2");

@@ -6,7 +6,6 @@
 
 #include "core/hostcall_buffer.h"
 #include "core/program.h"
-#include "devices/cuda/code.h"
 #include "devices/cuda/transfer.h"
 
 namespace tercel::cuda {
@@ -26,8 +25,8 @@ bool Flight::can_fly(const Batch& batch) {
   };
   return std::ranges::all_of(batch, [&](const Command& command) {
     return std::visit(
-        Overloaded{waits_on_gpu, [](const Dispatch&) { return true; }, [](const HostCall&) { return false; },
-                   [](const WaitValue&) { return false; },
+        Overloaded{waits_on_gpu, [](const Dispatch& it) { return Code::of(it).is_resident(); },
+                   [](const HostCall&) { return false; }, [](const WaitValue&) { return false; },
                    [](const auto& transfer) { return is_asynchronous(transfer); }},
         command);
   });
@@ -39,14 +38,14 @@ void Flight::for_each_launch(auto action) const {
 }
 
 Status Flight::issue(const Dispatch& dispatch) {
-  const Code& code = Code::of(dispatch);
+  Code& code = Code::of(dispatch);
   if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
   if (code.may_trap()) {
     may_fail_ = true;
     trap_records_.emplace_back(dispatch.kernel.get(), TRY(gpu_.take_mailbox()));
   }
-  Status launched =
-      code.launch(dispatch, stream_.handle, code.may_trap() ? trap_records_.back().second.get() : nullptr);
+  Status launched = code.launch(dispatch, stream_.handle,
+                                code.may_trap() ? trap_records_.back().second.get() : nullptr, holds_);
   if (launched || launched.error().kind == Errc::kernel_fault) return launched;
   return fail(launched.error().kind, "cannot launch {}: {}", dispatch.kernel->display_name(),
               launched.error().message);
@@ -146,6 +145,7 @@ void Flight::land() {
   for_each_launch([&](const Dispatch& dispatch) { dispatch.finish(!result); });
   std::optional<Event::Times> taken = times();
   trap_records_.clear();
+  holds_.release();
   begun_ = 0;
   gpu_.end_work();
   batch_.clear();

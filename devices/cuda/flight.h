@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/command.h"
+#include "devices/cuda/code.h"
 #include "devices/cuda/timer.h"
 
 namespace tercel::cuda {
@@ -57,6 +58,7 @@ class Flight : public Tracker {
   Status status_;
   size_t begun_ = 0;  // commands
   std::vector<std::pair<const Kernel*, Pool<Mailbox>::Loan>> trap_records_;
+  Code::Holds holds_;
   bool may_fail_ = false;
   Timer::Stamp start_, end_;
 };

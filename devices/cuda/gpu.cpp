@@ -57,6 +57,18 @@ Result<Gpu::Scope> Gpu::enter() {
   return Scope(context);
 }
 
+Status Gpu::in_spare_context(const std::function<Status()>& work) {
+  auto spare = TRY(spare_contexts_.take([&]() -> Result<CUcontext> {
+    CUcontext context = nullptr;
+    TRY(driver().create_context(&context, 0, device));
+    TRY(driver().pop_context(&context));
+    return context;
+  }));
+  TRY(driver().push_context(spare.get()));
+  const Scope scope(spare.get());
+  return work();
+}
+
 Result<Pool<Mailbox>::Loan> Gpu::take_mailbox() {
   auto mailbox = TRY(mailboxes_.take([&]() -> Result<Mailbox*> {
     constexpr size_t count = 1024;

@@ -66,6 +66,10 @@ class Gpu : Pinned {
   // Makes the context the thread's own until the scope ends. The first call creates it, which is slow.
   Result<Scope> enter();
 
+  // Runs `work` in a context that has no other work, and that reaches the same memory. The GPU takes turns
+  // between it and the usual one.
+  Status in_spare_context(const std::function<Status()>& work);
+
   // Within a scope.
   Result<Pool<Mailbox>::Loan> take_mailbox();
   Result<Pool<Stream>::Loan> take_stream();
@@ -91,6 +95,7 @@ class Gpu : Pinned {
   Result<CUcontext> context_;
   Pool<Mailbox> mailboxes_;
   Pool<Stream> streams_;
+  Pool<OpaqueContext> spare_contexts_;
   std::atomic<size_t> busy_ = 0;
 
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 #include "devices/cuda/heap.h"
 
 #include "core/mapping.h"
+#include "devices/cuda/relay.h"
 
 namespace tercel::cuda {
 namespace {
@@ -20,7 +21,11 @@ Result<std::byte*> allocate_pinned(size_t size) {
 }
 
 Result<std::byte*> Heap::allocate_once(MemoryKind kind, size_t size) {
-  if (kind == MemoryKind::host) return allocate_pinned(size);
+  if (kind == MemoryKind::host) {
+    std::byte* base = TRY(allocate_pinned(size));
+    note_pinned(base, size);
+    return base;
+  }
   size_t alignment = size >= page_bytes && size < own_pages_bytes ? page_bytes : 1;
   std::byte* block = nullptr;
   TRY(kind == MemoryKind::managed ? driver().allocate_managed(&block, size + alignment - 1, attach_global)
@@ -45,6 +50,7 @@ Result<std::byte*> Heap::allocate(MemoryKind kind, size_t size) {
 Status Heap::pin(std::byte* base, size_t size) {
   Gpu::Scope scope = TRY(gpu_.enter());
   Status pinned = driver().register_host(base, size, register_portable_and_mapped);
+  if (pinned) note_pinned(base, size);
   if (pinned || pinned.error().kind == Errc::out_of_memory) return pinned;
   // The driver must be told of a read-only mapping, and has no one error that says so.
   if (driver().register_host(base, size, register_portable_and_mapped | register_read_only)) return {};
@@ -52,6 +58,7 @@ Status Heap::pin(std::byte* base, size_t size) {
 }
 
 void Heap::release(MemoryKind kind, std::byte* base, size_t size) {
+  if (kind == MemoryKind::registered || kind == MemoryKind::host) forget_pinned(base);
   if (kind == MemoryKind::registered) {
     // The program may unmap it, or register it again, as soon as this returns.
     if (Result<Gpu::Scope> scope = gpu_.enter()) driver().unregister_host.raw(base);

@@ -7,13 +7,16 @@ device_sources += files(
   'heap.cpp',
   'pager.cpp',
   'queue.cpp',
+  'relay.cpp',
   'timer.cpp',
   'transfer.cpp',
+  'waiters.cpp',
 )
 
 codegen_sources += files(
   'codegen/alignment.cpp',
   'codegen/arithmetic.cpp',
+  'codegen/atomics.cpp',
   'codegen/generate.cpp',
   'codegen/items.cpp',
   'codegen/launch_loads.cpp',

@@ -1,6 +1,6 @@
 // A batch goes straight to the stream, from the caller's thread, unless it needs the host: for a host call,
-// for pageable memory, or to wait for something that is not on a GPU. Such a batch, and all behind it, are a
-// backlog.
+// for pageable memory, for code that is not resident, or to wait for something that is not on a GPU. Such a
+// batch, and all behind it, are a backlog.
 
 #include "devices/cuda/queue.h"
 

@@ -15,10 +15,11 @@ machine_code_cases += test_arch.startswith('gfx11') ? '~[malloc]' : ''
 hip_builds = {
   'kernels': {
     'arch': test_arch, 'wave': test_wave, 'optimization': '-O3',
-    'files': ['arithmetic', 'assembly', 'call', 'control_flow', 'grid', 'group', 'memory', 'order', 'wave'],
+    'files': ['arithmetic', 'assembly', 'call', 'control_flow', 'flushed', 'grid', 'group', 'host', 'lockstep',
+      'memory', 'order', 'roads', 'wave'],
   },
   'kernels-unoptimised': {'arch': test_arch, 'wave': test_wave, 'optimization': '-O0', 'files': ['call']},
-  'kernels-wave64': {'arch': 'gfx90a', 'wave': 64, 'optimization': '-O3', 'files': ['group', 'wave']},
+  'kernels-wave64': {'arch': 'gfx90a', 'wave': 64, 'optimization': '-O3', 'files': ['group', 'lockstep', 'wave']},
 }
 
 kernel_programs = {}
@@ -36,6 +37,7 @@ foreach name, build : hip_builds
     objects += custom_target(input: file + '_test.hip', output: '@0@-@1@.o'.format(name, file),
       command: [compile, '-c', '-fPIC', build['optimization'], '-Xarch_host', '-O0',
         '-DWAVE_SIZE=@0@'.format(build['wave']),
+        file == 'flushed' ? ['-fgpu-flush-denormals-to-zero'] : [],
         file == 'group' ? ['-DPARTIAL_GROUPS_MODULE="@0@"'.format(module.full_path())] : []],
       depend_files: 'support.h', depends: [libaudit, hip_compiler_needs])
   endforeach

@@ -315,6 +315,7 @@ TEST_CASE("what has no known meaning in its place is refused, not guessed") {
       {"v_div_scale_f32 v1, {vcc}, v2, v2, v3", "v_div_scale_f32"},
       {"v_div_fmas_f32 v1, v2, v2, v3", "v_div_fmas_f32"},
       {"s_setreg_b32 hwreg(1, 0, 2), s4", "not a constant"},
+      {"s_cmp_eq_u32 s4, 0; s_cbranch_scc1 1f; s_setpc_b64 s[4:5]; 1:", "target is not known"},
       {"s_setreg_imm32_b32 hwreg(1, 2, 2), 1; v_mul_f64 v[2:3], v[2:3], v[2:3]", "v_mul_f64"},
   }));
   Target target;
@@ -324,16 +325,19 @@ TEST_CASE("what has no known meaning in its place is refused, not guessed") {
   CHECK_THAT(messages_of([&] { CHECK(module.run(kernels[0]) != hipSuccess); }), Catch::Contains(reason));
 }
 
-TEST_CASE("inline assembly that reaches outside its statement is refused") {
-  auto [code, reason] = GENERATE(table<string, string>({
-      {"v_mov_b32 %0, v9", "a register that it has not written"},
-      {"s_mov_b32 exec_lo, -1", "cannot change EXEC"},
+TEST_CASE("inline assembly that reaches outside its statement runs as machine code") {
+  auto [code, expected] = GENERATE(table<string, string>({
+      {"v_mov_b32 %0, v9", "v1@0=7"},
+      {"v_mov_b32 %0, 7\\ns_mov_b32 exec_lo, 1\\nv_mov_b32 %0, 8", "v1@0=8"},
   }));
   Target target;
-  string source = fmt::format(
-      R"(kernel void inlined(global int* a, global int* b) {{ __asm volatile("{}" : "=v"(*a)); }})", code);
+  string source = fmt::format(R"(kernel void inlined(global int* a, global int* b) {{
+      __asm volatile("v_mov_b32 v9, 7" ::: "v9");
+      __asm volatile("{}" : "=v"(b[__builtin_amdgcn_workitem_id_x()]));
+    }})",
+                              code);
   Module module(compile("inlined", ".cl", source, target, {"-nogpulib", "-Xclang", "-fembed-bitcode=all"}),
                 target);
-  CHECK_THAT(messages_of([&] { CHECK(module.run({.name = "inlined", .data = {0}}) != hipSuccess); }),
-             Catch::Contains(reason));
+  CHECK(module.run({.name = "inlined", .checks = {{code, {expected, target.wave}, 0}}, .results = 1}) ==
+        hipSuccess);
 }

@@ -88,8 +88,10 @@ class Instrumenter : IRBuilder<> {
     const uint32_t cells = access.bytes / plan_.cell_bytes;
     Value* suspicious = getTrue();
     if (cells <= max_cells_in_line) {
-      Value* wave = CreateMul(query(first_item_function, getInt32Ty()),
-                              getInt32(stamp::wave_unit / stamp::items_per_wave));
+      // Convergent, so that the kernel keeps its own waves.
+      Value* first_item = query(first_item_function, getInt32Ty());
+      module_.getFunction(first_item_function)->setConvergent();
+      Value* wave = CreateMul(first_item, getInt32(stamp::wave_unit / stamp::items_per_wave));
       Value* mine = CreateOr(CreateOr(load(getInt32Ty(), state(), offsetof(CheckState, epoch)), wave),
                              std::min<uint64_t>(plan_.sites.size(), stamp::unknown_site));
       Value* first = CreateIntToPtr(CreateMul(offset, getInt32(4 / plan_.cell_bytes)), getPtrTy(local_as));

@@ -1,4 +1,3 @@
-#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <numeric>
@@ -72,22 +71,21 @@ bool gains_by_padding(KernelIr& kernel, unsigned lanes, const Groups& groups, Si
 
 unsigned register_count(Simd simd) { return simd.has_mask_registers ? 32 : 16; }
 
-// `lanes`, or fewer if the kernel gains by narrower waves and cannot tell.
-unsigned narrow(unsigned lanes, KernelIr& kernel, const Survey& survey, Cooperation cooperation,
+// `lanes`, or fewer if the kernel gains by narrower waves.
+unsigned narrow(unsigned lanes, KernelIr& kernel, const Survey& survey, const Promise& promise,
                 const Groups& groups, Simd simd) {
-  if (cooperation.sees_waves && (cooperation.counts_lanes || cooperation.polls || kernel.whole_waves))
-    return lanes;
   if (groups.size() == 1) return 1;
   if (groups.variant.size == Variant::Size::small) lanes = std::min(lanes, small_group_size);
+  if (promise.narrowest() > 1) return lanes;
   const unsigned pressure = survey.register_pressure();
-  if (!cooperation.sees_waves) {
+  if (promise.may_regroup()) {
     if (survey.prefers_scalar()) return 1;
     if (any_instruction(*kernel.module, moves_long_vector) || pressure > register_count(simd) ||
         survey.mostly_walks())
       return simd.lanes;
     return lanes;
   }
-  if (!groups.size() || !survey.meets_only_at_barriers()) return lanes;
+  if (!groups.size()) return lanes;
   // Narrower waves cost more switches at each barrier, and each needs a stack.
   while (lanes > simd.lanes && pressure * lanes / simd.lanes > register_count(simd) &&
          groups.size() <= (stack_count - 1) * (lanes / 2))
@@ -95,17 +93,11 @@ unsigned narrow(unsigned lanes, KernelIr& kernel, const Survey& survey, Cooperat
   return lanes;
 }
 
-// Lanes that are in step stay so in a wider wave. Only a barrier that part of it reaches could show the
-// width.
-bool suits_four_registers(KernelIr& kernel, const Survey& survey, Cooperation cooperation,
-                          const Groups& groups, Simd simd) {
+bool suits_four_registers(KernelIr& kernel, const Survey& survey, const Groups& groups, Simd simd) {
   const LaneLayout wide = layout_of(4 * simd.lanes, groups, simd);
-  if (!wide.full || wide.irregular || wide.rows() > max_rows / 2 || cooperation.counts_lanes ||
-      cooperation.polls || kernel.module->getInstructionCount() > max_widened_size ||
-      2 * survey.register_pressure() > register_count(simd) || survey.divides_indices())
-    return false;
-  return !cooperation.has_barrier ||
-         Survey(*kernel.kernel, wide).whole_waves_reach_barriers(/*trusts_source=*/false);
+  return wide.full && !wide.irregular && wide.rows() <= max_rows / 2 &&
+         kernel.module->getInstructionCount() <= max_widened_size &&
+         2 * survey.register_pressure() <= register_count(simd) && !survey.divides_indices();
 }
 
 void unroll(Function& function, ArrayRef<std::pair<Loop*, unsigned>> loops) {
@@ -123,50 +115,27 @@ void unroll(Function& function, ArrayRef<std::pair<Loop*, unsigned>> loops) {
 
 }  // namespace
 
-Cooperation find_cooperation(Module& module) {
-  Cooperation found;
-  for (Function& function : module)
-    for (Instruction& instruction : instructions(function)) {
-      Intrinsic::ID id = intrinsic_of(instruction);
-      found.has_barrier |= id == Intrinsic::amdgcn_s_barrier;
-      found.polls |= id == Intrinsic::amdgcn_s_sleep;
-      found.counts_lanes |= calls(instruction, lane_id_function) || calls(instruction, first_item_function) ||
-                            (id != Intrinsic::not_intrinsic && id != Intrinsic::amdgcn_s_barrier &&
-                             cast<CallInst>(instruction).isConvergent());
-      found.shares_memory |= any_of(instruction.operand_values(), [](Value* operand) {
-        return operand->getType()->isPointerTy() && operand->getType()->getPointerAddressSpace() == local_as;
-      });
-    }
-  for (GlobalVariable& variable : module.globals()) {
-    variable.removeDeadConstantUsers();
-    found.shares_memory |= variable.getAddressSpace() == local_as && !variable.use_empty();
-  }
-  found.sees_waves = found.shares_memory || found.counts_lanes || found.has_barrier || found.polls;
-  return found;
-}
-
-LaneLayout choose_layout(KernelIr& kernel, Cooperation cooperation, Variant variant, Dim3<uint16_t> group,
+LaneLayout choose_layout(KernelIr& kernel, const Promise& promise, Variant variant, Dim3<uint16_t> group,
                          Simd simd) {
   Groups groups{variant, group};
   // Two registers for each value hide latency and halve the scalar work, if they do not spill.
-  unsigned usual = cooperation.sees_waves ? kernel.info.wave_size : 2 * simd.lanes;
-  const bool swaps_axes = !cooperation.sees_waves && try_swapping_axes(kernel, usual, groups, simd);
-  groups.pads_rows = !cooperation.sees_waves && !swaps_axes && gains_by_padding(kernel, usual, groups, simd);
+  unsigned usual = promise.may_regroup() ? 2 * simd.lanes : kernel.info.wave_size;
+  const bool swaps_axes = promise.may_regroup() && try_swapping_axes(kernel, usual, groups, simd);
+  groups.pads_rows = promise.may_regroup() && !swaps_axes && gains_by_padding(kernel, usual, groups, simd);
   if (groups.pads_rows) usual = std::min<unsigned>(usual, variant.padded_lanes);
   const Survey survey(*kernel.kernel, layout_of(usual, groups, simd));
-  unsigned lanes = narrow(usual, kernel, survey, cooperation, groups, simd);
-  if (lanes == usual && usual < 4 * simd.lanes &&
-      suits_four_registers(kernel, survey, cooperation, groups, simd))
+  unsigned lanes = std::max(narrow(usual, kernel, survey, promise, groups, simd), promise.narrowest());
+  if (lanes == usual && usual < 4 * simd.lanes && promise.may_widen() &&
+      suits_four_registers(kernel, survey, groups, simd))
     lanes = 4 * simd.lanes;
   LaneLayout layout = layout_of(lanes, groups, simd);
   layout.swaps_axes = swaps_axes;
-  layout.sweeps =
-      !cooperation.shares_memory && !cooperation.has_barrier && !cooperation.polls && survey.streams();
-  layout.speculates =
-      lanes > 1 && !cooperation.has_barrier && !cooperation.polls && survey.gains_by_speculating();
+  const bool runs_through = promise.may_reorder() && !promise.has_barrier;
+  layout.sweeps = runs_through && !promise.has_group_memory && survey.streams();
+  layout.speculates = lanes > 1 && runs_through && survey.gains_by_speculating();
   if (lanes == 1) return layout;
   const auto walks = survey.loops_to_unroll();
-  if (!cooperation.polls && !layout.pads_rows)
+  if (promise.may_reorder() && !layout.pads_rows)
     for (const StrideLoop& loop : survey.stride_loops()) {
       take_turns(loop);
       layout.takes_turns = true;

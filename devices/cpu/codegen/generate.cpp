@@ -6,6 +6,7 @@
 #include "compiler/lifter/snapshot.h"
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
+#include "compiler/wave/polling.h"
 #include "core/serialize.h"
 #include "devices/cpu/codegen/machine.h"
 #include "devices/cpu/codegen/prepare.h"
@@ -27,6 +28,19 @@ void flush_denormals(Function& entry) {
   builder.CreateIntrinsic(Intrinsic::x86_sse_ldmxcsr, {modes});
 }
 
+bool computes_with_doubles(Instruction& instruction) {
+  auto is_double = [](const Value* it) { return it->getType()->getScalarType()->isDoubleTy(); };
+  return !isa<LoadInst, StoreInst>(instruction) &&
+         (is_double(&instruction) || any_of(instruction.operand_values(), is_double));
+}
+
+LaunchFacts facts_of(Variant variant, const LaunchConstants& constants) {
+  const auto& [x, y, z] = constants.group;
+  return {.single_row = variant.single_row,
+          .arguments_apart = variant.arguments_apart,
+          .max_items = variant.size == Variant::Size::small ? small_group_size : uint32_t{x} * y * z};
+}
+
 }  // namespace
 
 Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
@@ -36,8 +50,9 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   LaunchConstants constants = request.constants;
   if (variant.size == Variant::Size::one || variant.size == Variant::Size::many_ones)
     constants.group = {1, 1, 1};
-  // The processor has one mode for both widths, so it is set only if doubles may be flushed too.
-  bool flushes = kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero();
+  const LaunchFacts facts = facts_of(variant, constants);
+  const bool flushes_floats = kernel.kernel->getDenormalMode(APFloat::IEEEsingle()).outputsAreZero();
+  const bool flushes_doubles = kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero();
 
   call_host_directly(module);
   drop_hardware_hints(module);
@@ -62,8 +77,12 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
     optimize(module);
     TRY(expand_builtins(module));
   }
+  // The processor has one mode for both widths.
+  const bool flushes = flushes_doubles || (flushes_floats && !any_instruction(module, computes_with_doubles));
+  if (flushes_floats && !flushes) for_each_function(module, flush_float_denormals);
   // One recovered branch often shows the next.
   for (unsigned round = 0; kernel.whole_waves && !request.checked && round < 2; ++round) {
+    drop_needless_wave_barriers(kernel, facts);
     const bool has_recovered = recover_branches(*kernel.kernel);
     if (!hoist_wait_counts(*kernel.kernel) && !has_recovered) break;
     optimize(module);
@@ -74,25 +93,25 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   lifter::translate_addresses(module);
   make_reducible(module);
   for_each_function(module, recompute_agreeing_phis);
-  for_each_function(module, sleep_in_polling_loops);
+  for_each_function(module, mark_polling);
 
   const bool posts_host_calls = interrupts_host(module);
-  Cooperation cooperation = find_cooperation(module);
+  const Promise promise(kernel, facts);
   // The checker follows one group at a time, in the kernel's own waves.
   if (request.checked) {
     variant.size = Variant::Size::any;
     variant.padded_lanes = 0;
   }
-  const bool packs = variant.size == Variant::Size::many_ones && !cooperation.sees_waves;
+  const bool packs = variant.size == Variant::Size::many_ones && promise.may_regroup();
   const Dim3<uint16_t> group = request.checked || packs ? Dim3<uint16_t>{} : constants.group;
   if (packs) pack_groups(module);
-  LaneLayout layout = choose_layout(kernel, cooperation, variant, group, machine.simd);
+  LaneLayout layout = choose_layout(kernel, promise, variant, group, machine.simd);
   layout.sweeps &= !request.checked && !packs;
   layout.speculates &= !request.checked;
   if (!request.checked) copy_loops_for_full_waves(kernel, layout);
   for_each_function(module, [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
   scalarize(module);
-  TRY(lower_state(kernel, cooperation.polls, layout.sweeps));
+  TRY(lower_state(kernel, promise.polls, layout.sweeps));
   TRY(check(kernel, "lane"));
 
   TRY(vectorize(kernel, layout, *machine.target));
@@ -114,15 +133,15 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
     dump(kernel.info, index ? "cold.o" : "o", [&](raw_ostream& file) { file << text_of(object); });
   KernelCode code = TRY(link(objects));
   code.lanes = layout.lanes;
-  code.has_barrier = cooperation.has_barrier;
+  code.has_barrier = promise.has_barrier;
   code.reach = packs ? Reach::pack : layout.sweeps ? Reach::sweep : Reach::group;
   code.swaps_axes = layout.swaps_axes;
   code.pads_rows = layout.pads_rows;
   code.takes_turns = layout.takes_turns;
-  code.polls = cooperation.polls;
+  code.polls = promise.polls;
   code.posts_host_calls = posts_host_calls;
   // Waves that wait for each other through memory need no barrier.
-  if (cooperation.polls) checks.cell_bytes = 0;
+  if (promise.polls) checks.cell_bytes = 0;
   code.checks = std::move(checks);
   return to_bytes(code);
 }

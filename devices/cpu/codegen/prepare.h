@@ -4,6 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/kernel_ir.h"
+#include "compiler/wave/promise.h"
 #include "core/error.h"
 #include "devices/cpu/abi.h"
 #include "devices/cpu/codegen/lane_layout.h"
@@ -39,17 +40,6 @@ void assume_row_unit(KernelIr& kernel, unsigned unit);
 // lanes take different paths that would lose its stride, so this puts the sum back.
 void recompute_agreeing_phis(llvm::Function& function);
 
-// How the kernel's work-items affect each other.
-struct Cooperation {
-  bool has_barrier = false;
-  bool polls = false;
-  bool shares_memory = false;
-  bool counts_lanes = false;  // can tell how wide a wave is
-  bool sees_waves = false;    // may rely on its wave's being in lockstep
-};
-
-Cooperation find_cooperation(llvm::Module& module);
-
 // Exchanges x and y in the ids of work-items and groups, for KernelCode::swaps_axes.
 void swap_axes(llvm::Module& module);
 
@@ -57,7 +47,7 @@ void swap_axes(llvm::Module& module);
 void pack_groups(llvm::Module& module);
 
 // Also reshapes the loops that gain by it at that width. `group` is zeros unless all groups have that shape.
-LaneLayout choose_layout(KernelIr& kernel, Cooperation cooperation, Variant variant, Dim3<uint16_t> group,
+LaneLayout choose_layout(KernelIr& kernel, const Promise& promise, Variant variant, Dim3<uint16_t> group,
                          Simd simd);
 
 // Gives the loops that gain by it a second copy, with no masks, for waves that enter with all their lanes.

@@ -1,6 +1,5 @@
 #include "devices/cpu/codegen/survey.h"
 
-#include <llvm/Analysis/MemoryLocation.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
@@ -68,12 +67,6 @@ Change step_of(const Value* value, const Loop& loop, unsigned depth = 0) {
   return element ? linear_change(*element, step) : std::nullopt;
 }
 
-bool may_reach_group_memory(const Instruction& instruction) {
-  return isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) &&
-         is_contained({local_as, flat_as},
-                      MemoryLocation::get(&instruction).Ptr->getType()->getPointerAddressSpace());
-}
-
 }  // namespace
 
 bool moves_long_vector(const Instruction& instruction) {
@@ -87,7 +80,7 @@ Survey::Survey(Function& function, const LaneLayout& layout)
     : function_(function),
       layout_(layout),
       data_layout_(function.getDataLayout()),
-      shapes_(function, layout_, data_layout_),
+      shapes_(find_shapes(function, layout_, data_layout_)),
       loops_(DominatorTree(function)) {}
 
 bool Survey::diverges(const Loop& loop) const {
@@ -249,51 +242,9 @@ bool Survey::divides_indices() const {
   });
 }
 
-bool Survey::whole_waves_reach_barriers(bool trusts_source) const {
-  const ArrayRef<Schedule::Step> steps = shapes_.schedule().steps();
-  for (const Schedule::Step& step : steps) {
-    const bool is_decided_once = !loops_.getLoopFor(steps[step.mask_from].block);
-    const bool is_whole = step.mask_from == 0 || (trusts_source && is_decided_once);
-    for (const Instruction& instruction : *step.block) {
-      if (defined_callee(instruction)) return false;
-      if (!is_whole && intrinsic_of(instruction) == Intrinsic::amdgcn_s_barrier) return false;
-    }
-  }
-  return true;
-}
-
-bool Survey::meets_only_at_barriers() const {
-  // OpenCL promises that a whole group takes a branch to a barrier. HIP programs lean on the hardware.
-  if (!whole_waves_reach_barriers(function_.hasMetadata("kernel_arg_addr_space"))) return false;
-  enum : unsigned { read = 1, written = 2 };
-  const Schedule& schedule = shapes_.schedule();
-  std::vector<unsigned> since_barrier(schedule.size());  // at each block's start
-  for (bool changed = true; std::exchange(changed, false);)
-    for (auto [index, step] : enumerate(schedule.steps())) {
-      unsigned seen = since_barrier[index];
-      for (const Instruction& instruction : *step.block) {
-        if (intrinsic_of(instruction) == Intrinsic::amdgcn_s_barrier) seen = 0;
-        if (!may_reach_group_memory(instruction)) continue;
-        // A write to one place may be meant to land on top of another lane's.
-        const auto* store = dyn_cast<StoreInst>(&instruction);
-        const bool is_own_place = store && lane_stride(store->getPointerOperand()) != 0;
-        seen |= isa<LoadInst>(instruction) ? read : is_own_place ? written : read | written;
-        if (seen == (read | written)) return false;
-      }
-      // Lanes that took the other side of a branch run later, and may see what these did.
-      SmallVector<unsigned> later(step.waiting.begin(), step.waiting.end());
-      for (BasicBlock* next : successors(step.block)) later.push_back(schedule.index_of(next));
-      for (unsigned next : later) {
-        changed |= (seen & ~since_barrier[next]) != 0;
-        since_barrier[next] |= seen;
-      }
-    }
-  return true;
-}
-
 bool Survey::gains_by_speculating() const {
   if (function_.getInstructionCount() > max_speculated_size) return false;
-  const Shapes usual(function_, layout_, data_layout_, /*speculate=*/true);
+  const Shapes usual = find_shapes(function_, layout_, data_layout_, /*speculate=*/true);
   return any_of(instructions(function_), [&](const Instruction& it) { return usual.is_speculated(it); });
 }
 
@@ -307,7 +258,7 @@ std::optional<StrideLoop> Survey::as_stride_loop(const Loop& loop, PHINode& inde
   StrideLoop found{loop.getHeader(), loop.getLoopLatch(), step};
   for (BasicBlock* block : loop.blocks())
     for (Instruction& instruction : *block) {
-      if (intrinsic_of(instruction) == Intrinsic::amdgcn_s_barrier) return std::nullopt;
+      if (is_barrier(instruction)) return std::nullopt;
       const Value* address = getLoadStorePointerOperand(&instruction);
       if (!address || getLoadStoreAddressSpace(&instruction) != global_as || loop.isLoopInvariant(address) ||
           loops_.getLoopFor(block) != &loop || is_scattered(instruction))

@@ -50,13 +50,6 @@ class Survey {
   // Whether coordinates come from an index by division, so that longer rows lose their strides more often.
   bool divides_indices() const;
 
-  // One that `trusts_source` takes lanes to agree on a branch to a barrier, unless a loop repeats the branch.
-  bool whole_waves_reach_barriers(bool trusts_source) const;
-
-  // Whether waves of any width would give the same result: whole waves reach each barrier, and one lies
-  // between any read of group memory and any write.
-  bool meets_only_at_barriers() const;
-
  private:
   // Rough cycles for each work-item.
   struct Costs {

@@ -8,6 +8,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/passes/passes.h"
+#include "compiler/wave/walker.h"
 #include "devices/cpu/abi.h"
 #include "devices/cpu/codegen/emit.h"
 #include "devices/cpu/codegen/prepare.h"
@@ -25,7 +26,7 @@ struct Variables {
   AllocaInst* guard = nullptr;
 };
 
-class FunctionVectorizer {
+class FunctionVectorizer final : Walker {
  public:
   // With a `fallback`, the output is for the usual case, and calls that in any other.
   FunctionVectorizer(Function& source, Function& output, const WaveFunctions& functions,
@@ -33,11 +34,11 @@ class FunctionVectorizer {
       : source_(source),
         functions_(functions),
         fallback_(fallback),
-        shapes_(source, layout, source_layout, fallback),
+        shapes_(find_shapes(source, layout, source_layout, fallback)),
         schedule_(shapes_.schedule()),
         loops_(DominatorTree(source)),
         wave_(output, layout, shapes_, source_layout),
-        blocks_(schedule_.size()) {}
+        full_masks_(schedule_.size()) {}
 
   Status run(Value* entry_mask) {
     declare();
@@ -46,25 +47,14 @@ class FunctionVectorizer {
       fall_back_unless(wave_.is_full());
       wave_.mask = Constant::getAllOnesValue(entry_mask->getType());
     }
-    blocks_[0].mask = wave_.mask;
-    wave_.CreateBr(blocks_[0].run);
-    for (unsigned index = 0; index < schedule_.size(); ++index) TRY(emit_block(index));
-
-    wave_.begin(end_);
+    auto alone = [](unsigned step) { return Span{step, step}; };
+    TRY(walk(wave_, schedule_, to_vector(map_range(seq(schedule_.size()), alone)), {wave_.mask}));
     Parts result = read(result_).vectors;
     result.empty() ? wave_.CreateRetVoid() : wave_.CreateAggregateRet(result.data(), result.size());
     return {};
   }
 
  private:
-  struct Block {
-    BasicBlock *test = nullptr, *run = nullptr;
-    AllocaInst* arrivals = nullptr;  // the lanes that wait for it, unless it shares another block's mask
-    Value* mask = nullptr;
-    std::optional<unsigned> full_mask;  // a block whose mask a branch on the way here has found to be full
-    SmallVector<unsigned, 2> anchored;
-  };
-
   Variables make_variables(Type* type, Shape shape) {
     Variables variables;
     for (Type* part : part_types(type, wave_.source_layout)) {
@@ -77,15 +67,8 @@ class FunctionVectorizer {
   }
 
   void declare() {
-    for (auto [index, step, block] : enumerate(schedule_.steps(), blocks_)) {
-      if (step.is_tested) block.test = wave_.new_block();
-      block.run = wave_.new_block();
-      if (index == 0) continue;
-      if (step.mask_from == index) block.arrivals = wave_.variable(wave_.wide(wave_.getInt1Ty()));
-      blocks_[step.anchor].anchored.push_back(index);
-      for (PHINode& phi : step.block->phis()) phis_[&phi] = make_variables(phi.getType(), shapes_.of(&phi));
-    }
-    end_ = wave_.new_block();
+    for (BasicBlock& block : source_)
+      for (PHINode& phi : block.phis()) phis_[&phi] = make_variables(phi.getType(), shapes_.of(&phi));
     result_ = make_variables(source_.getReturnType(), {.kind = Shape::varying});
 
     unsigned parameter = fixed_parameters;
@@ -137,90 +120,50 @@ class FunctionVectorizer {
       wave_.CreateStore(lanes ? wave_.CreateSelect(lanes, part, read(variable)) : part, variable);
   }
 
-  // Nothing is carried over from an earlier iteration.
-  void reset(unsigned index) {
-    if (AllocaInst* arrivals = blocks_[index].arrivals)
-      wave_.CreateStore(Constant::getNullValue(arrivals->getAllocatedType()), arrivals);
-    for (PHINode& phi : schedule_.steps()[index].block->phis()) {
-      const Variables& variables = phis_.at(&phi);
-      for (AllocaInst* variable : concat<AllocaInst* const>(variables.scalars, variables.vectors))
-        wave_.CreateStore(PoisonValue::get(variable->getAllocatedType()), variable);
-    }
+  void begin(BasicBlock* block) override { wave_.begin(block); }
+  AllocaInst* new_variable(Type* type) override { return wave_.variable(type); }
+  Value* any(const Mask& lanes) override { return wave_.any(lanes[0]); }
+  Value* agreed(Value* condition) override { return wave_.base(condition, 0); }
+
+  Mask lanes_where(Value* condition, const Mask& active) override {
+    return {wave_.both(active[0], wave_.vector(condition))};
   }
 
-  void send(Value* lanes, BasicBlock* from, unsigned to) {
-    const Schedule::Step& step = schedule_.steps()[to];
-    for (PHINode& phi : step.block->phis())
+  void write_phis(BasicBlock* from, BasicBlock* to, const Mask& lanes) override {
+    for (PHINode& phi : to->phis())
       write(phis_.at(&phi), shapes_.of(&phi), phi.getIncomingValueForBlock(from),
-            step.blends ? lanes : nullptr);
-    if (AllocaInst* arrivals = blocks_[to].arrivals)
-      wave_.CreateStore(step.blends ? wave_.CreateOr(read(arrivals), lanes) : lanes, arrivals);
+            lanes.empty() ? nullptr : lanes[0]);
   }
 
-  BasicBlock* destination(Schedule::Jump jump) const {
-    if (jump.target == schedule_.size()) return end_;
-    const Block& block = blocks_[jump.target];
-    return jump.tested && block.test ? block.test : block.run;
+  void forget_phi(PHINode& phi) override {
+    const Variables& variables = phis_.at(&phi);
+    for (AllocaInst* variable : concat<AllocaInst* const>(variables.scalars, variables.vectors))
+      wave_.CreateStore(PoisonValue::get(variable->getAllocatedType()), variable);
   }
 
-  Status emit_block(unsigned index) {
-    const Schedule::Step& step = schedule_.steps()[index];
-    Block& block = blocks_[index];
-    if (block.test) {
-      wave_.begin(block.test);
-      wave_.CreateCondBr(wave_.any(read(block.arrivals)), block.run, destination(schedule_.around(index)));
-    }
-    wave_.begin(block.run);
-    wave_.mask = block.mask = block.arrivals ? read(block.arrivals) : blocks_[step.mask_from].mask;
-    if (!block.full_mask) block.full_mask = blocks_[step.anchor].full_mask;
-    if (block.full_mask == step.mask_from) wave_.mask = Constant::getAllOnesValue(wave_.mask->getType());
-    for (unsigned later : block.anchored) reset(later);
-    for (Instruction& instruction :
-         make_range(step.block->begin(), step.block->getTerminator()->getIterator())) {
+  void write_result(Value* value, const Mask& lanes) override {
+    write(result_, {.kind = Shape::varying}, value, lanes[0]);
+  }
+
+  void emit_unreachable() override {
+    wave_.CreateIntrinsic(Intrinsic::trap, {});
+    wave_.CreateUnreachable();
+  }
+
+  Status emit(Span span, Mask& active) override {
+    const Schedule::Step& step = schedule_.steps()[span.first];
+    std::optional<unsigned>& full_mask = full_masks_[span.first];
+    if (!full_mask) full_mask = full_masks_[step.anchor];
+    if (full_mask == step.mask_from) active[0] = Constant::getAllOnesValue(active[0]->getType());
+    wave_.mask = active[0];
+    Instruction* terminator = step.block->getTerminator();
+    for (Instruction& instruction : make_range(step.block->begin(), terminator->getIterator())) {
       wave_.release_buffers();
       wave_.define(&instruction, TRY(emit(instruction)));
     }
-    return emit_terminator(index);
-  }
-
-  Status emit_terminator(unsigned index) {
-    const Schedule::Step& step = schedule_.steps()[index];
-    Instruction* terminator = step.block->getTerminator();
-    if (isa<UnreachableInst>(terminator)) {
-      wave_.CreateIntrinsic(Intrinsic::trap, {});
-      wave_.CreateUnreachable();
-      return {};
-    }
-    if (auto* exit = dyn_cast<ReturnInst>(terminator)) {
-      if (Value* value = exit->getReturnValue()) write(result_, {.kind = Shape::varying}, value, wave_.mask);
-      wave_.CreateBr(destination(schedule_.after(index)));
-      return {};
-    }
-    auto* branch = dyn_cast<BranchInst>(terminator);
-    if (!branch) return unsupported(*terminator, "cpu");
-
-    auto target = [&](unsigned side) { return schedule_.index_of(branch->getSuccessor(side)); };
-    auto follow = [&](unsigned side) {
-      send(wave_.mask, step.block, target(side));
-      wave_.CreateBr(destination(schedule_.along(index, target(side))));
-    };
-    if (branch->isUnconditional()) {
-      follow(0);
-    } else if (step.diverges) {
-      Value* taken = wave_.both(wave_.mask, wave_.vector(branch->getCondition()));
-      send(taken, step.block, target(0));
-      send(wave_.CreateXor(wave_.mask, taken), step.block, target(1));
-      wave_.CreateBr(destination(schedule_.after(index)));
-    } else {
-      if (auto* test = dyn_cast<Instruction>(branch->getCondition()); test && calls(*test, is_full_function))
-        blocks_[target(0)].full_mask = step.mask_from;
-      BasicBlock* sides[] = {wave_.new_block(), wave_.new_block()};
-      wave_.CreateCondBr(wave_.base(branch->getCondition(), 0), sides[0], sides[1]);
-      for (unsigned side : {0, 1}) {
-        wave_.begin(sides[side]);
-        follow(side);
-      }
-    }
+    if (auto* branch = dyn_cast<BranchInst>(terminator);
+        branch && branch->isConditional() && calls(*branch->getCondition(), is_full_function))
+      full_masks_[schedule_.index_of(branch->getSuccessor(0))] = step.mask_from;
     return {};
   }
 
@@ -272,10 +215,11 @@ class FunctionVectorizer {
   const Schedule& schedule_;
   const LoopInfo loops_;
   Wave wave_;
-  std::vector<Block> blocks_;
+  // For each step, the step whose mask a branch on the way there has found to be full.
+  std::vector<std::optional<unsigned>> full_masks_;
   DenseMap<PHINode*, Variables> phis_;
   Variables result_;
-  BasicBlock *end_ = nullptr, *unusual_ = nullptr;
+  BasicBlock* unusual_ = nullptr;
 };
 
 Function* declare_for_wave(Function& source, unsigned lanes, const DataLayout& source_layout) {

@@ -5,6 +5,7 @@
 #include <llvm/Analysis/CallGraph.h>
 
 #include "compiler/builtins/builtins.h"
+#include "compiler/wave/polling.h"
 #include "core/serialize.h"
 #include "devices/cuda/codegen/machine.h"
 #include "devices/cuda/codegen/passes.h"
@@ -27,8 +28,8 @@ Status expand_arithmetic(Module& module) {
   return expand_builtins(module);
 }
 
-ThreadLayout choose_layout(KernelIr& kernel, Variant variant) {
-  bool lockstep = kernel.whole_waves || sees_waves(*kernel.module);
+ThreadLayout choose_layout(KernelIr& kernel, const Promise& promise, Variant variant) {
+  bool lockstep = kernel.whole_waves || promise.narrowest() > 1;
   uint32_t lanes = lockstep ? kernel.info.wave_size / warp_size : 1;
   return {.lanes = lanes,
           .lockstep = lockstep,
@@ -80,20 +81,22 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   }
   for_each_function(module, drop_optimizer_hints);
   for_each_function(module, expand_copies);
+  make_reducible(module);
+  for_each_function(module, mark_polling);
+  const Promise promise(
+      kernel, {.single_row = variant.single_row != 0, .arguments_apart = variant.arguments_apart != 0});
+  order_lanes(module, promise);
   find_launch_loads(kernel, variant, request.constants.group);
 
   KernelCode code{.entry = entry_name(kernel.info.name),
+                  .layout = choose_layout(kernel, promise, variant),
                   .may_trap = any_instruction(module, is_trap),
+                  .polls = promise.polls,
                   .posts_host_calls = interrupts_host(module)};
-  if (code.may_trap) {
-    make_reducible(module);
-    for_each_function(module, sleep_in_polling_loops);
-  }
   for_each_function(module, [&](Function& function) { lower_memory_order(function, lifted); });
-  code.layout = choose_layout(kernel, variant);
-  if (code.layout.lockstep)
-    for_each_function(module, [&](Function& function) { order_lanes(function, lifted); });
-  if (lifted) for_each_function(module, align_accesses);
+  for_each_function(module, [&](Function& function) { align_accesses(function, lifted); });
+  if (!flushes) for_each_function(module, keep_denormal_sums);
+  code.uses_relay = relay_pinned_updates(module);
   place_items(kernel, variant, code.layout);
   TRY(check(kernel, "lane"));
 

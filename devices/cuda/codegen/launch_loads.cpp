@@ -49,6 +49,19 @@ void assume_aligned(LoadInst& load, uint64_t offset, const KernelInfo& kernel, u
     wrap(load, [&](IRBuilder<>& builder) { return builder.CreateAnd(&load, bits); });
 }
 
+// Bitcode's pointers are only marked: one in a structure was checked only if it lies in an allocation.
+void mark_aligned(LoadInst& load, uint64_t offset, const KernelInfo& kernel, unsigned alignment) {
+  if (!load.getType()->isPointerTy() || offset < sizeof(LaunchHeader)) return;
+  if (load.getType()->getPointerAddressSpace() == local_as) {
+    auto argument = std::ranges::find(kernel.arguments, offset - sizeof(LaunchHeader), &ArgumentInfo::offset);
+    alignment = argument == kernel.arguments.end() ? 1 : std::max(argument->pointee_align, 1U);
+  } else if (offset % 8) {
+    return;
+  }
+  Constant* number = ConstantInt::get(Type::getInt32Ty(load.getContext()), alignment);
+  load.setMetadata(alignment_metadata, MDNode::get(load.getContext(), ConstantAsMetadata::get(number)));
+}
+
 // Programs divide the grid by the group to count the groups, and this product lets that fold.
 void assume_whole_groups(LoadInst& load, uint64_t offset, Dim3<uint16_t> known_group) {
   constexpr Intrinsic::ID counts[] = {Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
@@ -97,8 +110,8 @@ void find_launch_loads(KernelIr& kernel, Variant variant, Dim3<uint16_t> known_g
                  launch_function))
         continue;
       load->setAlignment(commonAlignment(Align(16), offset.getZExtValue()));
-      if (kernel.whole_waves)
-        assume_aligned(*load, offset.getZExtValue(), kernel.info, variant.pointer_alignment);
+      (kernel.whole_waves ? assume_aligned : mark_aligned)(*load, offset.getZExtValue(), kernel.info,
+                                                           variant.pointer_alignment);
       if (variant.regular) assume_whole_groups(*load, offset.getZExtValue(), known_group);
     }
     run_passes(function, "adce");

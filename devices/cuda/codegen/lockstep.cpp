@@ -5,6 +5,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/wave/walker.h"
 #include "devices/cuda/codegen/passes.h"
 #include "devices/cuda/codegen/warp.h"
 #include "devices/cuda/codegen/wave_plan.h"
@@ -26,7 +27,7 @@ struct WaveFunction {
 using WaveFunctions = MapVector<Function*, WaveFunction>;
 
 // Values cross from piece to piece in variables, which become registers again later.
-class Rewriter {
+class Rewriter final : Walker {
  public:
   Rewriter(Function& source, const WaveFunctions& functions, unsigned lanes)
       : source_(source),
@@ -34,33 +35,24 @@ class Rewriter {
         self_(functions.find(&source)->second),
         plan_(*self_.plan),
         schedule_(plan_.schedule()),
-        warp_(source.getContext(), lanes),
-        blocks_(schedule_.size()) {}
+        warp_(source.getContext(), lanes) {}
 
-  void run() {
+  Status run() {
     warp_.SetInsertPoint(entry_ = new_block());
     declare();
-    warp_.CreateBr(blocks_[0].run);
-    for (const Piece& piece : plan_.pieces()) emit(piece);
-
-    warp_.SetInsertPoint(end_);
+    auto span_of = [](const Piece& piece) { return Span{piece.first, piece.last}; };
+    TRY(walk(warp_, schedule_, to_vector(map_range(plan_.pieces(), span_of)), active_));
     Value* result = result_.empty() ? nullptr : PoisonValue::get(self_.output->getReturnType());
     for (auto [k, value] : enumerate(read(result_))) result = warp_.CreateInsertValue(result, value, k);
     warp_.CreateRet(result);
+    return {};
   }
 
  private:
-  struct Block {
-    BasicBlock *test = nullptr, *run = nullptr;
-    Lanes arrivals;  // variables that say which lanes wait for it, unless it shares another block's lanes
-    Lanes active;
-    SmallVector<unsigned, 2> anchored;
-  };
-
   BasicBlock* new_block() { return BasicBlock::Create(source_.getContext(), "", self_.output); }
 
   Lanes new_variables(Type* type) {
-    return warp_.each([&](unsigned) { return IRBuilder<>(entry_, entry_->begin()).CreateAlloca(type); });
+    return warp_.each([&](unsigned) { return new_variable(type); });
   }
 
   const Lanes& variables_of(Value* value) {
@@ -90,44 +82,45 @@ class Rewriter {
   }
 
   void declare() {
-    for (const Piece& piece : plan_.pieces()) {
-      const Schedule::Step& step = schedule_.steps()[piece.first];
-      Block& block = blocks_[piece.first];
-      if (step.is_tested) block.test = new_block();
-      block.run = new_block();
-      if (piece.first == 0) continue;
-      if (step.mask_from == piece.first) block.arrivals = new_variables(warp_.getInt1Ty());
-      blocks_[plan_.piece_of(step.anchor).first].anchored.push_back(piece.first);
-    }
-    end_ = new_block();
     if (!source_.getReturnType()->isVoidTy()) result_ = new_variables(source_.getReturnType());
 
     auto parameters = [&](unsigned index) {
       return warp_.each([&](unsigned k) { return self_.output->getArg(index * warp_.lanes + k); });
     };
-    blocks_[0].active = self_.starts_full ? warp_.same(warp_.getTrue()) : parameters(0);
+    active_ = self_.starts_full ? warp_.same(warp_.getTrue()) : parameters(0);
     for (Argument& argument : source_.args())
       if (!argument.use_empty()) fixed_[&argument] = parameters(1 + argument.getArgNo());
     for (AllocaInst* array : all<AllocaInst>(source_))
       fixed_[array] = warp_.each([&](unsigned) { return warp_.Insert(array->clone()); });
   }
 
-  void emit(const Piece& piece) {
-    Block& block = blocks_[piece.first];
-    if (block.test) {
-      warp_.SetInsertPoint(block.test);
-      warp_.CreateCondBr(warp_.any(read(block.arrivals)), block.run,
-                         destination(schedule_.around(piece.first)));
-    }
-    warp_.SetInsertPoint(block.run);
-    active_ = block.active = block.arrivals.empty() ? blocks_[schedule_.steps()[piece.first].mask_from].active
-                                                    : read(block.arrivals);
-    for (unsigned later : block.anchored) {
-      if (!blocks_[later].arrivals.empty()) write(blocks_[later].arrivals, warp_.same(warp_.getFalse()));
-      for (PHINode& phi : schedule_.steps()[later].block->phis()) forget(&phi);
-    }
+  void begin(BasicBlock* block) override { warp_.SetInsertPoint(block); }
+  AllocaInst* new_variable(Type* type) override {
+    return IRBuilder<>(entry_, entry_->begin()).CreateAlloca(type);
+  }
+  Value* any(const Mask& lanes) override { return warp_.any(lanes); }
+  Value* agreed(Value* condition) override { return value_of(condition)[0]; }
+  void forget_phi(PHINode& phi) override { forget(&phi); }
+  void write_result(Value* value, const Mask& lanes) override { write(result_, value_of(value), lanes); }
+  void emit_unreachable() override { warp_.CreateUnreachable(); }
+
+  Mask lanes_where(Value* condition, const Mask& active) override {
+    const Lanes holds = value_of(condition);
+    return warp_.each([&](unsigned k) { return warp_.CreateAnd(active[k], warp_.CreateFreeze(holds[k])); });
+  }
+
+  // One phi may be another's input, so all are read first.
+  void write_phis(BasicBlock* from, BasicBlock* to, const Mask& lanes) override {
+    auto values = to_vector(
+        map_range(to->phis(), [&](PHINode& phi) { return value_of(phi.getIncomingValueForBlock(from)); }));
+    for (auto [phi, value] : zip(to->phis(), values)) write(variables_of(&phi), value, lanes);
+  }
+
+  Status emit(Span span, Mask& active) override {
+    active_ = active;
+    const Piece& piece = plan_.piece_of(span.first);
     piece.operation ? emit_operation(*piece.operation) : emit_lanes(piece);
-    emit_terminator(piece.last);
+    return {};
   }
 
   void emit_operation(CallInst& call) {
@@ -200,77 +193,20 @@ class Rewriter {
     }
   }
 
-  void send(const Lanes& lanes, BasicBlock* from, unsigned to) {
-    const Schedule::Step& step = schedule_.steps()[to];
-    auto values = to_vector(map_range(
-        step.block->phis(), [&](PHINode& phi) { return value_of(phi.getIncomingValueForBlock(from)); }));
-    for (auto [phi, value] : zip(step.block->phis(), values))
-      write(variables_of(&phi), value, step.blends ? lanes : Lanes());
-    const Lanes& arrivals = blocks_[to].arrivals;
-    if (!arrivals.empty())
-      step.blends ? write(arrivals, warp_.same(warp_.getTrue()), lanes) : write(arrivals, lanes);
-  }
-
-  BasicBlock* destination(Schedule::Jump jump) const {
-    if (jump.target == schedule_.size()) return end_;
-    const Block& block = blocks_[jump.target];
-    return jump.tested && block.test ? block.test : block.run;
-  }
-
-  void emit_terminator(unsigned index) {
-    const Schedule::Step& step = schedule_.steps()[index];
-    Instruction* terminator = step.block->getTerminator();
-    if (auto* exit = dyn_cast<ReturnInst>(terminator)) {
-      if (Value* value = exit->getReturnValue()) write(result_, value_of(value), active_);
-      warp_.CreateBr(destination(schedule_.after(index)));
-      return;
-    }
-    auto* branch = dyn_cast<BranchInst>(terminator);
-    if (!branch) {
-      warp_.CreateUnreachable();
-      return;
-    }
-
-    auto target = [&](unsigned side) { return schedule_.index_of(branch->getSuccessor(side)); };
-    auto follow = [&](unsigned side) {
-      send(active_, step.block, target(side));
-      warp_.CreateBr(destination(schedule_.along(index, target(side))));
-    };
-    if (branch->isUnconditional()) return follow(0);
-    Lanes condition = value_of(branch->getCondition());
-    if (step.diverges) {
-      Lanes taken = warp_.each(
-          [&](unsigned k) { return warp_.CreateAnd(active_[k], warp_.CreateFreeze(condition[k])); });
-      send(taken, step.block, target(0));
-      send(warp_.each([&](unsigned k) { return warp_.CreateXor(active_[k], taken[k]); }), step.block,
-           target(1));
-      warp_.CreateBr(destination(schedule_.after(index)));
-      return;
-    }
-    BasicBlock* sides[] = {new_block(), new_block()};
-    warp_.CreateCondBr(condition[0], sides[0], sides[1]);
-    for (unsigned side : {0, 1}) {
-      warp_.SetInsertPoint(sides[side]);
-      follow(side);
-    }
-  }
-
   Function& source_;
   const WaveFunctions& functions_;
   const WaveFunction& self_;
   const WavePlan& plan_;
   const Schedule& schedule_;
   Warp warp_;
-  std::vector<Block> blocks_;  // by the first step of a piece
   DenseMap<Value*, Lanes> variables_, fixed_;
   Lanes result_, active_;
-  BasicBlock *entry_ = nullptr, *end_ = nullptr;
+  BasicBlock* entry_ = nullptr;
 };
 
 bool is_wave_operation(CallInst& call, const WaveFunctions& functions) {
-  using namespace Intrinsic;
   return is_lane_operation(call) || is_trap(call) || functions.contains(defined_callee(call)) ||
-         is_contained<ID>({amdgcn_s_barrier, amdgcn_wave_barrier, amdgcn_s_sleep}, call.getIntrinsicID());
+         is_barrier(call) || is_wave_barrier(call) || is_sleep(call);
 }
 
 WaveFunctions find_wave_functions(KernelIr& kernel, unsigned lanes) {
@@ -286,11 +222,11 @@ WaveFunctions find_wave_functions(KernelIr& kernel, unsigned lanes) {
   return functions;
 }
 
-void plan(WaveFunctions& functions) {
+void plan(WaveFunctions& functions, unsigned wave_size) {
   SetVector<Function*> unplanned;
   for (auto& [source, function] : functions) {
     function.plan = std::make_unique<WavePlan>(
-        *source, [&](CallInst& call) { return is_wave_operation(call, functions); });
+        *source, wave_size, [&](CallInst& call) { return is_wave_operation(call, functions); });
     unplanned.insert(source);
   }
   while (!unplanned.empty()) {
@@ -325,10 +261,10 @@ Status run_in_lockstep(KernelIr& kernel, unsigned lanes) {
   for (Function* source : make_first_range(functions))
     for (AllocaInst* array : all<AllocaInst>(*source))
       if (!isa<Constant>(array->getArraySize())) return unsupported(*array, "cuda");
-  plan(functions);
+  plan(functions, kernel.info.wave_size);
 
   for (auto& [source, function] : functions) function.output = declare_for_warp(*source, lanes);
-  for (Function* source : make_first_range(functions)) Rewriter(*source, functions, lanes).run();
+  for (Function* source : make_first_range(functions)) TRY(Rewriter(*source, functions, lanes).run());
   kernel.kernel = functions[kernel.kernel].output;
   for (Function* source : make_first_range(functions)) source->dropAllReferences();
   for (Function* source : make_first_range(functions)) source->eraseFromParent();

@@ -1,12 +1,11 @@
-// A wave makes its memory accesses in order, and each for all its lanes at once. Threads do neither.
+// Gives threads the order that a wave's accesses have.
 
-#include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
+#include "compiler/wave/meetings.h"
+#include "compiler/wave/polling.h"
+#include "compiler/wave/separators.h"
 #include "devices/cuda/codegen/passes.h"
 
 namespace tercel::cuda {
@@ -14,79 +13,9 @@ namespace {
 
 using namespace llvm;
 
-// What has happened since the last separator, as a set of bits.
-using Pending = unsigned;
-
-// What is pending after an instruction, or nothing if a separator must come before it.
-using Rule = function_ref<std::optional<Pending>(Instruction&, Pending)>;
-
-// Where a separator for `instruction` goes: above the branches that guard it, so that all lanes pass it.
-Instruction* hoisted(Instruction& instruction, const LoopInfo& loops,
-                     function_ref<void(BasicBlock*)> passing) {
-  for (Instruction* place = &instruction;;) {
-    BasicBlock *block = place->getParent(), *before = block->getSinglePredecessor();
-    if (!before || loops.getLoopFor(before) != loops.getLoopFor(block) ||
-        any_of(make_range(block->begin(), place->getIterator()),
-               [](Instruction& it) { return it.mayReadOrWriteMemory(); }))
-      return place;
-    passing(before);
-    place = before->getTerminator();
-  }
-}
-
-void separate(Function& function, Pending at_entry, Rule rule, function_ref<void(IRBuilder<>&)> separator) {
-  const LoopInfo loops{DominatorTree(function)};
-  ReversePostOrderTraversal order(&function);
-  DenseMap<BasicBlock*, Pending> at_end;
-  for (bool changed = true; std::exchange(changed, false);)
-    for (BasicBlock* block : order) {
-      Pending pending = block->isEntryBlock() ? at_entry : 0;
-      for (BasicBlock* before : predecessors(block)) pending |= at_end.lookup(before);
-      for (Instruction& instruction : *block) {
-        if (!rule(instruction, pending)) {
-          IRBuilder<> builder(hoisted(instruction, loops, [&](BasicBlock* passed) { at_end[passed] = 0; }));
-          separator(builder);
-          pending = 0;
-        }
-        pending = rule(instruction, pending).value_or(0);
-      }
-      changed |= (pending & ~at_end[block]) != 0;
-      at_end[block] |= pending;
-    }
-}
-
-enum Effect : Pending {
-  reads_group = 1,
-  reads_global = 2,
-  reads = reads_group | reads_global,
-  writes_group = 4,
-  writes_global = 8,
-  writes = writes_group | writes_global,
-  communicates = 16,  // a fence, an atomic or a volatile access
-};
-
-Value* pointer_of(Instruction& access) {
-  return isa<AtomicRMWInst, AtomicCmpXchgInst>(access) ? access.getOperand(0)
-                                                       : getLoadStorePointerOperand(&access);
-}
-
-Pending effect_of(Instruction& instruction) {
-  if (isa<FenceInst>(instruction)) return communicates;
-  Pending effect =
-      (instruction.mayReadFromMemory() ? reads : 0U) | (instruction.mayWriteToMemory() ? writes : 0U);
-  Value* pointer = pointer_of(instruction);
-  if (!pointer) return defined_callee(instruction) && effect ? effect | communicates : 0;
-  if (instruction.isAtomic() || instruction.isVolatile()) effect |= communicates;
-  switch (pointer->getType()->getPointerAddressSpace()) {
-  case flat_as: return effect;
-  case global_as: return effect & ~(reads_group | writes_group);
-  case local_as: return effect & ~(reads_global | writes_global);
-  default: return 0;
-  }
-}
-
-bool is_barrier(const Instruction& instruction) {
-  return intrinsic_of(instruction) == Intrinsic::amdgcn_s_barrier;
+bool accesses(Instruction& instruction, ArrayRef<unsigned> spaces) {
+  Value* pointer = accessed_pointer(instruction);
+  return pointer && is_contained(spaces, pointer->getType()->getPointerAddressSpace());
 }
 
 SyncScope::ID nvptx_scope(const Instruction& atomic) {
@@ -95,75 +24,42 @@ SyncScope::ID nvptx_scope(const Instruction& atomic) {
                                                                                               : "");
 }
 
-// A barrier orders the group's accesses by itself.
-bool is_beside_barrier(FenceInst& fence) {
-  auto leads_to_barrier = [](auto&& range) {
-    auto found =
-        find_if(range, [](Instruction& it) { return it.mayReadOrWriteMemory() && !isa<FenceInst>(it); });
-    return found != range.end() && is_barrier(*found);
-  };
-  BasicBlock& block = *fence.getParent();
-  return leads_to_barrier(make_range(fence.getIterator(), block.end())) ||
-         leads_to_barrier(make_range(fence.getReverseIterator(), block.rend()));
+bool is_wait(const Instruction& instruction) {
+  auto* fence = dyn_cast<FenceInst>(&instruction);
+  return fence && fence->getOrdering() == AtomicOrdering::Release;
 }
 
-// Machine code releases by waiting for its stores, which it also does for other reasons. A fence costs far
-// more than that wait, so there is one only where a store comes before the wait and another after it.
+// The rule for find_separators(). Machine code releases by waiting for its stores, which it also does for
+// other reasons. A fence costs far more than that wait, so there is one only between two stores.
+struct ReleaseRule {
+  enum class Pending : uint8_t { nothing, stored, released };
+
+  static bool merge(Pending& into, Pending from) { return std::exchange(into, std::max(into, from)) < from; }
+  static void enter(const BasicBlock&, Pending&) {}
+  static bool matters(const Instruction& instruction) { return instruction.mayReadOrWriteMemory(); }
+
+  static bool step(Instruction& instruction, Pending& pending) {
+    if (is_wait(instruction) || is_barrier(instruction)) {
+      if (pending != Pending::nothing) pending = is_wait(instruction) ? Pending::released : Pending::stored;
+    } else if (isa<FenceInst>(instruction)) {
+      if (scope_name(instruction).empty()) pending = Pending::nothing;
+    } else if (instruction.mayWriteToMemory() &&
+               (defined_callee(instruction) || accesses(instruction, {global_as, flat_as}))) {
+      if (pending == Pending::released) return false;
+      pending = defined_callee(instruction) ? Pending::released : Pending::stored;
+    }
+    return true;
+  }
+};
+
 void place_releases(Function& function) {
-  enum : Pending { stored = 1, released = 2 };
-  auto is_wait = [](Instruction& it) {
-    return isa<FenceInst>(it) && cast<FenceInst>(it).getOrdering() == AtomicOrdering::Release;
-  };
-  auto rule = [&](Instruction& instruction, Pending pending) -> std::optional<Pending> {
-    if (is_wait(instruction)) return pending ? released : 0U;
-    if (isa<FenceInst>(instruction)) return scope_name(instruction).empty() ? 0 : pending;
-    if (is_barrier(instruction)) return pending ? stored : 0U;
-    if (!(effect_of(instruction) & writes_global)) return pending;
-    if (pending & released) return std::nullopt;
-    return defined_callee(instruction) ? released : stored;
-  };
-  separate(function, function.getCallingConv() == CallingConv::AMDGPU_KERNEL ? 0U : stored, rule,
-           [](IRBuilder<>& builder) { builder.CreateFence(AtomicOrdering::AcquireRelease); });
+  using enum ReleaseRule::Pending;
+  ReleaseRule rule;
+  const bool is_kernel = function.getCallingConv() == CallingConv::AMDGPU_KERNEL;
+  for (Instruction* place : find_separators(function, rule, is_kernel ? nothing : stored))
+    IRBuilder<>(place).CreateFence(AtomicOrdering::AcquireRelease);
   for (FenceInst* fence : all<FenceInst>(function))
     if (is_wait(*fence)) fence->eraseFromParent();
-}
-
-bool stores_in(const Loop& loop) {
-  return any_of(loop.blocks(), [](BasicBlock* block) {
-    return any_of(*block, [](Instruction& it) { return !isa<LoadInst>(it) && effect_of(it) & writes; });
-  });
-}
-
-// The instructions of a loop on which it may depend when the loop ends.
-SetVector<Instruction*> deciding_exit(const Loop& loop, const DominatorTree& dominators) {
-  SetVector<Instruction*> deciding;
-  for (BasicBlock* block : loop.blocks())
-    if (loop.isLoopExiting(block)) deciding.insert(block->getTerminator());
-  const BasicBlock* latch = loop.getLoopLatch();
-  for (size_t i = 0; i < deciding.size(); ++i) {
-    Instruction& it = *deciding[i];
-    for (Value* operand : it.operands())
-      if (!loop.isLoopInvariant(operand)) deciding.insert(cast<Instruction>(operand));
-    const bool follows_path = !latch || (isa<PHINode>(it) && it.getParent() != loop.getHeader()) ||
-                              (it.isTerminator() && !dominators.dominates(it.getParent(), latch));
-    if (follows_path)
-      for (BasicBlock* block : loop.blocks()) deciding.insert(block->getTerminator());
-  }
-  return deciding;
-}
-
-// Machine code does not mark a load that waits for its own group, and the driver would lift it out of its
-// loop.
-void keep_polls_in_loops(Function& function) {
-  const DominatorTree dominators(function);
-  const LoopInfo loops(dominators);
-  for (const Loop* loop : loops.getLoopsInPreorder()) {
-    if (stores_in(*loop)) continue;
-    for (Instruction* deciding : deciding_exit(*loop, dominators))
-      if (auto* load = dyn_cast<LoadInst>(deciding);
-          load && effect_of(*load) && loop->isLoopInvariant(load->getPointerOperand()))
-        load->setVolatile(true);
-  }
 }
 
 // The variable in group memory that a volatile or atomic load or store of a whole word is in, or null.
@@ -181,19 +77,16 @@ const Value* signalling_variable(Instruction& access) {
 // Waves may hand over through a word of group memory that one of them spins on. PTX's loads and stores of it
 // become the same instructions as plain ones, which NVIDIA's tools report as a race. Its updates do not.
 void signal_with_updates(Function& function) {
-  const LoopInfo loops{DominatorTree(function)};
   SmallPtrSet<const Value*, 4> polled;
   for (LoadInst* load : all<LoadInst>(function))
-    if (Loop* loop = loops.getLoopFor(load->getParent());
-        loop && loop->isLoopInvariant(load->getPointerOperand()) && !stores_in(*loop))
-      polled.insert(signalling_variable(*load));
+    if (is_poll(*load)) polled.insert(signalling_variable(*load));
   polled.erase(nullptr);
 
   SyncScope::ID group = function.getContext().getOrInsertSyncScopeID("workgroup");
   for (Instruction* access : all<Instruction>(function)) {
     if (!polled.contains(signalling_variable(*access))) continue;
     auto* store = dyn_cast<StoreInst>(access);
-    AtomicOrdering order = store ? store->getOrdering() : cast<LoadInst>(access)->getOrdering();
+    const AtomicOrdering order = order_of(*access);
     AtomicRMWInst* update = IRBuilder<>(access).CreateAtomicRMW(
         store ? AtomicRMWInst::Xchg : AtomicRMWInst::Or, getLoadStorePointerOperand(access),
         store ? store->getValueOperand() : Constant::getNullValue(access->getType()), {},
@@ -207,25 +100,18 @@ void signal_with_updates(Function& function) {
 // NVPTX ignores the ordering of most atomics.
 void relax(Instruction& atomic) {
   constexpr auto relaxed = AtomicOrdering::Monotonic;
-  AtomicOrdering order{};
-  auto take_order = [&](auto* access) {
-    order = access->getOrdering();
-    access->setOrdering(relaxed);
-  };
-  if (auto* load = dyn_cast<LoadInst>(&atomic)) take_order(load);
-  if (auto* store = dyn_cast<StoreInst>(&atomic)) take_order(store);
-  if (auto* update = dyn_cast<AtomicRMWInst>(&atomic)) take_order(update);
+  const AtomicOrdering order = order_of(atomic);
+  if (auto* load = dyn_cast<LoadInst>(&atomic)) load->setOrdering(relaxed);
+  if (auto* store = dyn_cast<StoreInst>(&atomic)) store->setOrdering(relaxed);
+  if (auto* update = dyn_cast<AtomicRMWInst>(&atomic)) update->setOrdering(relaxed);
   if (auto* swap = dyn_cast<AtomicCmpXchgInst>(&atomic)) {
-    order = swap->getMergedOrdering();
     swap->setSuccessOrdering(relaxed);
     swap->setFailureOrdering(relaxed);
   }
   // Only its own group sees group memory.
-  SyncScope::ID scope = pointer_of(atomic)->getType()->getPointerAddressSpace() == local_as
-                            ? atomic.getContext().getOrInsertSyncScopeID("block")
-                            : nvptx_scope(atomic);
-  // An update of system scope can fault in host memory, where the link has no atomics. With the device's
-  // scope it does not, but is atomic only within this GPU, even where the hardware could do more.
+  SyncScope::ID scope = accesses(atomic, {local_as}) ? atomic.getContext().getOrInsertSyncScopeID("block")
+                                                     : nvptx_scope(atomic);
+  // Managed memory is the GPU's alone while it is there, and the host makes the updates of pinned memory.
   bool narrows = scope == SyncScope::System && !isa<LoadInst, StoreInst>(atomic);
   setAtomicSyncScopeID(&atomic, narrows ? atomic.getContext().getOrInsertSyncScopeID("device") : scope);
   bool sequential = order == AtomicOrdering::SequentiallyConsistent;
@@ -245,51 +131,33 @@ void make_plain(Instruction& atomic) {
 
 }  // namespace
 
+void order_lanes(Module& module, const Promise& promise) {
+  SmallVector<CallInst*> hints;
+  for (Function& function : module)
+    copy_if(all<CallInst>(function), std::back_inserter(hints),
+            [](CallInst* it) { return is_wave_barrier(*it); });
+  for (Instruction* meeting : promise.meetings)
+    IRBuilder<>(meeting).CreateIntrinsic(Intrinsic::amdgcn_wave_barrier, {});
+  for (CallInst* hint : hints) hint->eraseFromParent();
+}
+
 void lower_memory_order(Function& function, bool lifted) {
-  for (FenceInst* fence : all<FenceInst>(function)) {
-    const bool is_redundant = is_within_group(*fence) && is_beside_barrier(*fence);
-    if (!is_redundant && !scope_name(*fence).starts_with("singlethread")) continue;
-    // A fence for the compiler alone is enough to order a wave's lanes, and programs use it so.
-    if (!is_redundant && !lifted) IRBuilder<>(fence).CreateIntrinsic(Intrinsic::amdgcn_wave_barrier, {});
-    fence->eraseFromParent();
-  }
-  if (lifted) {
+  for (FenceInst* fence : all<FenceInst>(function))
+    if (belongs_to_barrier(*fence) || is_within_wave(*fence)) fence->eraseFromParent();
+  if (lifted)
     place_releases(function);
-    keep_polls_in_loops(function);
-  } else {
+  else
     signal_with_updates(function);
-  }
+  // With no fence left in its loop, the driver would move a plain load out of it.
+  for (LoadInst* load : all<LoadInst>(function))
+    if (is_poll(*load) && !load->isAtomic()) load->setVolatile(true);
   for (Instruction* atomic : all<Instruction>(function)) {
     if (!atomic->isAtomic()) continue;
     if (isa<FenceInst>(atomic))
       setAtomicSyncScopeID(atomic, nvptx_scope(*atomic));
     else
-      effect_of(*atomic) ? relax(*atomic) : make_plain(*atomic);
+      accesses(*atomic, {global_as, flat_as, local_as}) ? relax(*atomic) : make_plain(*atomic);
   }
-}
-
-bool sees_waves(Module& module) {
-  return any_instruction(module, [](Instruction& it) {
-    return is_lane_operation(it) || calls(it, lane_id_function) || isa<FenceInst>(it) ||
-           intrinsic_of(it) == Intrinsic::amdgcn_wave_barrier || (it.isVolatile() && effect_of(it));
-  });
-}
-
-void order_lanes(Function& function, bool lifted) {
-  // Source code says where its lanes meet in global memory. Machine code no longer does.
-  const Pending watched = lifted ? reads : reads_group;
-  auto rule = [&](Instruction& instruction, Pending pending) -> std::optional<Pending> {
-    if (is_barrier(instruction) || intrinsic_of(instruction) == Intrinsic::amdgcn_wave_barrier) return 0;
-    Pending effect = effect_of(instruction);
-    if (!effect) return pending;
-    auto written = [](Pending it) { return (it & writes) >> 2; };
-    auto touched = [&](Pending it) { return (it & reads) | written(it); };
-    Pending conflicts = (written(effect) & touched(pending)) | (written(pending) & touched(effect));
-    if (pending && ((conflicts & watched) || ((effect | pending) & communicates))) return std::nullopt;
-    return pending | effect;
-  };
-  separate(function, 0, rule,
-           [](IRBuilder<>& builder) { builder.CreateIntrinsic(Intrinsic::amdgcn_wave_barrier, {}); });
 }
 
 }  // namespace tercel::cuda

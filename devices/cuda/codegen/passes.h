@@ -7,6 +7,7 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
+#include "compiler/wave/promise.h"
 #include "devices/cuda/abi.h"
 
 namespace tercel::cuda {
@@ -23,11 +24,20 @@ inline bool is_trap(const llvm::Value& value) {
 
 bool is_lane_operation(const llvm::Value& value);
 
+// On a load of a pointer: the alignment that the launch has been checked for.
+inline constexpr const char* alignment_metadata = "cuda.alignment";
+
+// Returns a copy of the instruction, which runs in its place when the unlikely `condition` holds.
+llvm::Instruction& fork(llvm::Instruction& instruction, llvm::Value* condition);
+
 // Before the built-ins are expanded: keeps those that NVIDIA's hardware also has.
 void use_native_builtins(llvm::Function& function);
 
 // After optimisation: gives shifts and conversions AMD's results, and divides only as well as was asked.
 void finish_arithmetic(llvm::Function& function);
+
+// Leaves a wave barrier at each meeting of lanes, and nowhere else.
+void order_lanes(llvm::Module& module, const Promise& promise);
 
 // Makes the loads of arguments and of the packet recognizable as loads from the launch's parameter.
 void find_launch_loads(KernelIr& kernel, Variant variant, Dim3<uint16_t> known_group);
@@ -35,15 +45,15 @@ void find_launch_loads(KernelIr& kernel, Variant variant, Dim3<uint16_t> known_g
 // Leaves only the fences that a GPU needs, and atomics that order nothing, with NVPTX's scopes.
 void lower_memory_order(llvm::Function& function, bool lifted);
 
-// Whether the kernel can tell which of its work-items run in lockstep.
-bool sees_waves(llvm::Module& module);
+// The GPU's atomic addition of floats flushes denormals. Makes it another way where one could show.
+void keep_denormal_sums(llvm::Function& function);
 
-// Puts a wave barrier between accesses that a wave would make in order, and a warp's threads might not.
-void order_lanes(llvm::Function& function, bool lifted);
+// Leaves atomic updates of pinned memory to the host; see relay_abi.h. Returns whether there may be any.
+bool relay_pinned_updates(llvm::Module& module);
 
-// Machine code may access memory at any address, where an NVIDIA GPU would fault. Proves what alignment each
-// access has, and checks the others as they run.
-void align_accesses(llvm::Function& function);
+// An AMD GPU accesses memory at any address, where NVIDIA's would fault. Proves what alignment each access
+// has, and checks the others as they run.
+void align_accesses(llvm::Function& function, bool lifted);
 
 // Computes the ids of groups and work-items from those of blocks and threads, and idles the spare threads.
 void place_items(KernelIr& kernel, Variant variant, ThreadLayout layout);

@@ -1,9 +1,7 @@
 // Which parts of a function a warp must run as one, and which lanes it runs them with.
 #pragma once
 
-#include <llvm/ADT/DenseSet.h>
-
-#include "compiler/passes/schedule.h"
+#include "compiler/wave/shapes.h"
 
 namespace tercel::cuda {
 
@@ -17,7 +15,8 @@ class WavePlan {
   };
 
   // The function is reducible and has no switch. Each wave operation gets a block of its own.
-  WavePlan(llvm::Function& function, llvm::function_ref<bool(llvm::CallInst&)> is_wave_operation);
+  WavePlan(llvm::Function& function, unsigned wave_size,
+           llvm::function_ref<bool(llvm::CallInst&)> is_wave_operation);
 
   // Finds where lanes part. May be called again, once it is known that the function can start without all.
   void plan(bool starts_full);
@@ -28,20 +27,16 @@ class WavePlan {
 
   // Whether all lanes run the step.
   bool is_full(unsigned step) const { return starts_full_ && schedule_.steps()[step].mask_from == 0; }
-  bool is_uniform(const llvm::Value* value) const;
+  bool is_uniform(const llvm::Value* value) const { return shapes_.of(value).is_uniform(); }
 
  private:
   void cut();
-  bool varies(const llvm::Instruction& instruction, unsigned step) const;
 
   llvm::DenseMap<const llvm::BasicBlock*, llvm::CallInst*> operations_;
-  Schedule schedule_;
+  const Shapes shapes_;
+  Schedule schedule_;  // its own plan, in which no branch inside a piece diverges
   std::vector<Piece> pieces_;
   std::vector<unsigned> piece_index_;
-  // For a step inside a piece, the last step before it that all the piece's lanes pass.
-  std::vector<unsigned> fork_;
-  llvm::DenseSet<unsigned> divergent_forks_;
-  llvm::DenseSet<const llvm::Value*> varying_;
   bool starts_full_ = true;
 };
 

@@ -38,8 +38,11 @@ class Schedule {
     bool tested;
   };
 
-  // The function is reducible and has no switch. It gets preheaders, latches that do nothing but go back, and
-  // phis for all values that leave a loop.
+  // Gives a function preheaders, latches that do nothing but go back, and phis for all values that leave a
+  // loop.
+  static void normalize(llvm::Function& function);
+
+  // The function is reducible and has no switch, and is normalized now.
   explicit Schedule(llvm::Function& function);
 
   // May be called again with more branches diverging. Returns whether a block has begun to blend.

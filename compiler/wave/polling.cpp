@@ -1,3 +1,5 @@
+#include "compiler/wave/polling.h"
+
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -14,6 +16,8 @@ namespace {
 
 using namespace llvm;
 
+constexpr const char* poll_metadata = "tercel.poll";
+
 // The usual way to build an atomic operation: swap in a value made from the last one seen, until it works.
 // Failing means that someone else got on, so it never waits.
 bool retries_update(const AtomicCmpXchgInst& swap, const Loop& loop) {
@@ -25,7 +29,7 @@ bool retries_update(const AtomicCmpXchgInst& swap, const Loop& loop) {
 
 bool is_wait_count(const Instruction* instruction) {
   const auto* fence = dyn_cast<FenceInst>(instruction);
-  return fence && fence->getSyncScopeID() == SyncScope::SingleThread;
+  return fence ? fence->getSyncScopeID() == SyncScope::SingleThread : is_wave_barrier(*instruction);
 }
 
 // What a loop has that makes the compiler read an address again in each iteration.
@@ -33,10 +37,11 @@ struct Rereading {
   explicit Rereading(const Loop& loop) {
     for (BasicBlock* block : loop.blocks())
       for (Instruction& instruction : *block) {
-        if (isa<FenceInst>(instruction)) (is_wait_count(&instruction) ? has_wait_count : has_fence) = true;
+        has_wait_count |= is_wait_count(&instruction);
+        has_fence |= isa<FenceInst>(instruction) && !is_wait_count(&instruction);
         if (auto* store = dyn_cast<StoreInst>(&instruction))
           has_global_store |= store->isSimple() && store->getPointerAddressSpace() == global_as;
-        has_barrier |= intrinsic_of(instruction) == Intrinsic::amdgcn_s_barrier;
+        has_barrier |= is_barrier(instruction);
       }
   }
 
@@ -99,25 +104,49 @@ bool is_counted(const Loop& loop, const DominatorTree& dominators) {
   return true;
 }
 
-// Whether such a read decides a branch in the loop.
-bool polls(const Loop& loop) {
+// Whether the load may give what the write has put in memory, in this lane or in another.
+bool may_relay(Instruction& write, LoadInst& load) {
+  const Value *from = accessed_pointer(write), *to = load.getPointerOperand();
+  const unsigned written = from->getType()->getPointerAddressSpace(), read = load.getPointerAddressSpace();
+  if (written != read && written != flat_as && read != flat_as) return false;
+  from = getUnderlyingObject(from);
+  to = getUnderlyingObject(to);
+  auto is_object = [](const Value* it) {
+    return isa<AllocaInst>(it) || (isa<GlobalVariable>(it) && !cast<GlobalVariable>(it)->isDeclaration());
+  };
+  return from == to || !is_object(from) || !is_object(to);
+}
+
+// The reads of what other waves write, if they decide a branch in the loop.
+SmallVector<Instruction*> polls_of(const Loop& loop) {
   const Rereading rereading(loop);
-  SetVector<const Value*> dependent;
+  SmallVector<Instruction*> reads;
+  SmallVector<LoadInst*> other_loads;
   for (BasicBlock* block : loop.blocks())
-    for (Instruction& instruction : *block)
-      if (may_see_other_waves(instruction, loop, rereading)) dependent.insert(&instruction);
-  for (size_t i = 0; i < dependent.size(); ++i)
-    for (const User* user : dependent[i]->users())
-      if (loop.contains(cast<Instruction>(user))) dependent.insert(user);
-  return any_of(dependent, [](const Value* value) { return isa<BranchInst, SwitchInst>(value); });
+    for (Instruction& instruction : *block) {
+      if (may_see_other_waves(instruction, loop, rereading))
+        reads.push_back(&instruction);
+      else if (auto* load = dyn_cast<LoadInst>(&instruction))
+        other_loads.push_back(load);
+    }
+  SetVector<Instruction*> dependent(from_range, reads);
+  for (size_t i = 0; i < dependent.size(); ++i) {
+    Instruction* cause = dependent[i];
+    if (isa<BranchInst, SwitchInst>(cause)) return reads;
+    for (User* user : cause->users()) {
+      auto* effect = cast<Instruction>(user);
+      if (!loop.contains(effect)) continue;
+      dependent.insert(effect);
+      // One lane may poll for all, and pass on what it finds.
+      if (!accessed_pointer(*effect) || isa<LoadInst>(effect) || accessed_pointer(*effect) == cause) continue;
+      erase_if(other_loads,
+               [&](LoadInst* load) { return may_relay(*effect, *load) && dependent.insert(load); });
+    }
+  }
+  return {};
 }
 
 }  // namespace
-
-bool interrupts_host(Module& module) {
-  return any_instruction(module,
-                         [](Instruction& it) { return intrinsic_of(it) == Intrinsic::amdgcn_s_sendmsg; });
-}
 
 bool hoist_wait_counts(Function& function) {
   const LoopInfo loops{DominatorTree(function)};
@@ -128,22 +157,27 @@ bool hoist_wait_counts(Function& function) {
       for (Instruction& instruction : *block)
         if (instruction.mayWriteToMemory()) writes.push_back(&instruction);
     BasicBlock* before = loop->getLoopPredecessor();
-    if (writes.empty() || !all_of(writes, is_wait_count) || !before || polls(*loop)) continue;
+    if (writes.empty() || !all_of(writes, is_wait_count) || !before || !polls_of(*loop).empty()) continue;
     SmallVector<BasicBlock*> exits;
     loop->getUniqueExitBlocks(exits);
-    writes[0]->clone()->insertBefore(before->getTerminator()->getIterator());
-    for (BasicBlock* exit : exits) writes[0]->clone()->insertBefore(exit->getFirstInsertionPt());
+    // A wave barrier does all that a fence does.
+    auto* barrier = find_if(writes, IsaPred<CallInst>);
+    const Instruction* kept = barrier == writes.end() ? writes[0] : *barrier;
+    kept->clone()->insertBefore(before->getTerminator()->getIterator());
+    for (BasicBlock* exit : exits) kept->clone()->insertBefore(exit->getFirstInsertionPt());
     for (Instruction* fence : writes) fence->eraseFromParent();
     changed = true;
   }
   return changed;
 }
 
-void sleep_in_polling_loops(Function& function) {
+void mark_polling(Function& function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
-  auto may_wait = [&](Loop* loop) { return polls(*loop) && !is_counted(*loop, dominators); };
-  for (Loop* loop : to_vector(make_filter_range(loops.getLoopsInPreorder(), may_wait))) {
+  for (Loop* loop : loops.getLoopsInPreorder()) {
+    const SmallVector<Instruction*> polls = polls_of(*loop);
+    if (polls.empty() || is_counted(*loop, dominators)) continue;
+    for (Instruction* poll : polls) poll->setMetadata(poll_metadata, MDNode::get(function.getContext(), {}));
     SmallVector<BasicBlock*> latches;
     loop->getLoopLatches(latches);
     BasicBlock* back = SplitBlockPredecessors(loop->getHeader(), latches, "", &dominators, &loops);
@@ -151,5 +185,7 @@ void sleep_in_polling_loops(Function& function) {
     builder.CreateIntrinsic(Intrinsic::amdgcn_s_sleep, {}, {builder.getInt32(0)});
   }
 }
+
+bool is_poll(const Instruction& access) { return access.hasMetadata(poll_metadata); }
 
 }  // namespace tercel

@@ -1,4 +1,4 @@
-#include "compiler/passes/schedule.h"
+#include "compiler/wave/schedule.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -29,6 +29,12 @@ BasicBlock* anchor_of(BasicBlock* block, const DominatorTree& dominators, const 
 }
 
 }  // namespace
+
+void Schedule::normalize(Function& function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  normalize_loops(dominators, loops);
+}
 
 Schedule::Schedule(Function& function) {
   DominatorTree dominators(function);
