@@ -1,6 +1,7 @@
 suites += {'random-kernels': executable('random-kernels',
-  'random/expression.cpp', 'random/generate.cpp', 'random/interpret.cpp', 'random/print.cpp',
-  'random/random_test.cpp', 'random/reduce.cpp', 'random/values.cpp',
+  'random/builder.cpp', 'random/exchanges.cpp', 'random/expression.cpp', 'random/generate.cpp', 'random/interpret.cpp',
+  'random/print.cpp', 'random/races.cpp', 'random/random_test.cpp', 'random/reduce.cpp', 'random/teams.cpp',
+  'random/values.cpp', 'random/work_item.cpp',
   dependencies: [catch, fmt, dependency('OpenCL')],
   kwargs: test_options,
 )}
@@ -76,4 +77,14 @@ foreach arch, seeds : {'gfx900': '31-33', 'gfx906': '51-53', 'gfx908': '61-63', 
     'gfx1030': '1-10', 'gfx1100': '11-20'}
   test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, suites['random-kernels']],
     suite: presented, env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
+endforeach
+
+# Lanes that exchange data through memory, from bitcode and from machine code, in waves of 32 and 64.
+foreach arch, seeds : {'gfx1030': '1-35', 'gfx90a': '36-70'}
+  foreach road, env : {'': test_env, '-lifted': lifting_env}
+    test('random-exchanges@0@-@1@'.format(road, arch), tercel,
+      args: ['run', '--device', device, '--arch', arch, suites['random-kernels'], '[exchanges]'],
+      suite: road == '' and arch == test_arch ? 'device' : presented, env: env + {'TERCEL_TEST_SEEDS': seeds},
+      depends: libraries, timeout: 900)
+  endforeach
 endforeach

@@ -4,24 +4,10 @@
 // - A local array is written only between two barriers, and only through slots or one atomic.
 #include <fmt/core.h>
 
-#include "test/kernels/random/values.h"
+#include "test/kernels/random/builder.h"
 
 namespace random_kernel {
 namespace {
-
-Statement block(std::vector<Statement> children) { return {.children = std::move(children)}; }
-Statement assign(const Expr& target, const Expr& value) {
-  return {Kind::assign, target, cast(target->type, value)};
-}
-Statement numbered(Kind kind, int number) { return {.kind = kind, .number = number}; }
-
-Statement branch(const Expr& condition, Statement yes, Statement no = {}) {
-  return {.kind = Kind::branch, .value = condition, .children = {std::move(yes), std::move(no)}};
-}
-
-Expr with(const Expr& variable, Wide low, Wide high, bool uniform) {
-  return make({Op::variable, variable->type, variable->number, {}, low, high, uniform});
-}
 
 struct Context {
   Scope scope;
@@ -50,13 +36,13 @@ struct Context {
   }
 };
 
-class Generator {
+class Generator : Builder {
  public:
-  explicit Generator(uint32_t seed) : dice_(seed) {}
+  explicit Generator(uint32_t seed) : Builder(seed) {}
 
   Program program() {
     choose_launch();
-    declare_ids();
+    common_.scope.indices = declare_ids();
     declare_arrays();
     for (int helpers = dice_.pick({0, 0, 1, 2}); helpers > 0; --helpers) define_helper();
     define_kernel();
@@ -91,45 +77,6 @@ class Generator {
       if (launch.group_size() * launch.group_count() <= 256) launch.groups[d] = dice_.between(1, 3);
       if (has_offset) launch.offset[d] = dice_.pick<size_t>({0, 1, 5, 64, 250, 65530, 0x7ffffff9});
     }
-  }
-
-  Expr declare(const std::string& name, Type type) {
-    program_.variables.push_back({name, type});
-    Node node{Op::variable, type, program_.variables.size() - 1};
-    node.uniform = false;
-    return make(node);
-  }
-
-  Expr new_local(const char* prefix, Type type) {
-    function_.locals.push_back(int(program_.variables.size()));
-    return declare(fmt::format("{}{}", prefix, program_.variables.size()), type);
-  }
-
-  // Every function starts by computing these flat ids.
-  Expr declare_id(const char* name, Op id, Op size) {
-    const Type type = values_.index_type();
-    Expr flat;
-    for (unsigned d = program_.launch.dimensions; d-- > 0;) {
-      Expr part = values_.query(id, d);
-      if (part->low > 0) part = apply(Op::subtract, {part, values_.query(Op::global_offset, d)});
-      part = cast(type, part);
-      flat = flat ? apply(Op::add, {apply(Op::multiply, {flat, values_.query(size, d)}), part}) : part;
-    }
-    const Expr variable = with(declare(name, type), flat->low, flat->high, flat->uniform);
-    ids_.push_back(assign(variable, flat));
-    common_.scope.indices.push_back(variable);
-    return variable;
-  }
-
-  void declare_ids() {
-    item_ = declare_id("item", Op::global_id, Op::global_size);
-    member_ = declare_id("member", Op::local_id, Op::local_size);
-    declare_id("group", Op::group_id, Op::num_groups);
-  }
-
-  int new_array(Space space, Type type, Wide size) {
-    program_.arrays.push_back({space, type, size_t(size)});
-    return int(program_.arrays.size() - 1);
   }
 
   Expr new_element(Space space, Type type, const Expr& index) {
@@ -188,7 +135,7 @@ class Generator {
   Statement statements(const Context& context, int at_most) {
     Statement result;
     for (int count = dice_.between(1, at_most); count > 0; --count)
-      result.children.push_back({.kind = Kind::optional, .children = {statement(context)}});
+      result.children.push_back(optional(statement(context)));
     return result;
   }
 
@@ -207,12 +154,6 @@ class Generator {
     if (roll <= 30 && context.may_call && !program_.functions.empty()) return call(context);
     if (roll <= 38 && !context.atomics.empty()) return atomic(context);
     return roll <= 65 ? store(context.scope) : update(context);
-  }
-
-  // Mostly keeps the old value alive, so that a fault anywhere reaches the result.
-  Statement mix_into(const Expr& target, const Expr& value) {
-    if (dice_.percent(15)) return assign(target, value);
-    return assign(target, apply(dice_.pick({Op::add, Op::bit_xor}), {apply(Op::multiply, target, 3), value}));
   }
 
   Statement update(const Context& context) {
@@ -344,7 +285,7 @@ class Generator {
     }
     Expr read = values_.any_element(context.scope, array, false);
     if (read->type == u32x4) read = make({Op::component, u32, dice_.between(0, 3), {read}});
-    return block({{Kind::barrier}, write, statements(writer, 2), {Kind::barrier}, mix_into(sum_, read)});
+    return block({{Kind::sync}, write, statements(writer, 2), {Kind::sync}, mix_into(sum_, read)});
   }
 
   // Returns a digest of the function's variables; the kernel stores it.
@@ -359,16 +300,11 @@ class Generator {
   }
 
   Context begin_function() {
-    function_ = {.body = block(ids_)};
-    for (const Statement& id : ids_) function_.locals.push_back(int(id.target->number));
+    start_function();
     Context context = common_;
     context.allow(Kind::return_value);
 
     Scope inputs{.indices = common_.scope.indices, .arrays = {common_.scope.arrays[0]}};
-    auto define = [&](const Expr& variable, const Expr& value) {
-      function_.body.children.push_back(assign(variable, value));
-      return variable;
-    };
     sum_ = define(new_local("sum", u64), item_);
     cursor_ = define(with(new_local("cursor", values_.index_type()), 0, 4095, false), item_);
     context.scope.values = {sum_};
@@ -410,11 +346,8 @@ class Generator {
     const auto size = Wide(program_.arrays[array].size);
     const Expr i = with(new_local("i", i32), 0, size + step, false);
     const Expr value = cast(u32, apply(Op::multiply, apply(Op::add, {i, item_}), 40503));
-    return block(
-        {assign(i, start),
-         {.kind = Kind::for_loop,
-          .value = apply(Op::less, i, size),
-          .children = {assign(values_.element(array, i), value), assign(i, apply(Op::add, i, step))}}});
+    return counted_loop(i, start, apply(Op::less, i, size), apply(Op::add, i, step),
+                        assign(values_.element(array, i), value));
   }
 
   void define_kernel() {
@@ -423,25 +356,19 @@ class Generator {
     std::vector<Statement>& body = function_.body.children;
     for (int array : owned_) body.push_back(fill(array, constant(i32, 0), 1));
     for (const Expr& own : shared_) body.push_back(fill(int(own->number), member_, member_->high + 1));
-    if (!shared_.empty()) body.push_back({Kind::barrier});
+    if (!shared_.empty()) body.push_back({Kind::sync});
     end_function(context, dice_.pick({6, 14, 24}));
   }
 
-  Dice dice_;
-  Program program_;
-  Values values_{dice_, program_};
   int labels_ = 0;
 
-  Context common_;  // what every function starts with
-  std::vector<Statement> ids_;
-  Expr item_, member_;        // the flat global and local ids
+  Context common_;            // what every function starts with
   std::vector<int> owned_;    // the private arrays
   std::vector<Expr> shared_;  // this work-item's slot in each local array
   int flags_ = 0;             // an output whose elements are only ever set to 1
   Expr result_;
   std::vector<bool> needs_convergence_;  // of each function
 
-  Function function_;
   bool in_kernel_ = false;
   int budget_ = 0;  // how many more statements may have others inside
   Expr sum_;

@@ -1,50 +1,12 @@
-// The reference. The tree is laid out as a list of steps, so that a work-item can stop at a barrier.
+// The reference. The tree is laid out as a list of steps, and a wave always runs the first step at which it
+// has lanes. So lanes that part at a branch or leave a loop meet again where it ends.
 #include <algorithm>
-#include <bit>
-#include <cstring>
-#include <map>
 #include <random>
-#include <stdexcept>
 
-#include "test/kernels/random/program.h"
+#include "test/kernels/random/work_item.h"
 
 namespace random_kernel {
 namespace {
-
-void require(bool promise, const char* what) {
-  if (!promise) throw std::logic_error(std::string("the generator made a program with ") + what);
-}
-
-Wide compute(Op op, Type type, Wide a, Wide b) {
-  using Unsigned = unsigned __int128;
-  const auto bits = uint64_t(Type{type.bits}.wrap(a));
-  const int count = int(b & (type.bits - 1));
-  switch (op) {
-  case Op::add: return a + b;
-  case Op::subtract: return a - b;
-  case Op::multiply: return Wide(Unsigned(a) * Unsigned(b));
-  case Op::divide:
-  case Op::remainder:
-    require(b > 0, "a divisor that is not positive");
-    return op == Op::divide ? a / b : a % b;
-  case Op::bit_and: return a & b;
-  case Op::bit_or: return a | b;
-  case Op::bit_xor: return a ^ b;
-  case Op::shift_left: return a << count;
-  case Op::shift_right: return a >> count;
-  case Op::less: return a < b;
-  case Op::less_equal: return a <= b;
-  case Op::equal: return a == b;
-  case Op::not_equal: return a != b;
-  case Op::min: return std::min(a, b);
-  case Op::max: return std::max(a, b);
-  case Op::mul_hi: return Wide(Unsigned(a) * Unsigned(b) >> type.bits);
-  case Op::rotate: return Wide(bits) << count | Wide(bits) >> (type.bits - count);
-  case Op::clz: return type.bits - std::bit_width(bits);
-  case Op::popcount: return std::popcount(bits);
-  default: throw std::logic_error("not an arithmetic operation");
-  }
-}
 
 // Goes to `label` if `condition` is null or false; or, with no label, runs a statement that has no children.
 struct Step {
@@ -123,132 +85,109 @@ class Layout {
   int last_label_ = 0;
 };
 
-class WorkItem {
+constexpr size_t finished = SIZE_MAX;
+
+struct Lane {
+  WorkItem item;
+  size_t member;
+  size_t next;  // a step, or `finished`
+  std::vector<size_t> callers;
+};
+
+class Wave {
  public:
-  // `shared` has the global arrays and the group's local ones.
-  WorkItem(const Program& program, const Layout& layout, Memory& shared, Size3 group, Size3 local)
-      : program_(program),
-        layout_(layout),
-        shared_(shared),
-        group_(group),
-        local_(local),
-        own_(program.arrays.size()),
-        variables_(program.variables.size()),
-        next_(layout.entries.back()) {
-    for (size_t i = 0; i < own_.size(); ++i)
-      if (program.arrays[i].space == Space::private_memory) own_[i].resize(program.arrays[i].bytes());
+  Wave(const Group& group, const Layout& layout, size_t first, size_t end) : group_(group), layout_(layout) {
+    for (size_t member = first; member < end; ++member)
+      lanes_.push_back({WorkItem(group, member), member, layout.entries.back()});
   }
 
-  // Returns the barrier that it stopped at, or null at the kernel's end.
-  const Statement* run() {
+  // Returns the group's barrier that it stopped at, and adds its lanes to `arrived`; or null at the end.
+  const Statement* run(Members& arrived) {
     while (true) {
-      const Step& step = layout_.steps[next_++];
-      if (!step.statement) {
-        if (!step.condition || !evaluate(step.condition)) next_ = layout_.labels.at(step.label);
-        continue;
+      size_t first = finished;
+      for (const Lane& lane : lanes_) first = std::min(first, lane.next);
+      if (first == finished) return nullptr;
+
+      std::vector<Lane*> active;
+      Members members;
+      for (Lane& lane : lanes_) {
+        if (lane.next != first) continue;
+        active.push_back(&lane);
+        members.set(lane.member);
+        ++lane.next;
       }
-      const Statement& s = *step.statement;
-      if (s.kind == Kind::barrier) return &s;
-      if (s.kind == Kind::return_value && callers_.empty()) return nullptr;
-      execute(s);
+      const Step& step = layout_.steps[first];
+      const Statement* s = step.statement;
+      const bool syncs = s && s->kind == Kind::sync;
+      group_.races.begin_step(members, syncs);
+      if (!syncs) {
+        execute(step, active);
+      } else if (s->sync == Sync::whole_barrier || s->sync == Sync::barrier) {
+        arrived |= members;
+        return s;
+      }
     }
   }
 
  private:
-  using Value = std::array<Wide, 4>;
+  void execute(const Step& step, const std::vector<Lane*>& active) {
+    const Statement* s = step.statement;
+    if (s && s->kind == Kind::assign) return assign(*s, active);
+    for (Lane* lane : active) {
+      if (s)
+        execute(*s, *lane);
+      else if (!step.condition || !lane->item.evaluate(step.condition))
+        lane->next = layout_.labels.at(step.label);
+    }
+  }
 
-  void execute(const Statement& s) {
-    switch (s.kind) {
-    case Kind::atomic:
-      return write(*s.target, {compute(s.op, s.target->type, evaluate(s.target), evaluate(s.value))});
-    case Kind::call:
+  // Every lane reads before any writes.
+  static void assign(const Statement& s, const std::vector<Lane*>& active) {
+    std::vector<WorkItem::Value> values;
+    values.reserve(active.size());
+    for (Lane* lane : active) values.push_back(lane->item.evaluate_all(s.value));
+    for (size_t i = 0; i < active.size(); ++i) active[i]->item.write(*s.target, values[i]);
+  }
+
+  void execute(const Statement& s, Lane& lane) {
+    WorkItem& item = lane.item;
+    if (s.kind == Kind::atomic) {
+      item.update_atomically(s);
+    } else if (s.kind == Kind::call) {
       for (size_t i = 0; i < s.arguments.size(); ++i)
-        variables_[program_.functions[s.number].parameters[i]] = evaluate_all(s.arguments[i]);
-      callers_.push_back(next_);
-      next_ = layout_.entries[s.number];
-      return;
-    case Kind::return_value:
-      next_ = callers_.back();
-      callers_.pop_back();
-      return write(*layout_.steps[next_ - 1].statement->target, evaluate_all(s.value));
-    default: return write(*s.target, evaluate_all(s.value));
+        item.set(group_.program.functions[s.number].parameters[i], item.evaluate_all(s.arguments[i]));
+      lane.callers.push_back(lane.next);
+      lane.next = layout_.entries[s.number];
+    } else if (lane.callers.empty()) {  // what is left is a return
+      lane.next = finished;
+    } else {
+      lane.next = lane.callers.back();
+      lane.callers.pop_back();
+      item.write(*layout_.steps[lane.next - 1].statement->target, item.evaluate_all(s.value));
     }
   }
 
-  uint8_t* address(const Node& element, int component) {
-    const Array& array = program_.arrays[element.number];
-    const Wide index = evaluate(element.operands[0]);
-    require(index >= 0 && index < Wide(array.size), "an index outside its array");
-    Memory& memory = array.space == Space::private_memory ? own_ : shared_;
-    return &memory[element.number][(index * array.type.components + component) * (array.type.bits / 8)];
-  }
-
-  void write(const Node& target, Value value) {
-    for (Wide& part : value) part = target.type.wrap(part);
-    if (target.op == Op::variable) {
-      variables_[target.number] = value;
-      return;
-    }
-    uint8_t* start = address(target, 0);
-    const int size = target.type.bits / 8;
-    for (int i = 0; i < target.type.components; ++i) std::memcpy(start + i * size, &value[i], size);
-  }
-
-  Value evaluate_all(const Expr& node) {
-    Value value{};
-    for (int i = 0; i < node->type.components; ++i) value[i] = evaluate(node, i);
-    return value;
-  }
-
-  Wide evaluate(const Expr& node, int component = 0) {
-    const Wide value = node->type.wrap(unwrapped(*node, node->type.components > 1 ? component : 0));
-    require(value >= node->low && value <= node->high, "a value outside its bounds");
-    return value;
-  }
-
-  Wide unwrapped(const Node& node, int component) {
-    const Launch& launch = program_.launch;
-    const auto n = size_t(node.number);
-    auto operand = [&](size_t i) { return evaluate(node.operands[i], component); };
-    switch (node.op) {
-    case Op::constant: return node.number;
-    case Op::variable: return variables_[n][component];
-    case Op::argument: return program_.arguments[n];
-    case Op::global_id: return launch.offset[n] + group_[n] * launch.group[n] + local_[n];
-    case Op::local_id: return local_[n];
-    case Op::group_id: return group_[n];
-    case Op::global_size: return launch.grid()[n];
-    case Op::local_size: return launch.group[n];
-    case Op::num_groups: return launch.groups[n];
-    case Op::global_offset: return launch.offset[n];
-    case Op::element: {
-      uint64_t bits = 0;
-      std::memcpy(&bits, address(node, component), node.type.bits / 8);
-      return bits;
-    }
-    case Op::component: return evaluate(node.operands[0], int(n));
-    case Op::cast: return operand(0);
-    case Op::vector: return operand(component);
-    case Op::select: return operand(operand(0) ? 1 : 2);
-    case Op::logical_and: return operand(0) && operand(1);
-    case Op::logical_or: return operand(0) || operand(1);
-    default:
-      return compute(node.op, node.operands[0]->type, operand(0), node.operands.size() > 1 ? operand(1) : 0);
-    }
-  }
-
-  const Program& program_;
+  const Group& group_;
   const Layout& layout_;
-  Memory& shared_;
-  Size3 group_, local_;
-  Memory own_;
-  std::vector<Value> variables_;
-  std::vector<size_t> callers_;
-  size_t next_;
+  std::vector<Lane> lanes_;
 };
 
-Size3 position(size_t index, const Size3& size) {
-  return {index % size[0], index / size[0] % size[1], index / size[0] / size[1]};
+void run_group(const Group& group, const Layout& layout) {
+  const size_t size = group.shape[0] * group.shape[1] * group.shape[2], wave_size = group.program.wave_size;
+  std::vector<Wave> waves;
+  for (size_t first = 0; first < size; first += wave_size)
+    waves.emplace_back(group, layout, first, std::min(first + wave_size, size));
+
+  group.races.begin_group();
+  while (true) {
+    Members arrived;
+    const Statement* barrier = waves[0].run(arrived);
+    for (size_t i = 1; i < waves.size(); ++i)
+      require(waves[i].run(arrived) == barrier, "a barrier that a wave misses");
+    if (!barrier) return;
+    require(barrier->sync == Sync::barrier || arrived.count() == size, "a barrier that a work-item misses");
+    group.races.begin_step(arrived, /*syncs=*/true);
+  }
 }
 
 }  // namespace
@@ -268,16 +207,14 @@ Memory interpret(const Program& program, Memory memory) {
   const Layout layout(program);
   for (size_t i = 0; i < memory.size(); ++i) memory[i].resize(program.arrays[i].bytes());
 
-  for (size_t group = 0; group < launch.group_count(); ++group) {
-    std::vector<WorkItem> items;
-    items.reserve(launch.group_size());
-    for (size_t i = 0; i < launch.group_size(); ++i)
-      items.emplace_back(program, layout, memory, position(group, launch.groups), position(i, launch.group));
-    const Statement* barrier = nullptr;
-    do {
-      barrier = items[0].run();
-      for (size_t i = 1; i < items.size(); ++i) require(items[i].run() == barrier, "a divergent barrier");
-    } while (barrier);
+  for (const Placement& placement : program.placements) {
+    Races races;
+    for (size_t index = 0; index < launch.group_count(); ++index) {
+      Group group{program, placement, memory, races, position(index, launch.groups), launch.group};
+      for (size_t d = 0; d < 3; ++d)
+        if (group.id[d] + 1 == launch.groups[d]) group.shape[d] -= launch.missing[d];
+      run_group(group, layout);
+    }
   }
 
   for (size_t i = 0; i < memory.size(); ++i)

@@ -49,6 +49,28 @@ const char* atomic_spelling(Op op) {
   return spellings.at(op);
 }
 
+const char* spelling(Sync sync) {
+  static const std::map<Sync, const char*> spellings = {
+      {Sync::whole_barrier, "barrier(CLK_LOCAL_MEM_FENCE);"},
+      {Sync::barrier, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"},
+      {Sync::sub_group_barrier, "sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"},
+      {Sync::wave_barrier,
+       R"(__builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"); __builtin_amdgcn_wave_barrier(); )"
+       R"(__builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");)"},
+      {Sync::wave_fence, R"(__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");)"}};
+  return spellings.at(sync);
+}
+
+std::string attribute(const Launch& launch) {
+  switch (launch.promise) {
+  case Promise::exact_shape:
+    return format("__attribute__((reqd_work_group_size({}))) ", fmt::join(launch.group, ", "));
+  case Promise::most_items:
+    return format("__attribute__((amdgpu_flat_work_group_size(1, {}))) ", launch.group_size());
+  default: return "";
+  }
+}
+
 std::string name(Type type) {
   static const std::map<int, const char*> names = {{8, "char"}, {16, "short"}, {32, "int"}, {64, "long"}};
   return format("{}{}{}", type.is_signed ? "" : "u", names.at(type.bits), type.components == 4 ? "4" : "");
@@ -69,6 +91,10 @@ class Printer {
     line(format("// dimensions {}; global ({}); local ({}); offset ({}); arguments ({})", launch.dimensions,
                 fmt::join(launch.grid(), ", "), fmt::join(launch.group, ", "), fmt::join(launch.offset, ", "),
                 fmt::join(program_.arguments, ", ")));
+    for (size_t i = 0; i < program_.placements.size(); ++i)
+      for (const auto& [array, place] : program_.placements[i].aliases)
+        line(format("// in launch {}, {} is {} + {}", i + 1, array_name(array), array_name(place.array),
+                    place.element));
     for (size_t i = 0; i < program_.functions.size(); ++i) function(i);
     return text_;
   }
@@ -141,6 +167,7 @@ class Printer {
       if (!s.children[1].children.empty()) nested("} else {", s.children[1]);
       return line("}");
     case Kind::for_loop:
+      if (s.rolled) line("#pragma nounroll");
       nested(format("for (; {}; {}) {{", expression(s.value), assignment(s.children[1])), s.children[0]);
       return line("}");
     case Kind::do_loop:
@@ -157,7 +184,7 @@ class Printer {
     case Kind::return_value: return line(s.value ? format("return {};", expression(s.value)) : "return;");
     case Kind::go_to: return line(format("goto label{};", s.number));
     case Kind::label: return line(format("label{}:;", s.number));
-    case Kind::barrier: return line("barrier(CLK_LOCAL_MEM_FENCE);");
+    case Kind::sync: return line(spelling(s.sync));
     }
   }
 
@@ -168,17 +195,23 @@ class Printer {
     for (size_t i = 0; i < program_.arrays.size(); ++i) {
       constexpr std::array spaces = {"global const", "global", "local", "local", "private"};
       const Array& array = program_.arrays[i];
-      const std::string type = format("{} {}", spaces.at(size_t(array.space)), name(array.type));
-      if (is_kernel && !array.is_global() && array.space != Space::dynamic_local)
+      const std::string type = format("{} {}{}", spaces.at(size_t(array.space)),
+                                      array.is_volatile ? "volatile " : "", name(array.type));
+      if (is_kernel && !array.is_global() && array.space != Space::dynamic_local) {
         locals.push_back(format("{} {}[{}];", type, array_name(i), array.size));
-      else
+      } else if (is_kernel && array.is_indirect) {
+        parameters.push_back(format("{}* global* address{} /*{}*/", type, i, array.size));
+        locals.push_back(format("{}* {} = *address{};", type, array_name(i), i));
+      } else {
         parameters.push_back(format("{}* {} /*{}*/", type, array_name(i), array.size));
+      }
     }
     for (size_t i = 0; i < program_.arguments.size(); ++i) parameters.push_back(format("int arg{}", i));
     for (int variable : function.parameters) parameters.push_back(declaration(variable));
     for (int variable : function.locals) locals.push_back(declaration(variable) + ";");
 
-    const std::string head = is_kernel ? "kernel void test" : format("ulong helper{}", index);
+    const std::string head =
+        is_kernel ? attribute(program_.launch) + "kernel void test" : format("ulong helper{}", index);
     line(format("{}{}({}) {{", function.noinline ? "__attribute__((noinline, cold)) " : "", head,
                 fmt::join(parameters, ", ")));
     nested(format("  {}", fmt::join(locals, " ")), function.body);

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <functional>
+#include <map>
+#include <stdexcept>
 #include <string>
 
 #include "test/kernels/random/expression.h"
@@ -24,7 +26,16 @@ enum class Kind {
   return_value,  // the kernel's has no value
   go_to,         // label `number`
   label,
-  barrier,
+  sync,
+};
+
+// What orders the accesses of the work-items that pass it together.
+enum class Sync {
+  whole_barrier,  // for local memory; every work-item of the group arrives
+  barrier,        // for all memory; some lane of every wave arrives
+  sub_group_barrier,
+  wave_barrier,  // between two fences, as in HIP's __syncwarp
+  wave_fence,
 };
 
 struct Statement {
@@ -35,7 +46,11 @@ struct Statement {
   int number = 0;
   Op op = Op::add;
   std::vector<Expr> arguments;
+  Sync sync = Sync::whole_barrier;
+  bool rolled = false;  // a loop that must not be unrolled
 };
+
+enum class Access { load, store, atomic };
 
 enum class Space { input, output, static_local, dynamic_local, private_memory };
 
@@ -44,9 +59,13 @@ struct Array {
   Space space;
   Type type;
   size_t size;
+  bool is_exchanged = false;  // between lanes, so the interpreter watches it for races
+  bool is_volatile = false;
+  bool is_indirect = false;  // the kernel receives the address of a pointer to it
 
   bool is_global() const { return space == Space::input || space == Space::output; }
-  size_t bytes() const { return size * type.components * type.bits / 8; }
+  size_t element_bytes() const { return type.components * type.bits / 8; }
+  size_t bytes() const { return size * element_bytes(); }
 };
 
 struct Variable {
@@ -64,20 +83,44 @@ struct Function {
 
 using Size3 = std::array<size_t, 3>;
 
+// What the kernel's attributes say of its groups.
+enum class Promise { none, exact_shape, most_items };
+
 struct Launch {
   unsigned dimensions = 1;
   Size3 group{1, 1, 1};
   Size3 groups{1, 1, 1};
   Size3 offset{};
+  Size3 missing{};  // from the last group along each axis
+  Promise promise = Promise::none;
 
-  Size3 grid() const { return {group[0] * groups[0], group[1] * groups[1], group[2] * groups[2]}; }
+  Size3 grid() const {
+    return {group[0] * groups[0] - missing[0], group[1] * groups[1] - missing[1],
+            group[2] * groups[2] - missing[2]};
+  }
   size_t group_size() const { return group[0] * group[1] * group[2]; }
   size_t group_count() const { return groups[0] * groups[1] * groups[2]; }
 };
 
+// An element of an array's memory.
+struct Place {
+  int array;
+  size_t element = 0;
+};
+
+// Where the global arrays start in one launch.
+struct Placement {
+  std::map<int, Place> aliases;  // those that lie in another's memory
+
+  Place of(int array) const { return aliases.contains(array) ? aliases.at(array) : Place{array}; }
+};
+
 // The kernel's parameters are the global and dynamic local arrays in order, then the arguments.
 struct Program {
+  std::string standard = "CL1.2";
+  size_t wave_size = 32;  // any multiple gives the same result
   Launch launch;
+  std::vector<Placement> placements{Placement{}};  // the kernel is launched once for each
   std::vector<Array> arrays;
   std::vector<int32_t> arguments;
   std::vector<Variable> variables;
@@ -90,12 +133,24 @@ using Memory = std::vector<std::vector<uint8_t>>;
 // The result does not depend on the order in which work-items run, and no behaviour is undefined.
 Program generate(uint32_t seed);
 
-// OpenCL C 1.2, with a kernel named "test".
+// The result depends on the lanes of each wave running in step, and on nothing else.
+Program generate_exchanges(uint32_t seed, size_t wave_size);
+
+// OpenCL C, with a kernel named "test".
 std::string print(const Program& program);
 
 Memory initial_memory(const Program& program);
 
-// Runs one work-item at a time. Throws if the program breaks a promise of generate().
+// The program lacks one right answer.
+struct InvalidProgram : std::logic_error {
+  explicit InvalidProgram(const std::string& fault) : logic_error("the program has " + fault) {}
+};
+
+inline void require(bool promise, const char* fault) {
+  if (!promise) throw InvalidProgram(fault);
+}
+
+// Makes every launch, with whole waves in step. Throws InvalidProgram.
 Memory interpret(const Program& program, Memory memory);
 
 // Drops every optional statement that is not needed to keep `fails` true.

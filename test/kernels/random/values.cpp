@@ -29,7 +29,8 @@ Expr Values::query(Op op, unsigned dimension) {
   case Op::local_id: return leaf(0, launch.group[dimension], false);
   case Op::group_id: return leaf(0, launch.groups[dimension], true);
   case Op::global_size: return leaf(launch.grid()[dimension], 1, true);
-  case Op::local_size: return leaf(launch.group[dimension], 1, true);
+  case Op::local_size:
+    return leaf(launch.group[dimension] - launch.missing[dimension], launch.missing[dimension] + 1, true);
   case Op::num_groups: return leaf(launch.groups[dimension], 1, true);
   default: return leaf(launch.offset[dimension], 1, true);
   }
