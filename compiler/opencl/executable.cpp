@@ -18,6 +18,7 @@
 #include "compiler/llvm_target.h"
 #include "compiler/opencl/corrections.h"
 #include "compiler/opencl/stored.h"
+#include "compiler/passes/passes.h"
 #include "core/environment.h"
 
 namespace tercel::opencl {
@@ -157,6 +158,8 @@ Result<Blob> generate_code(Context& context, Module& program, std::string_view a
   TRY(optimise(program, arch));
   for (Function& kernel : make_filter_range(program, is_kernel))
     if (!without.contains(kernel.getName())) kernel.removeFnAttr(unused);
+  // The back end's own step for this can drop a phi, and leave a loop that never ends.
+  make_reducible(program);
   auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
   return emit_object(context, *machine, program, bitcode, mark);
 }

@@ -33,6 +33,16 @@ ObjectNumber both(ObjectNumber a, ObjectNumber b) {
   return b == no_object ? a : unknown_object;
 }
 
+// The load whose bits a vector has, or null. The optimiser may have cast them on each of several paths.
+LoadInst* load_behind(Value* vector, unsigned depth = 0) {
+  constexpr unsigned max_depth = 3;
+  if (auto* cast = dyn_cast<BitCastInst>(vector)) return load_behind(cast->getOperand(0), depth);
+  auto* phi = dyn_cast<PHINode>(vector);
+  if (!phi || depth == max_depth) return dyn_cast<LoadInst>(vector);
+  auto loads = map_range(phi->incoming_values(), [&](Value* it) { return load_behind(it, depth + 1); });
+  return all_equal(to_vector(loads)) ? *loads.begin() : nullptr;
+}
+
 }  // namespace
 
 Origins::Origins(const KernelIr& kernel, Function& function, bool arguments_apart) : kernel_(kernel) {
@@ -83,9 +93,8 @@ ObjectNumber Origins::infer(Instruction& instruction) const {
   Value* source = nullptr;
   uint64_t index = 0;
   if (match(&instruction, m_ExtractElt(m_Value(source), m_ConstantInt(index)))) {
-    while (auto* cast = dyn_cast<BitCastInst>(source)) source = cast->getOperand(0);
-    auto* load = dyn_cast<LoadInst>(source);
-    if (load) return loaded(*load, index * bytes_in(&instruction), bytes_in(&instruction));
+    if (LoadInst* load = load_behind(source))
+      return loaded(*load, index * bytes_in(&instruction), bytes_in(&instruction));
   }
   if (isa<PHINode, SelectInst>(instruction)) {
     // A constant is what a register held before it got the address.

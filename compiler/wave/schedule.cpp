@@ -21,6 +21,12 @@ void normalize_loops(DominatorTree& dominators, LoopInfo& loops) {
   for (Loop* loop : loops) formLCSSARecursively(*loop, dominators, &loops, nullptr);
 }
 
+bool leads_nowhere(const BasicBlock* block) {
+  const BasicBlock* next = block->getSingleSuccessor();
+  return next ? next->getSinglePredecessor() && leads_nowhere(next)
+              : isa<UnreachableInst>(block->getTerminator());
+}
+
 BasicBlock* anchor_of(BasicBlock* block, const DominatorTree& dominators, const LoopInfo& loops) {
   for (DomTreeNode* node = dominators[block]->getIDom(); node; node = node->getIDom())
     if (Loop* loop = loops.getLoopFor(node->getBlock()); !loop || loop->contains(block))
@@ -46,7 +52,7 @@ Schedule::Schedule(Function& function) {
     BasicBlock* anchor = anchor_of(block, dominators, loops);
     auto& siblings = anchored[anchor];
     // A failed assertion goes first, so that the code after it has all the lanes.
-    bool dead_end = isa<UnreachableInst>(block->getTerminator()) && block->getSinglePredecessor() == anchor;
+    bool dead_end = block->getSinglePredecessor() == anchor && leads_nowhere(block);
     siblings.insert(dead_end ? siblings.begin() : siblings.end(), block);
   }
 

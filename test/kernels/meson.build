@@ -73,6 +73,10 @@ endforeach
 test('random-kernels-spilled-masks', tercel, args: ['run', '--device', 'cpu', suites['random-kernels']], suite: 'cpu',
   env: test_env + {'TERCEL_TEST_SEEDS': '1269'}, depends: libraries)
 
+# It has a cycle with three ways in, which LLVM's back end for gfx gets wrong; see compiler/opencl/executable.cpp.
+test('random-kernels-lifted-cycle', tercel, args: ['run', '--device', device, '--arch', 'gfx1030', suites['random-kernels']],
+  suite: presented, env: lifting_env + {'TERCEL_TEST_SEEDS': '3146'}, depends: libraries, timeout: 300)
+
 foreach arch, seeds : {'gfx900': '31-33', 'gfx906': '51-53', 'gfx908': '61-63', 'gfx90a': '2-4', 'gfx942': '2-4',
     'gfx1030': '1-10', 'gfx1100': '11-20'}
   test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, suites['random-kernels']],
