@@ -22,16 +22,10 @@ static_assert(sizeof(GridState) == 64);
 uint64_t product(const auto& sizes) { return uint64_t{sizes[0]} * sizes[1] * sizes[2]; }
 
 Result<uint64_t> count_resident_groups(const Dispatch& dispatch) {
-  const DispatchPacket& packet = dispatch.packet;
-  Kernel& kernel = *dispatch.kernel;
-  uint64_t groups = product(packet.groups());
-  uint32_t fixed = kernel.info().group_bytes;
-  uint64_t limit =
-      uint64_t{kernel.program().device().info().compute_units} *
-      TRY(resident_groups(kernel, product(packet.group), std::max(packet.group_bytes, fixed) - fixed));
+  const uint64_t groups = product(dispatch.packet.groups()), limit = TRY(resident_groups(dispatch));
   if (groups > limit)
     return fail(Errc::out_of_resources, "cannot launch {}: {} groups must be resident, and {} can be",
-                kernel.display_name(), groups, limit);
+                dispatch.kernel->display_name(), groups, limit);
   return groups;
 }
 
@@ -62,6 +56,14 @@ Result<uint32_t> resident_groups(Kernel& kernel, uint64_t group_size, uint64_t d
     groups = std::min(groups, info.group_memory_bytes / bytes);
   if (groups == 0) return 0;
   return std::min<uint64_t>(groups, TRY(device.max_resident_groups(kernel, group_size, dynamic_group_bytes)));
+}
+
+Result<uint64_t> resident_groups(const Dispatch& dispatch) {
+  const DispatchPacket& packet = dispatch.packet;
+  Kernel& kernel = *dispatch.kernel;
+  const uint32_t fixed = kernel.info().group_bytes;
+  return uint64_t{kernel.program().device().info().compute_units} *
+         TRY(resident_groups(kernel, product(packet.group), std::max(packet.group_bytes, fixed) - fixed));
 }
 
 Result<Batch> cooperate(Dispatch dispatch) {

@@ -16,15 +16,16 @@ using Request = std::array<uint64_t, 8>;
 using Payload = std::array<Request, 64>;  // by lane
 
 // Device code does not check for an empty stack, so there is a packet for every wave that can be resident:
-// those of two groups on each compute unit, and of one on each of this many queues, which may run groups
-// themselves.
-constexpr size_t busy_queues = 256;
+// those of two groups on each compute unit, and on the host's processor of this many more. There 512 groups
+// may wait without a thread, and each busy queue runs one itself.
+constexpr size_t extra_host_groups = 512 + 256;
 
 constexpr std::chrono::microseconds poll_interval{500};
 
 size_t count_packets(const DeviceInfo& device) {
-  return std::bit_ceil((2 * size_t{device.compute_units} + (device.is_host_processor ? busy_queues : 0)) *
-                       divide_up(device.max_group_size, 32));
+  return std::bit_ceil(
+      (2 * size_t{device.compute_units} + (device.is_host_processor ? extra_host_groups : 0)) *
+      divide_up(device.max_group_size, 32));
 }
 
 // The protocol cannot carry an error, so a lane whose request fails gets zeros.

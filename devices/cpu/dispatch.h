@@ -8,8 +8,8 @@
 namespace tercel::cpu {
 
 // A dispatch in progress. Each thread starts on a stretch of the groups that is the same at every launch, so
-// their memory may still be in its caches, and then helps with the others. The queue's thread always takes
-// the first group that is left, so a group may wait for an earlier one.
+// their memory may still be in its caches, and then helps with the others. The groups of a kernel that polls
+// start in order, as on a GPU.
 class Grid : Pinned {
  public:
   struct Share {
@@ -27,6 +27,7 @@ class Grid : Pinned {
   const Dim3<uint64_t> groups;
   const uint64_t total;
   std::optional<std::byte> group_memory_filling;  // what each group finds there, if it matters
+  std::optional<uint64_t> max_resident_groups;    // by default what the occupancy query says
   FirstError error;
   std::atomic<const void*> fault_address = nullptr;  // of a wild access
 

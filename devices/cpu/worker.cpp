@@ -6,9 +6,11 @@
 #include <list>
 #include <numeric>
 
+#include "core/cooperative.h"
 #include "core/fault_guard.h"
 #include "core/host_service.h"
 #include "core/journal.h"
+#include "core/log.h"
 #include "core/program.h"
 #include "core/signal.h"
 #include "devices/cpu/check/checker.h"
@@ -21,6 +23,12 @@ namespace {
 constexpr unsigned default_float_modes = 0x1f80;  // round to nearest, keep denormals, trap on nothing
 // The GPU forgives accesses that stray outside group memory, and real kernels make them.
 constexpr size_t group_margin = group_memory_bytes;
+// Some microseconds of polling: most waits for another thread are shorter, and a pause costs far less.
+constexpr uint32_t polls_per_turn = 1024;
+// Some hundred microseconds: longer than a group usually waits for one that is running.
+constexpr size_t patient_turns = 16;
+// Of ordinary launches, in the whole process. A worker has 66 of the 65,530 mappings that Linux allows.
+constexpr size_t max_paused_workers = 512;
 
 // One resident group's memory, and what its kernel asks of the host.
 class Worker : public Group {
@@ -61,15 +69,18 @@ class Worker : public Group {
     wants_turns_ = grid.code.takes_turns;
     is_checked_ = !grid.code.checks.sites.empty();
     if (is_checked_) checker_.begin_dispatch(grid);
+    has_paused_ = false;
+    float_modes_ = default_float_modes;
     paused_ = start<Worker, &Worker::run_shares>();
   }
 
-  // Runs groups until the grid has none left, or until a cooperative group waits. Any thread may then go on.
+  // Runs groups until the grid has none left, or until one pauses to wait. Any thread may then go on.
   void run() {
-    unsigned float_modes = _mm_getcsr();
-    _mm_setcsr(default_float_modes);
+    const unsigned thread_modes = _mm_getcsr();
+    _mm_setcsr(float_modes_);
     auto fault = guarded([&] { switch_fiber(&thread_, std::exchange(paused_, nullptr)); });
-    _mm_setcsr(float_modes);
+    float_modes_ = _mm_getcsr();
+    _mm_setcsr(thread_modes);
     if (fault) grid_->fault_address = fault->address;
     if (fault) record_fault(is_guard(fault->address) ? "stack overflow" : fault->describe());
   }
@@ -94,6 +105,8 @@ class Worker : public Group {
                                               : run_group();
         for (int d = 0; d < 3 && ++group_id[d] == groups[d]; ++d) group_id[d] = 0;
       }
+      // Other groups may have paused behind this one, and a new group would only join that line.
+      if (has_paused_) break;
     }
     leave();
   }
@@ -141,8 +154,12 @@ class Worker : public Group {
   void let_others_run() {
     // The group that this one waits for may have failed, or its thread may need this core.
     if (grid_->error.failed()) leave();
-    if (++yields_ % 1024 == 0) std::this_thread::yield();
-    if (grid_->dispatch.cooperative) switch_fiber(&paused_, thread_);
+    const bool ends_turn = ++polls_ % polls_per_turn == 0;
+    if (ends_turn) std::this_thread::yield();
+    if (ends_turn || grid_->dispatch.cooperative) {
+      has_paused_ = true;
+      switch_fiber(&paused_, thread_);
+    }
     let_other_waves_run();
   }
 
@@ -180,7 +197,9 @@ class Worker : public Group {
   Mapping memory_;
   Grid* grid_ = nullptr;
   void* paused_ = nullptr;
-  uint32_t yields_ = 0;
+  bool has_paused_ = false;
+  unsigned float_modes_ = 0;  // a kernel may set its own
+  uint32_t polls_ = 0;
   bool wants_turns_ = false;  // the last group's loops were long enough
   Checker checker_{*this};
   bool is_checked_ = false;
@@ -205,43 +224,75 @@ struct IdleWorkers {
   }
 };
 
-// The workers of one grid. A paused one waits its turn until every group has started.
+// The workers of one grid. Paused ones take turns on its threads. When none of them gets to its end they may
+// be waiting for a group that has not started, so more start, until as many are resident as on a GPU.
 class Crew {
  public:
   explicit Crew(Grid& grid) : grid_(grid) {}
 
   void work() {
+    std::unique_lock lock(mutex_);
     while (std::unique_ptr<Worker> worker = next()) {
+      lock.unlock();
       worker->run();
+      lock.lock();
       if (worker->is_paused()) {
-        std::lock_guard lock(mutex_);
         paused_.push_back(std::move(worker));
+        ++paused_in_process_;
+        ++fruitless_turns_;
       } else {
         immortal<IdleWorkers>().give_back(std::move(worker));
+        --resident_;
+        fruitless_turns_ = 0;
       }
     }
   }
 
  private:
   std::unique_ptr<Worker> next() {
-    if (grid_.has_unclaimed()) {
+    if (grid_.has_unclaimed() && (needs_worker() || could_use_worker())) {
       Result<std::unique_ptr<Worker>> fresh = immortal<IdleWorkers>().take();
       if (fresh) {
+        ++resident_;
         (*fresh)->begin(grid_);
         return std::move(*fresh);
       }
-      grid_.error.record(Failure(fresh.error()));
+      if (needs_worker())
+        grid_.error.record(Failure(fresh.error()));
+      else
+        settle_for_fewer(fresh.error());
     }
-    std::lock_guard lock(mutex_);
     if (paused_.empty()) return nullptr;
     std::unique_ptr<Worker> worker = std::move(paused_.front());
     paused_.pop_front();
+    --paused_in_process_;
     return worker;
   }
 
+  bool needs_worker() const { return paused_.empty() || grid_.dispatch.cooperative; }
+
+  bool could_use_worker() {
+    if (fruitless_turns_ <= paused_.size() + patient_turns) return false;
+    std::optional<uint64_t>& limit = grid_.max_resident_groups;
+    if (!limit) limit = resident_groups(grid_.dispatch).value_or(0);
+    return resident_ < *limit && paused_in_process_ < max_paused_workers;
+  }
+
+  // Most kernels that poll need no more groups than have started, so the launch goes on.
+  void settle_for_fewer(const Error& cause) {
+    grid_.max_resident_groups = resident_;
+    if (static std::atomic_flag told; !told.test_and_set())
+      log_error(grid_.dispatch.kernel->display_name(),
+                fmt::format("only {} groups can wait for each other: {}", resident_, cause.message));
+  }
+
+  static inline std::atomic<size_t> paused_in_process_ = 0;
+
   Grid& grid_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // guards all below
   std::list<std::unique_ptr<Worker>> paused_;
+  uint64_t resident_ = 0;
+  size_t fruitless_turns_ = 0;  // since a worker last finished
 };
 
 }  // namespace

@@ -235,3 +235,13 @@ TEST_CASE_METHOD(Session, "Each printf comes out whole, by the time the queue ha
   });
   CHECK(printed == expected);
 }
+
+TEST_CASE_METHOD(Session, "Several groups on each compute unit wait for each other") {
+  const cl_int groups = 4 * info<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS);
+  cl_kernel meet = kernel(R"(
+    kernel void k(volatile global int* o) {
+      if (get_local_id(0) == 0)
+        for (atomic_inc(o); *o < get_num_groups(0);) {}
+    })");
+  CHECK(run(meet, groups * 64, {64})[0] == groups);
+}

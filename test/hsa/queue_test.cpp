@@ -174,13 +174,15 @@ TEST_CASE_METHOD(WithKernels, "an empty grid runs nothing and completes", "[kern
   CHECK(errors.empty());
 }
 
-TEST_CASE_METHOD(WithKernels, "in a cooperative queue a group can wait for a later one", "[kernel]") {
+TEST_CASE_METHOD(WithKernels, "a group can wait for a later one", "[kernel]") {
   REQUIRE(query<bool>(hsa_agent_get_info, gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES));
   uint32_t groups = 2 * query<uint32_t>(hsa_agent_get_info, gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
   int* arrived = allocate<int>(1, HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED);
-  OK(hsa_amd_memory_fill(arrived, 0, 1));
-  queue = make_queue(HSA_QUEUE_TYPE_COOPERATIVE);
-  CHECK(run(queue, dispatch("meet", groups, 1, arrived)) == 0);
+  for (hsa_queue_type32_t type : {HSA_QUEUE_TYPE_MULTI, HSA_QUEUE_TYPE_COOPERATIVE}) {
+    OK(hsa_amd_memory_fill(arrived, 0, 1));
+    queue = make_queue(type);
+    CHECK(run(queue, dispatch("meet", groups, 1, arrived)) == 0);
+  }
   CHECK(run(queue, dispatch("meet", 1 << 24, 1, arrived)) == -1);
   CHECK(errors == std::vector<int>{HSA_STATUS_ERROR_INVALID_ALLOCATION});
 }

@@ -1,4 +1,4 @@
-// Barriers across a grid and across devices, and the heap.
+// Groups, grids and devices that wait for each other, and the heap.
 #include "support.h"
 // This needs the runtime's header before it.
 #include <hip/hip_cooperative_groups.h>
@@ -24,6 +24,27 @@ __device__ void rotate(Group group, unsigned* data, unsigned step) {
 
 __global__ void rotate_grid(unsigned* data, unsigned step) { rotate(cg::this_grid(), data, step); }
 __global__ void rotate_grids(unsigned* data, unsigned step) { rotate(cg::this_multi_grid(), data, step); }
+
+// A barrier of the kernel's own for `blocks` blocks, passed `rounds` times.
+__global__ void meet(unsigned* arrivals, unsigned blocks) {
+  for (unsigned round = 1; round <= rounds; ++round) {
+    if (threadIdx.x == 0) {
+      atomicAdd(arrivals, 1);
+      while (atomicAdd(arrivals, 0) < round * blocks) continue;
+    }
+    __syncthreads();
+  }
+}
+
+// The first `waiters` blocks take the number of the last.
+__global__ void await_last(unsigned* words, unsigned waiters) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == gridDim.x - 1) atomicExch(words + waiters, blockIdx.x);
+  if (blockIdx.x >= waiters) return;
+  unsigned seen = 0;
+  while (!(seen = atomicAdd(words + waiters, 0))) continue;
+  words[blockIdx.x] = seen;
+}
 
 unsigned resident_blocks(void (*kernel)(unsigned*, unsigned), unsigned block) {
   int each = 0, units = 0;
@@ -57,6 +78,30 @@ TEST_CASE("all blocks that the occupancy allows meet at a grid's barrier") {
   check_rotated(data.read(), step);
   CHECK(launch_rotation(blocks + 1, block, data.data(), step, nullptr) == hipErrorCooperativeLaunchTooLarge);
   (void)hipGetLastError();
+}
+
+TEST_CASE("all blocks that the occupancy allows meet in an ordinary launch") {
+  const unsigned block = GENERATE(64, 1024), blocks = resident_blocks(meet, block);
+  const Buffer<unsigned> arrivals(1);
+  meet<<<blocks, block>>>(arrivals.data(), blocks);
+  CHECK(arrivals.read()[0] == rounds * blocks);
+}
+
+TEST_CASE("a long grid passes through the one place that waiting blocks leave") {
+  const unsigned waiters = resident_blocks(await_last, 256) - 1, blocks = waiters + 5000;
+  const Buffer<unsigned> words(waiters + 1);
+  await_last<<<blocks, 256>>>(words.data(), waiters);
+  check_each(words.read(), [&](unsigned) { return blocks - 1; });
+}
+
+TEST_CASE("the blocks of kernels on two streams meet") {
+  const unsigned blocks = resident_blocks(meet, 256) / 2;
+  const Buffer<unsigned> arrivals(1);
+  hipStream_t streams[2];
+  for (hipStream_t& stream : streams) require_success(hipStreamCreate(&stream));
+  for (hipStream_t stream : streams) meet<<<blocks, 256, 0, stream>>>(arrivals.data(), 2 * blocks);
+  CHECK(arrivals.read()[0] == rounds * 2 * blocks);
+  for (hipStream_t stream : streams) require_success(hipStreamDestroy(stream));
 }
 
 TEST_CASE("a graph replays a cooperative launch") {

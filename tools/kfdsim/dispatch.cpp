@@ -122,6 +122,7 @@ Status Waves::run_grid(const CachedKernel& kernel, DispatchPacket packet, uint64
                     .packet = packet};
   cpu::Grid grid(dispatch);
   grid.group_memory_filling = garbage;
+  grid.max_resident_groups = max_resident_groups;
   dispatch.cooperative = grid.code.polls && grid.total <= max_resident_groups;
 
   if (barrier && grid.code.polls && !dispatch.cooperative)
