@@ -76,17 +76,33 @@ Result<Bytes> read_extra(const Kernel& kernel, void** extra) {
     else
       return fail(hipErrorInvalidValue, "the extra list has a bad entry with the key {}", extra[0]);
   }
-  if (!buffer) size = 0;
-  if (size_t needed = argument_bytes(kernel.info()); size < needed)
-    return fail(hipErrorInvalidValue, "{} takes {} bytes of arguments, and was given {}",
-                kernel.display_name(), needed, size);
+  // AMD's runtime reads each argument whatever the size says, so programs get away with a wrong one.
+  size = buffer ? std::max(size, argument_bytes(kernel.info())) : 0;
   return Bytes(buffer, std::min<size_t>(size, kernel.info().kernarg_bytes));
 }
 
 Result<Bytes> arguments_for(const Kernel& kernel, const Launch& launch) {
-  if (!launch.extra) return gather_parameters(kernel, launch.parameters);
+  if (!launch.extra && !launch.packed) return gather_parameters(kernel, launch.parameters);
   if (launch.parameters) return fail(hipErrorInvalidValue, "both kernelParams and extra were given");
-  return read_extra(kernel, launch.extra);
+  const Bytes given = launch.packed ? Bytes(*launch.packed) : TRY(read_extra(kernel, launch.extra));
+  if (const size_t needed = argument_bytes(kernel.info()); given.size() < needed)
+    return fail(hipErrorInvalidValue, "{} takes {} bytes of arguments, and was given {}",
+                kernel.display_name(), needed, given.size());
+  return given;
+}
+
+// A grid that is counted in threads may be smaller than its block, or end in a part of one.
+Result<Geometry> fit_blocks(const Kernel& kernel, Geometry geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const uint64_t threads = geometry.grid[axis];
+    uint64_t& block = geometry.group[axis];
+    if (!kernel.info().required_group[0]) block = std::min(block, threads);
+    if (kernel.info().uniform_groups && threads % block)
+      return fail(hipErrorInvalidValue,
+                  "{} was compiled for whole blocks, and {} threads are no multiple of {}",
+                  kernel.display_name(), threads, block);
+  }
+  return geometry;
 }
 
 Result<Ref<Marker>> optional_marker(hipEvent_t handle, const Stream& stream) {
@@ -148,7 +164,8 @@ Geometry in_blocks(dim3 grid, dim3 block) {
 
 Result<Dispatch> prepare(const Ref<Kernel>& kernel, const Launch& launch) {
   TRY(check_limits(*kernel, launch));
-  return make_dispatch(kernel, launch.geometry, TRY(arguments_for(*kernel, launch)), launch.shared_bytes);
+  const Geometry geometry = TRY(fit_blocks(*kernel, launch.geometry));
+  return make_dispatch(kernel, geometry, TRY(arguments_for(*kernel, launch)), launch.shared_bytes);
 }
 
 Status launch_registered(const void* host_function, const Launch& launch) {
@@ -265,12 +282,10 @@ hipError_t hipSetupArgument(const void* argument, size_t size, size_t offset) {
 hipError_t hipLaunchByPtr(const void* function) {
   return entry(__func__, [&]() -> Status {
     Configuration top = TRY(pop_configuration());
-    size_t size = top.arguments.size();
-    auto key = [](LaunchKey value) { return reinterpret_cast<void*>(value); };
-    void* extra[] = {key(LaunchKey::buffer), top.arguments.data(), key(LaunchKey::buffer_size), &size,
-                     key(LaunchKey::end)};
-    return launch_registered(function,
-                             {in_blocks(top.grid, top.block), top.shared_bytes, top.stream, nullptr, extra});
+    return launch_registered(function, {.geometry = in_blocks(top.grid, top.block),
+                                        .shared_bytes = top.shared_bytes,
+                                        .stream = top.stream,
+                                        .packed = &top.arguments});
   });
 }
 

@@ -14,6 +14,7 @@ struct Launch {
   void** extra = nullptr;       // a list that names a buffer with all of them
   hipEvent_t start = nullptr, stop = nullptr;
   bool cooperative = false;
+  const Blob* packed = nullptr;  // the arguments from hipSetupArgument, in place of both lists
 };
 
 Geometry in_blocks(dim3 grid, dim3 block);

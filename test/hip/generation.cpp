@@ -233,3 +233,27 @@ TEST_CASE("HIP 6 registers memory in place of what was never unregistered") {
   CHECK(size == 4000);
   OK(hip.call("hipHostUnregister", host.data()));
 }
+
+TEST_CASE(
+    "a launch in threads cuts its block down to the grid, and a uniform kernel takes only whole blocks") {
+  const Compiled compiled{Loaded("libhiprtc.so.7"), R"(extern "C" __global__ void shape(int* out) {
+    out[0] = gridDim.x, out[1] = blockDim.x, out[2] = gridDim.y, out[3] = blockDim.y; })"};
+  const Loaded hip = generation(6);
+  DeviceInts out(4);
+  void *parameters[] = {&out.data}, *module = nullptr, *shape = nullptr;
+  OK(hip.call("hipModuleLoadData", &module, compiled.code.data()));
+  OK(hip.call("hipModuleGetFunction", &shape, module, "shape"));
+  const char* name = GENERATE("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel");
+  auto launch = [&](int threads) {
+    const hipError_t code = hip.call(name, shape, threads, 6, 1, 256, 2, 1, size_t{0}, nullptr, parameters,
+                                     nullptr, nullptr, nullptr, 0);
+    OK(hip.call("hipDeviceSynchronize"));
+    return code;
+  };
+  OK(launch(10));
+  CHECK(out.read() == Ints{1, 10, 3, 2});
+  CHECK(launch(300) == hipErrorInvalidValue);
+  OK(launch(512));
+  CHECK(out.read() == Ints{2, 256, 3, 2});
+  OK(hip.call("hipModuleUnload", module));
+}

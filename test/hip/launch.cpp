@@ -87,6 +87,9 @@ TEST_CASE("arguments of mixed sizes reach the kernel") {
   SECTION("hipLaunchByPtr") {
     OK(hipConfigureCall(1, 1));
     OK(hipSetupArgument(&first, 1, 0));
+    CHECK(hipLaunchByPtr(kernels().sum_mixed) == hipErrorInvalidValue);
+    OK(hipConfigureCall(1, 1));
+    OK(hipSetupArgument(&first, 1, 0));
     OK(hipSetupArgument(&mixed, 16, 8));
     OK(hipSetupArgument(&last, 2, 24));
     OK(hipSetupArgument(&out.data, 8, 32));
@@ -258,8 +261,10 @@ TEST_CASE_METHOD(LoadedModule, "a module's kernel takes its arguments in either 
   OK(hipModuleLaunchKernel(add, 1, 1, 1, 2, 1, 1, 0, nullptr, nullptr, extra));
   OK(hipExtModuleLaunchKernel(add, 4, 1, 1, 2, 1, 1, 0, nullptr, nullptr, extra));
   size = 8;
+  OK(hipModuleLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
+  extra[1] = nullptr;
   CHECK(hipModuleLaunchKernel(add, 1, 1, 1, 2, 1, 1, 0, nullptr, nullptr, extra) == hipErrorInvalidValue);
-  CHECK(data.read() == Ints{225, 210, 105, 105, 0});
+  CHECK(data.read() == Ints{330, 210, 105, 105, 0});
 
   OnSecondDevice second;
   CHECK(launch(data.data, 1, 1) == hipErrorInvalidDevice);

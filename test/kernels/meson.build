@@ -31,7 +31,8 @@ foreach name, build : hip_builds
   module = []
   if 'group' in build['files']
     module = custom_target(input: 'partial_groups.hip', output: name + '-partial-groups.co',
-      command: [compile, '--genco'], depends: [libaudit, hip_compiler_needs])
+      command: [compile, '--genco', is_own_target and not has_hipcc ? '-fno-offload-uniform-block' : []],
+      depends: [libaudit, hip_compiler_needs])
   endif
   objects = []
   foreach file : build['files']
