@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <xxhash.h>
@@ -15,6 +14,7 @@
 #include "core/cache_folder.h"
 #include "core/descriptor.h"
 #include "core/log.h"
+#include "core/write_file.h"
 
 namespace tercel {
 namespace {
@@ -105,13 +105,6 @@ void trim(const fs::path& shard, uint64_t limit_bytes) {
     total += entry.size;
     if (total > limit_bytes) unlink(entry.path.c_str());
   }
-}
-
-// A write past this would end the process.
-uint64_t file_size_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  return limit.rlim_cur;
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ core_sources = files(
   'traced_queue.cpp',
   'virtual_memory.cpp',
   'words.cpp',
+  'write_file.cpp',
 )
 
 # The files besides Tercel's own that affect compiled code. Cache keys cover them, and scripts/bundle packs them.

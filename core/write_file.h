@@ -1,17 +1,19 @@
 // Writes a file that the user has named.
 #pragma once
 
-#include <fstream>
-
 #include "core/error.h"
 #include "core/types.h"
 
 namespace tercel {
 
-inline Status write_file(const std::string& path, Bytes bytes) {
-  if (std::ofstream(path, std::ios::binary).write(text_of(bytes).begin(), std::ssize(bytes)).flush())
-    return {};
-  return fail(Errc::system, "cannot write {}: {}", path, std::generic_category().message(errno));
-}
+// Replaces the file whole, or leaves it as it was. It keeps its permissions, and a symbolic link to it stays.
+// What is no file of its own, such as a pipe or /dev/stdout, is added to.
+Status write_file(const std::string& path, Bytes bytes);
+
+// Fails as write_file() would for want of a folder or of permission, and changes nothing.
+Status check_writable(const std::string& path);
+
+// The size at which a write to a file would end the process.
+uint64_t file_size_limit();
 
 }  // namespace tercel

@@ -6,9 +6,9 @@
 
 #include <csignal>
 #include <cstring>
-#include <fstream>
 
 #include "core/journal.h"
+#include "core/write_file.h"
 #include "tools/timeline.h"
 
 namespace tercel {
@@ -38,8 +38,7 @@ Result<int> run_child(const std::function<int()>& start) {
 
 Result<int> supervise(const RunOptions& options, const std::function<int()>& start) {
   const bool traces = !options.trace_file.empty();
-  if (traces && !std::ofstream(options.trace_file, std::ios::app))
-    return fail(Errc::system, "cannot write {}: {}", options.trace_file, std::strerror(errno));
+  if (traces) TRY(check_writable(options.trace_file));
   // It has no name, so nothing is left of it however this process ends.
   const int file = memfd_create("tercel-journal", MFD_CLOEXEC);
   if (file < 0) return fail(Errc::system, "cannot make the journal: {}", std::strerror(errno));

@@ -1,13 +1,12 @@
 #include "tools/timeline.h"
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/journal.h"
+#include "core/write_file.h"
 
 namespace tercel {
 namespace {
@@ -97,8 +96,7 @@ Status write_timeline(const std::string& journal, const std::string& path) {
   const Windows windows(journal);
   Summary summary;
   std::set<std::pair<uint32_t, uint32_t>> named_tracks;
-  std::ofstream file(path);
-  file << R"({"displayTimeUnit": "ns", "traceEvents": [)";
+  std::string text = R"({"displayTimeUnit": "ns", "traceEvents": [)";
   const char* separator = "\n";
   read_journal(journal, [&](const JournalEntry& entry) {
     const Numbers& it = entry.numbers;
@@ -106,8 +104,8 @@ Status write_timeline(const std::string& journal, const std::string& path) {
     if (!category || !windows.include(it)) return;
     const uint32_t track = entry.device.empty() ? it.track : first_queue_track + it.track;
     auto write = [&](const std::string& fields) {
-      file << std::exchange(separator, ",\n")
-           << fmt::format(R"({{"pid": {}, "tid": {}, {}}})", it.process, track, fields);
+      text += std::exchange(separator, ",\n");
+      text += fmt::format(R"({{"pid": {}, "tid": {}, {}}})", it.process, track, fields);
     };
     if (!entry.device.empty() && named_tracks.emplace(it.process, track).second)
       write(fmt::format(R"("ph": "M", "name": "thread_name", "args": {{"name": {}}})",
@@ -119,8 +117,8 @@ Status write_timeline(const std::string& journal, const std::string& path) {
                     entry.detail.empty() ? "" : R"(, "args": {"size": )" + json_string(entry.detail) + "}"));
     if (it.activity == Activity::kernel) summary.add(entry.name, ns);
   });
-  if (!(file << "\n]}\n" << std::flush))
-    return fail(Errc::system, "cannot write {}: {}", path, std::strerror(errno));
+  text += "\n]}\n";
+  TRY(write_file(path, bytes_of(text)));
   summary.print(path);
   return {};
 }

@@ -1,6 +1,5 @@
 #include "compiler/opencl/executable.h"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -10,8 +9,6 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Program.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/container/code_object.h"
@@ -19,7 +16,6 @@
 #include "compiler/opencl/corrections.h"
 #include "compiler/opencl/stored.h"
 #include "compiler/passes/passes.h"
-#include "core/environment.h"
 
 namespace tercel::opencl {
 namespace {
@@ -162,36 +158,6 @@ Result<Blob> generate_code(Context& context, Module& program, std::string_view a
   make_reducible(program);
   auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
   return emit_object(context, *machine, program, bitcode, mark);
-}
-
-// A child process, because lld as a library resets LLVM's global options.
-Result<Blob> link_objects(ArrayRef<Bytes> inputs, ArrayRef<std::string> options) {
-  constexpr std::string_view no_space = "cannot write the linker's temporary files";
-  SmallString<128> folder;
-  TRY(checked(errorCodeToError(sys::fs::createUniqueDirectory("tercel", folder)), Errc::system, no_space));
-  scope_exit remover([&] { std::ignore = sys::fs::remove_directories(folder); });
-  const std::string prefix = folder.str().str() + '/', output = prefix + "output", log = prefix + "log";
-
-  std::vector<std::string> command{toolchain_path(TERCEL_LINKER), "--threads=1"};
-  append_range(command, options);
-  for (auto [index, input] : enumerate(inputs)) {
-    command.push_back(fmt::format("{}input{}", prefix, index + 1));
-    auto write = [&](raw_ostream& stream) -> llvm::Error {
-      stream << text_of(input);
-      return llvm::Error::success();
-    };
-    TRY(checked(writeToOutput(command.back(), write), Errc::system, no_space));
-  }
-  command.insert(command.end(), {"-o", output});
-
-  std::string messages;
-  sys::ExecuteAndWait(command[0], to_vector_of<StringRef>(command), ArrayRef<StringRef>{},
-                      {StringRef(), StringRef(log), StringRef(log)}, 0, 0, &messages);
-  // The output tells of success: a program that ignores SIGCHLD never sees the exit status.
-  if (Result<Blob> linked = read_file(output); linked && !linked->empty()) return linked;
-  const Blob printed = read_file(log).value_or(Blob());
-  for (StringRef piece : split(StringRef(text_of(printed)).trim(), prefix)) messages += piece;
-  return fail(Errc::system, "{} failed: {}", command[0], messages);
 }
 
 Blob write_bitcode(const Module& module) {

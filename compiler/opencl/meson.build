@@ -4,6 +4,7 @@ compiler_sources += files(
   'corrections.cpp', 'device_libraries.cpp',
   'executable.cpp',
   'front_end.cpp',
+  'linker.cpp',
   'options.cpp',
   'stored.cpp',
 )

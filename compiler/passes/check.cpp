@@ -3,6 +3,8 @@
 #include <llvm/IR/Verifier.h>
 
 #include "compiler/passes/passes.h"
+#include "core/log.h"
+#include "core/write_file.h"
 
 namespace tercel {
 
@@ -11,9 +13,11 @@ using namespace llvm;
 void dump(const KernelInfo& kernel, std::string_view stage, function_ref<void(raw_ostream&)> print) {
   const char* folder = std::getenv("TERCEL_DUMP_DIR");
   if (!folder) return;
-  std::error_code error;
-  raw_fd_ostream file(fmt::format("{}/{:.200}.{}", folder, kernel.name, stage), error);
-  if (!error) print(file);
+  std::string text;
+  raw_string_ostream stream(text);
+  print(stream);
+  const Status written = write_file(fmt::format("{}/{:.200}.{}", folder, kernel.name, stage), bytes_of(text));
+  if (!written) log_error("TERCEL_DUMP_DIR", written.error().message);
 }
 
 Status check(const KernelIr& kernel, std::string_view stage) {

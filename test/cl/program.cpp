@@ -1,7 +1,9 @@
 // Source, options, binaries, and separate compilation.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "test/cl/support.h"
+#include "test/process.h"
 
 using Catch::Contains;
 
@@ -118,6 +120,16 @@ TEST_CASE_METHOD(Builder, "A stored binary runs, and a damaged one is refused") 
   from_binary(binary.substr(0, binary.size() / 2), CL_INVALID_BINARY);
   from_binary(binary.substr(0, 5), CL_INVALID_BINARY);
   from_binary("", CL_INVALID_VALUE);
+}
+
+TEST_CASE_METHOD(Builder, "A binary is made with no folder for temporary files") {
+  const Variable folder("TMPDIR", "/dev/full");
+  // The process's number keeps the binary out of the cache.
+  const std::string binary = binary_of(built(store_value, ("-DVALUE=" + std::to_string(getpid())).c_str()));
+  cl_program again = from_binary(binary);
+  OK(clBuildProgram(again, 0, nullptr, nullptr, nullptr, nullptr));
+  CHECK(run(kernel(again), 1) == Ints{getpid()});
+  OK(clReleaseProgram(again));
 }
 
 TEST_CASE_METHOD(Builder, "Objects, headers and stored libraries link into an executable") {

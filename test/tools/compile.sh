@@ -69,3 +69,29 @@ expect 2 '*give --language' "$tercel" compile 'a b/nameless'
 expect 2 '*would replace*' "$tercel" compile fill.brig -o ./fill.brig
 expect 2 '*cannot write absent/x*' "$tercel" compile fill.brig -o absent/x
 expect 2 '*No space*' "$tercel" compile fill.brig -o /dev/full
+
+# The output is replaced whole or not at all. The first run leaves the code in the cache.
+mkdir out
+expect 0 '' "$tercel" compile fill.brig -o whole.co
+echo old >out/kept.co
+chmod 640 out/kept.co
+ln -s out/kept.co link.co
+expect 2 '*cannot write link.co: File too large' bash -c 'ulimit -f 1; "$@"' - "$tercel" compile fill.brig -o link.co
+expect 0 old cat out/kept.co
+exec 3<out/kept.co
+expect 0 '' "$tercel" compile fill.brig -o link.co
+expect 0 old cat <&3
+expect 0 '' cmp whole.co out/kept.co
+expect 0 '640?777' stat -c %a out/kept.co link.co
+ln -s new.co out/ahead.co
+expect 0 '' "$tercel" compile fill.brig -o out/ahead.co
+expect 0 '' cmp whole.co out/new.co
+expect 0 'ahead.co?kept.co?new.co' ls -A out
+expect 2 '*cannot write out: Is a directory' "$tercel" compile fill.brig -o out
+expect 0 '' cmp whole.co <("$tercel" compile fill.brig -o /dev/stdout)
+"$tercel" compile fill.brig -o /dev/stdout >>whole.co
+expect 0 '' cmp whole.co <(cat out/new.co out/new.co)
+
+# Linking needs no folder for temporary files.
+expect 0 '' env TMPDIR=/dev/full TERCEL_CACHE_DIR="$PWD/empty" "$tercel" compile again.ll -o roomless.co
+expect 0 '1 11 41 91' "$tercel" run "$fill" roomless.co

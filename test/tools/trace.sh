@@ -46,3 +46,6 @@ expect 0 2 events kernel 'map(.pid) | unique | length'
 expect 0 '*it has no kernels' "${trace[@]}" true
 expect 2 '*cannot write absent/x: No such file*' "$tercel" run --trace absent/x touch started
 expect 1 '' test -e started
+
+# The file changes only when the timeline is whole.
+expect 1 '*it has no kernels' "$tercel" run --trace new.json test -e new.json
