@@ -63,7 +63,7 @@ foreach name : ['cl', 'hip', 'hip-graph', 'hsa', 'kernels', 'textures']
 endforeach
 
 # What NVIDIA's driver rules out: docs/cuda.md says why.
-foreach name : ['cl', 'hip', 'hsa']
+foreach name : ['cl', 'hip', 'hip-graph', 'hsa']
   test(name + '-cpu', tercel, args: ['run', '--device', 'cpu', suites[name], '[cpu]'], suite: 'cpu',
     env: test_env, depends: libraries)
 endforeach

@@ -12,7 +12,8 @@
 namespace tercel::cpu {
 namespace {
 
-constexpr size_t min_block = 256;
+// Memory is shared by the page, and any block may come to be shared. So no two have a page in common.
+constexpr size_t min_block = page_bytes;
 constexpr size_t max_pooled_block = size_t{256} << 10;
 constexpr size_t slab_bytes = size_t{1} << 20;
 // Bounds both the memory that exists twice and the time for which a writer is held.
@@ -20,17 +21,25 @@ constexpr size_t move_bytes = size_t{8} << 20;
 
 size_t size_class(size_t size) { return std::bit_ceil(std::max(size, min_block)); }
 
-Status move_to_file(std::span<std::byte> pages, const Descriptor& file, size_t offset) {
+// What follows the bytes in their last page becomes zeros.
+Status move_to_file(std::span<std::byte> bytes, const Descriptor& file, size_t offset) {
   FaultPause pause;
-  mprotect(pages.data(), pages.size(), PROT_READ);
+  mprotect(bytes.data(), bytes.size(), PROT_READ);
   Status moved = [&]() -> Status {
-    TRY(file.write(pages, offset));
-    TRY(file.map(pages.data(), pages.size(), offset, PROT_READ | PROT_WRITE));
+    TRY(file.write(bytes, offset));
+    TRY(file.map(bytes.data(), bytes.size(), offset, PROT_READ | PROT_WRITE));
     return {};
   }();
-  if (!moved) mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE);
+  if (!moved) mprotect(bytes.data(), bytes.size(), PROT_READ | PROT_WRITE);
   return moved;
 }
+
+// Puts private pages of zeros in their place.
+bool clear_pages(std::byte* base, size_t size) {
+  return mmap(base, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == base;
+}
+
+size_t with_margins(size_t size, size_t margin) { return align_up(size, page_bytes) + 2 * margin; }
 
 }  // namespace
 
@@ -61,17 +70,15 @@ Result<std::byte*> Heap::allocate(size_t size) {
   return block;
 }
 
-Result<std::byte*> Heap::map_region(size_t inner_bytes) {
-  size_t size = align_up(inner_bytes, page_bytes) + 2 * margin;
-  std::byte* start = TRY(map_memory(size)).release();
-  regions_.emplace(start, Region{size, Descriptor()});
-  return start + margin;
+Result<std::byte*> Heap::map_region(size_t size) {
+  return TRY(map_memory(with_margins(size, margin))).release() + margin;
 }
 
+void Heap::unmap_region(std::byte* block, size_t size) { munmap(block - margin, with_margins(size, margin)); }
+
 Result<std::byte*> Heap::map_checked(size_t size) {
-  size_t side = checked_margin(size), whole = align_up(size, page_bytes) + 2 * side;
+  size_t side = checked_margin(size), whole = with_margins(size, side);
   std::byte* start = TRY(map_memory(whole, MAP_NORESERVE)).release();
-  regions_.emplace(start, Region{whole, Descriptor()});
   remember_block({start, whole}, start + side, size);
   return start + side;
 }
@@ -97,29 +104,29 @@ Result<std::byte*> Heap::take(size_t size) {
 
 void Heap::release(std::byte* block, size_t size) {
   std::unique_lock lock(mutex_);
+  const bool was_shared = shared_.erase(block);
   if (checking()) {
-    auto region = regions_.extract(block - checked_margin(size));
-    quarantine({region.key(), region.mapped().size});
+    quarantine({block - checked_margin(size), with_margins(size, checked_margin(size))});
   } else if (size > max_pooled_block) {
-    auto region = regions_.extract(block - margin);
     lock.unlock();
-    munmap(region.key(), region.mapped().size);
-  } else {
+    unmap_region(block, size);
+  } else if (!was_shared || clear_pages(block, size)) {
+    // Other processes keep the old pages, which must not serve another block.
     free_blocks_[size_class(size)].push_back(block);
   }
   refund(size);
 }
 
-Result<Heap::Place> Heap::share(std::byte* block) {
+Result<FileName> Heap::share(std::byte* block, size_t size) {
   std::lock_guard lock(mutex_);
-  auto& [start, region] = *std::prev(regions_.upper_bound(block));
-  if (region.shared_bytes == 0) region.file = TRY(Descriptor::create(region.size));
-  while (region.shared_bytes < region.size) {
-    size_t size = std::min(move_bytes, region.size - region.shared_bytes);
-    TRY(move_to_file({start + region.shared_bytes, size}, region.file, region.shared_bytes));
-    region.shared_bytes += size;
+  auto& [file, moved] = shared_[block];
+  if (moved == 0) file = TRY(Descriptor::create(align_up(size, page_bytes)));
+  while (moved < size) {
+    const size_t part = std::min(move_bytes, size - moved);
+    TRY(move_to_file({block + moved, part}, file, moved));
+    moved += part;
   }
-  return Place{region.file.name(), static_cast<uint64_t>(block - start)};
+  return file.name();
 }
 
 }  // namespace tercel::cpu

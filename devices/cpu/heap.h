@@ -16,10 +16,9 @@ class Heap : Pinned {
   // An odd number of pages, so that equal arrays start in different cache sets.
   static constexpr size_t margin = size_t{17} * 4096;
 
-  struct Place {
-    FileName file;
-    uint64_t offset = 0;
-  };
+  // Private memory between margins, for one large block or a slab of small ones.
+  static Result<std::byte*> map_region(size_t size);
+  static void unmap_region(std::byte* block, size_t size);
 
   explicit Heap(uint64_t capacity) : capacity_(capacity) {}
 
@@ -33,28 +32,25 @@ class Heap : Pinned {
   Status charge(size_t size);
   void refund(size_t size) { used_ -= size; }
 
-  // Moves a block and its surroundings into a file that other processes can map, even while they are in use.
-  // Blocks start as private memory, which gets huge pages and is copied by fork().
-  Result<Place> share(std::byte* block);
+  // Moves a block into a file that holds nothing else and that other processes can map, even while it is in
+  // use. Blocks start as private memory, which gets huge pages and is copied by fork().
+  Result<FileName> share(std::byte* block, size_t size);
 
  private:
-  // One large block, or a slab of small ones, between margins.
-  struct Region {
-    size_t size;
+  struct Shared {
     Descriptor file;
-    size_t shared_bytes = 0;
+    size_t moved_bytes = 0;
   };
 
   Result<std::byte*> take(size_t size);
-  Result<std::byte*> map_region(size_t inner_bytes);
-  Result<std::byte*> map_checked(size_t size);
+  static Result<std::byte*> map_checked(size_t size);
 
   const uint64_t capacity_;
   std::atomic<uint64_t> used_ = 0;
   mutable std::atomic<uint64_t> budget_ = 0;  // what the machine has been found to have for this heap
   std::mutex mutex_;
   std::map<size_t, std::vector<std::byte*>> free_blocks_;  // by size class
-  std::map<std::byte*, Region> regions_;
+  std::map<std::byte*, Shared> shared_;
 };
 
 }  // namespace tercel::cpu

@@ -31,12 +31,6 @@ struct FilePages final : Pages {
   Heap* charged = nullptr;
 };
 
-// The pages of an attached block, with the margins that it has in its own process.
-std::span<std::byte> surroundings(std::byte* base, size_t size) {
-  size_t lead = reinterpret_cast<uintptr_t>(base) % page_bytes + Heap::margin;
-  return {base - lead, lead + size + Heap::margin};
-}
-
 }  // namespace
 
 size_t FilePager::granularity() const { return page_bytes; }
@@ -91,23 +85,22 @@ Status FilePager::permit(std::byte* base, size_t size, const Permissions& permis
 void FilePager::unmap(std::byte* base, size_t size) { vacate(base, size); }
 
 Result<Blob> FilePager::share(const Allocation& allocation) {
-  Heap::Place place = TRY(heap_.share(allocation.base));
-  return to_blob(std::as_bytes(std::span(&place, 1)));
+  const FileName name = TRY(heap_.share(allocation.base, allocation.size));
+  return to_blob(std::as_bytes(std::span(&name, 1)));
 }
 
+// The margins are this process's own.
 Result<std::byte*> FilePager::attach(Bytes token, size_t size) {
-  Heap::Place place;
-  if (token.size() != sizeof place) return fail(Errc::invalid_argument, "the handle is of another version");
-  std::memcpy(&place, token.data(), sizeof place);
-  size_t lead = place.offset % page_bytes + Heap::margin;
-  return TRY(TRY(Descriptor::open(place.file))
-                 .map(nullptr, lead + size + Heap::margin, place.offset - lead, PROT_READ | PROT_WRITE)) +
-         lead;
+  FileName name;
+  if (token.size() != sizeof name) return fail(Errc::invalid_argument, "the handle is of another version");
+  std::memcpy(&name, token.data(), sizeof name);
+  const Descriptor file = TRY(Descriptor::open(name));
+  std::byte* place = TRY(Heap::map_region(size));
+  Result<std::byte*> block = file.map(place, size, 0, PROT_READ | PROT_WRITE);
+  if (!block) Heap::unmap_region(place, size);
+  return block;
 }
 
-void FilePager::detach(std::byte* base, size_t size) {
-  std::span pages = surroundings(base, size);
-  munmap(pages.data(), pages.size());
-}
+void FilePager::detach(std::byte* base, size_t size) { Heap::unmap_region(base, size); }
 
 }  // namespace tercel::cpu

@@ -73,14 +73,21 @@ struct Handles {
   hipIpcEventHandle_t event;
 };
 
-// Runs this program again, as the test case "a guest", which reads the handles from its input.
-FILE* invite(const Handles& handles) {
-  std::string command = "/proc/" + std::to_string(getpid()) + "/exe 'a guest' >/dev/null";
+// Runs this program again, as the named test case, which reads the handles from its input.
+FILE* invite(const std::string& name, const Handles& handles) {
+  std::string command = "/proc/" + std::to_string(getpid()) + "/exe '" + name + "' >/dev/null";
   FILE* guest = popen(command.c_str(), "w");  // NOLINT(bugprone-command-processor)
   REQUIRE(guest);
   REQUIRE(fwrite(&handles, sizeof handles, 1, guest) == 1);
   REQUIRE(fflush(guest) == 0);
   return guest;
+}
+
+// Until the guest has set it, or has ended.
+void await_word(const int* word) {
+  siginfo_t ended{};
+  while (!read(word, 1)[0] && !waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) && !ended.si_pid)
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
 }  // namespace
@@ -263,14 +270,36 @@ TEST_CASE("another process shares an allocation and an event") {
   Gate gate(stream);
   OK(store_indices(data.data + 1, 4, stream));
   OK(hipEventRecord(event, stream));
-  FILE* guest = invite(handles);
-  siginfo_t ended{};
-  while (!read(data.data + 8, 1)[0] && !waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) &&
-         !ended.si_pid)
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  FILE* guest = invite("a guest", handles);
+  await_word(data.data + 8);
   gate.open();
   CHECK(pclose(guest) == 0);
   CHECK(read(data.data, 9) == Ints{42, 0, 1, 2, 3, 1, 2, 3, 1});
+}
+
+// Says that it has the memory, and once the host has answered it strays all around that.
+TEST_CASE("a careless guest", "[.]") {
+  Handles handles{};
+  REQUIRE(fread(&handles, sizeof handles, 1, stdin) == 1);
+  int* data = nullptr;
+  OK(hipIpcOpenMemHandle(reinterpret_cast<void**>(&data), handles.memory, hipIpcMemLazyEnablePeerAccess));
+  std::atomic_ref(*data).store(1);
+  REQUIRE(getchar() == EOF);
+  std::fill(data - 8192, data + 8192, -1);
+}
+
+TEST_CASE("another process reaches neither a shared allocation's neighbours nor its successor", "[.cpu]") {
+  const DeviceInts before(counting(16));
+  auto shared = std::make_unique<DeviceInts>(16);
+  const DeviceInts after(counting(16));
+  Handles handles{};
+  OK(hipIpcGetMemHandle(&handles.memory, shared->data));
+  FILE* guest = invite("a careless guest", handles);
+  await_word(shared->data);
+  shared.reset();
+  const DeviceInts successor(counting(16));
+  CHECK(pclose(guest) == 0);
+  for (const DeviceInts* other : {&before, &after, &successor}) CHECK(other->read() == counting(16));
 }
 
 TEST_CASE("sharing an allocation loses no write that is in flight") {
