@@ -1,14 +1,20 @@
 #include "core/command.h"
 
 #include "core/hostcall_buffer.h"
+#include "core/kernel_failure.h"
 #include "core/printf.h"
 #include "core/program.h"
 
 namespace tercel {
 
-void Dispatch::finish(bool failed) const {
-  if (hostcall_buffer) hostcall_buffer->end_dispatch(failed);
+Status Dispatch::finish(Status outcome) const {
+  const Status served = hostcall_buffer ? hostcall_buffer->end_dispatch(this, !outcome) : Status();
+  if (outcome && !served)
+    outcome =
+        fail(served.error().kind, "kernel {} failed: {}", kernel->display_name(), served.error().message);
   if (printf_buffer) printf_buffer->print(kernel->program().info().printf_formats);
+  if (!outcome && is_kernel_failure(outcome.error()) && on_kernel_failure) on_kernel_failure(outcome.error());
+  return outcome;
 }
 
 Result<size_t> span_of(Extent extent, Pitch pitch) {

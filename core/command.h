@@ -26,9 +26,12 @@ struct Dispatch {
   HostcallBuffer* hostcall_buffer = nullptr;
   bool cooperative = false;           // all groups must be resident at once; set by cooperate()
   std::vector<Ref<Allocation>> held;  // memory that the packet or the hidden arguments point to
+  // Hears of the kernel's fault or trap before anything that waits for it does, and may end the process.
+  void (*on_kernel_failure)(const Error&) = nullptr;
 
-  // The device calls this once the kernel has ended: it closes the host calls, and prints the output.
-  void finish(bool failed) const;
+  // The device calls this once the kernel has ended: it closes the host calls, and prints the output. It
+  // gives the outcome, which is a failure too if a host call could not be served.
+  Status finish(Status outcome) const;
 };
 
 // Up to three dimensions of bytes: `slices` times `rows` runs of `width` bytes.

@@ -44,7 +44,7 @@ Result<uint64_t> serve_printf(const std::array<uint64_t, 8>& payload) {
   auto found = (descriptor & begin_flag) != 0 ? open.by_id.try_emplace(++open.last_id).first
                                               : open.by_id.find(descriptor >> id_shift);
   if (found == open.by_id.end()) {
-    return fail(Errc::invalid_argument, "a kernel added to printf message {}, which is not open",
+    return fail(Errc::kernel_trap, "a kernel added to printf message {}, which is not open",
                 descriptor >> id_shift);
   }
   found->second.insert(found->second.end(), data.begin(), data.end());
@@ -58,8 +58,8 @@ Result<uint64_t> serve_printf(const std::array<uint64_t, 8>& payload) {
 
 Status serve_host_call(Device& device, uint32_t service, std::array<uint64_t, 8>& payload) {
   if (service != printf_service && service != heap_service) {
-    return fail(Errc::not_supported, "a kernel asked for host service {} ({}), which is not supported",
-                service, service < std::size(service_names) ? service_names[service] : "unknown");
+    return fail(Errc::kernel_trap, "a kernel asked for host service {} ({}), which is not supported", service,
+                service < std::size(service_names) ? service_names[service] : "unknown");
   }
   payload[0] = TRY(service == heap_service ? serve_heap_request(device, payload[0], payload[1])
                                            : serve_printf(payload));

@@ -5,7 +5,6 @@
 #include "core/gfx_hardware.h"
 #include "core/host_service.h"
 #include "core/kernel_heap.h"
-#include "core/log.h"
 #include "core/signal.h"
 #include "core/thread.h"
 
@@ -29,7 +28,7 @@ size_t count_packets(const DeviceInfo& device) {
 }
 
 // The protocol cannot carry an error, so a lane whose request fails gets zeros.
-void serve(Device& device, uint32_t service, uint64_t lanes, Payload& payload) {
+Status serve(Device& device, uint32_t service, uint64_t lanes, Payload& payload) {
   Status outcome;
   for (; lanes; lanes &= lanes - 1) {
     Request& request = payload[std::countr_zero(lanes)];
@@ -38,7 +37,7 @@ void serve(Device& device, uint32_t service, uint64_t lanes, Payload& payload) {
       outcome = std::move(served);
     }
   }
-  if (!outcome) log_error("host call", outcome.error().message);
+  return outcome;
 }
 
 }  // namespace
@@ -91,15 +90,19 @@ Result<HostcallBuffer*> HostcallBuffer::get(Device& device) {
   return buffer;
 }
 
-void HostcallBuffer::begin_dispatch() {
+void HostcallBuffer::begin_dispatch(const Dispatch* dispatch) {
   std::lock_guard lock(mutex_);
-  if (running_++ == 0 && !device_.info().is_host_processor) Signal::any_changed().notify();
+  running_.try_emplace(dispatch);
+  if (!is_busy_.exchange(true) && !device_.info().is_host_processor) Signal::any_changed().notify();
 }
 
-void HostcallBuffer::end_dispatch(bool failed) {
+Status HostcallBuffer::end_dispatch(const Dispatch* dispatch, bool failed) {
   std::lock_guard lock(mutex_);
+  Status served = std::move(running_.extract(dispatch).mapped());
+  is_busy_ = !running_.empty();
   packets_lost_ |= failed;
-  if (--running_ == 0 && std::exchange(packets_lost_, false)) free_all_packets();
+  if (!is_busy_ && std::exchange(packets_lost_, false)) free_all_packets();
+  return served;
 }
 
 void HostcallBuffer::free_all_packets() {
@@ -118,7 +121,9 @@ void HostcallBuffer::serve_ready_packets() {
     uint64_t index = link & stacks_.index_mask;
     Header& header = stacks_.headers[index];
     link = header.next;
-    serve(device_, header.service, header.lanes, stacks_.payloads[index]);
+    if (const Status served = serve(device_, header.service, header.lanes, stacks_.payloads[index]); !served)
+      for (auto& [dispatch, outcome] : running_)
+        if (outcome) outcome = served;
     header.awaits_reply.store(0, std::memory_order_release);
   }
 }
@@ -126,7 +131,7 @@ void HostcallBuffer::serve_ready_packets() {
 void HostcallBuffer::listen() {
   auto has_news = [&] { return stacks_.ready != last_served_; };
   const bool interrupts = device_.info().is_host_processor || GfxHardware::of(device_);
-  auto must_poll = [&] { return running_ > 0 && !interrupts; };
+  auto must_poll = [&] { return is_busy_ && !interrupts; };
   for (;;) {
     Signal::any_changed().wait([&] { return has_news() || must_poll(); });
     if (Signal::any_changed().wait(has_news, Clock::now() + poll_interval)) serve_ready_packets();

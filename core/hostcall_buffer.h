@@ -8,6 +8,8 @@
 
 namespace tercel {
 
+struct Dispatch;
+
 // The hidden_hostcall_buffer argument, laid out as the device libraries expect. A wave takes a packet from a
 // stack of free ones, fills it, pushes it on a stack of ready ones, rings a doorbell and polls for the reply.
 // Thread-safe, and lives as long as the process.
@@ -20,8 +22,9 @@ class HostcallBuffer : Pinned {
 
   // A device brackets each dispatch that has the buffer with these. The waves of one that failed may have
   // stopped with packets in hand, which are taken back once nothing is running.
-  void begin_dispatch();
-  void end_dispatch(bool failed);
+  void begin_dispatch(const Dispatch* dispatch);
+  // A packet does not say whose it is, so a request that fails does so for every dispatch that is running.
+  Status end_dispatch(const Dispatch* dispatch, bool failed);
 
  private:
   struct Header;
@@ -36,7 +39,8 @@ class HostcallBuffer : Pinned {
   Device& device_;
   Stacks& stacks_;
   std::mutex mutex_;  // also held while packets are served
-  std::atomic<size_t> running_ = 0;
+  std::map<const Dispatch*, Status> running_;
+  std::atomic<bool> is_busy_ = false;  // whether any is running
   std::atomic<uint64_t> last_served_ = 0;
   bool packets_lost_ = false;
 };

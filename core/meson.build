@@ -20,6 +20,7 @@ core_sources = files(
   'file.cpp',
   'host_service.cpp',
   'hostcall_buffer.cpp',
+  'kernel_failure.cpp',
   'kernel_heap.cpp',
   'image.cpp',
   'image_descriptor.cpp',

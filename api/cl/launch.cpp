@@ -8,6 +8,7 @@
 
 #include "api/cl/kernel.h"
 #include "api/cl/submission.h"
+#include "core/kernel_failure.h"
 
 namespace tercel::cl {
 namespace {
@@ -118,6 +119,11 @@ Result<Dispatch> dispatch(const Kernel& kernel, const Ref<tercel::Kernel>& versi
   return make_dispatch(version, geometry, segment, local_bytes - info.group_bytes);
 }
 
+// As AMD's runtime does. Otherwise only the launch's event would tell, which most programs never ask for.
+void on_kernel_failure(const Error& error) {
+  if (!skips_abort().value_or(false)) abort_for("OpenCL", error);
+}
+
 Status launch(cl_command_queue queue, cl_kernel handle, const NDRange& range, cl_command_type type,
               WaitList waits, cl_event* event) {
   Submission submission = TRY(Submission::begin(queue, waits));
@@ -131,7 +137,11 @@ Status launch(cl_command_queue queue, cl_kernel handle, const NDRange& range, cl
   if (!(*version)->program().info().fini_kernels.empty())
     submission.keep(kernel->program->build_for(submission.device()).finalizer);
   Geometry geometry = TRY(read_geometry(range, **version));
-  if (!is_empty(geometry)) submission.add(TRY(dispatch(*kernel, *version, geometry)));
+  if (!is_empty(geometry)) {
+    Dispatch command = TRY(dispatch(*kernel, *version, geometry));
+    command.on_kernel_failure = on_kernel_failure;
+    submission.add(std::move(command));
+  }
   return submission.submit(type, event);
 }
 

@@ -5,34 +5,45 @@
 #include <future>
 #include <sstream>
 
+#include "api/hip/failure.h"
+#include "api/hip/generation.h"
 #include "api/hip/pool.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
 #include "core/environment.h"
 #include "core/exit_hooks.h"
+#include "core/kernel_failure.h"
 #include "core/log.h"
 
 namespace tercel::hip {
 namespace {
 
-// Long enough for the output of a program that forgot to synchronize. An endless kernel must not hold exit().
+// Long enough for the output of a program that forgot to synchronize, where AMD's runtime does not wait.
 constexpr std::chrono::seconds exit_patience{2};
 
 // A program that launches faster than the device runs is slowed down, as a full hardware queue would slow it.
 constexpr size_t max_in_flight = 16384;
 
 void log_unreported(const Status& status) {
-  if (!status) log_error("HIP", status.error().message);
+  if (!status && !is_kernel_failure(status.error())) log_error("HIP", status.error().message);
+}
+
+bool finishes_in_time(Event& event) {
+  static const Deadline deadline = Clock::now() + exit_patience;
+  auto finished = std::make_shared<std::promise<void>>();
+  event.when(Event::State::finished, [finished] { finished->set_value(); });
+  const std::future<void> future = finished->get_future();
+  // Work may be waiting for the callback that calls exit(), or for a kernel that has failed.
+  while (generation.finishes_work_at_exit && !thread_state().in_callback && !kernel_failure())
+    if (future.wait_for(exit_patience) == std::future_status::ready) return true;
+  return future.wait_until(deadline) == std::future_status::ready;
 }
 
 void finish_at_exit() {
-  static const Deadline deadline = Clock::now() + exit_patience;
   for (Context* context : contexts()) {
-    for (const Ref<Event>& event : context->unfinished()) {
-      auto finished = std::make_shared<std::promise<void>>();
-      event->when(Event::State::finished, [finished] { finished->set_value(); });
-      finished->get_future().wait_until(deadline);
-    }
+    for (const Ref<Event>& event : context->unfinished())
+      if (static std::atomic_flag told; !finishes_in_time(*event) && !told.test_and_set())
+        log_error("HIP", "the process is ending with work unfinished");
     log_unreported(context->take_failure());
   }
 }
@@ -172,6 +183,7 @@ Status Context::take_failure() {
 }
 
 Status Context::peek_failure() {
+  if (kernel_failure()) return Failure(*kernel_failure());
   std::lock_guard lock(mutex_);
   retire();
   return failure_;

@@ -8,6 +8,7 @@
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
 #include "api/hip/texture.h"
+#include "core/kernel_failure.h"
 #include "core/log.h"
 
 namespace tercel::hip {
@@ -52,7 +53,8 @@ Status set_flags(Context& context, unsigned flags) {
 
 Status reset(Context& context) {
   TRY(wait_for(context.unfinished()));
-  if (Status earlier = context.take_failure(); !earlier) log_error("hipDeviceReset", earlier.error().message);
+  if (Status earlier = context.take_failure(); !earlier && !is_kernel_failure(earlier.error()))
+    log_error("hipDeviceReset", earlier.error().message);
   destroy_streams(context);
   destroy_textures(context);
   free_arrays(context);

@@ -1,9 +1,11 @@
 #include "api/hip/entry.h"
 
 #include "api/hip/context.h"
+#include "api/hip/failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/trace/tracer.h"
 #include "core/journal.h"
+#include "core/kernel_failure.h"
 #include "core/log.h"
 
 namespace tercel::hip {
@@ -20,10 +22,23 @@ bool is_normal_answer(hipError_t code) {
 
 hipError_t report(const char* name, Call call, const Error& error) {
   hipError_t code = code_of(error);
-  bool quiet = is_normal_answer(code) || call == Call::deviceless_probe ||
+  // A kernel's failure was printed when it happened.
+  bool quiet = is_normal_answer(code) || is_kernel_failure(error) || call == Call::deviceless_probe ||
                (call == Call::probe && code != hipErrorNoDevice);
   (quiet ? log_trace : log_error)(name, fmt::format("{} ({})", error.message, name_of(code)));
   return code;
+}
+
+Status run_on_device(Status (*body)(void*), void* closure) {
+  TRY(open_contexts());
+  Status status = kernel_failure() ? Status() : body(closure);
+  // Not every kernel is the program's own launch: a module's constructors run as it loads.
+  if (!status && is_kernel_failure(status.error())) on_kernel_failure(status.error());
+  return kernel_failure() ? Failure(*kernel_failure()) : status;
+}
+
+hipError_t unless_kernel_failed(hipError_t code) {
+  return kernel_failure() ? code_of(*kernel_failure()) : code;
 }
 
 }  // namespace
@@ -34,8 +49,7 @@ hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* c
   bool outer_is_per_thread = std::exchange(is_per_thread, std::exchange(next_is_per_thread, false));
   try {
     std::unique_ptr<TracedCall> traced = has_tracer ? std::make_unique<TracedCall>(name) : nullptr;
-    Status status = call >= Call::deviceless ? Status() : open_contexts();
-    if (status) status = body(closure);
+    const Status status = call >= Call::deviceless ? body(closure) : run_on_device(body, closure);
     if (status)
       log_trace(name, "hipSuccess");
     else
@@ -101,14 +115,14 @@ hipError_t tercel_absent(const char* name) {
 
 hipError_t hipGetLastError() {
   last_result = hipSuccess;
-  return std::exchange(last_error, hipSuccess);
+  return unless_kernel_failed(std::exchange(last_error, hipSuccess));
 }
 
-hipError_t hipPeekAtLastError() { return last_error; }
+hipError_t hipPeekAtLastError() { return unless_kernel_failed(last_error); }
 
 hipError_t hipExtGetLastError() {
   last_error = hipSuccess;
-  return std::exchange(last_result, hipSuccess);
+  return unless_kernel_failed(std::exchange(last_result, hipSuccess));
 }
 
 }  // extern "C"

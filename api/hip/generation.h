@@ -9,6 +9,8 @@ struct Generation {
   int major;  // 5 to 7; libhip_hcc is of generation 5
   int version;
   bool success_clears_last_error;
+  bool survives_kernel_failure;
+  bool finishes_work_at_exit;  // however long that takes
   hipError_t block_too_large;
   MemoryType host_memory, device_memory, managed_memory, array_memory, unified_memory;
 };

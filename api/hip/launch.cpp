@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "api/hip/event.h"
+#include "api/hip/failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/module.h"
@@ -165,7 +166,10 @@ Geometry in_blocks(dim3 grid, dim3 block) {
 Result<Dispatch> prepare(const Ref<Kernel>& kernel, const Launch& launch) {
   TRY(check_limits(*kernel, launch));
   const Geometry geometry = TRY(fit_blocks(*kernel, launch.geometry));
-  return make_dispatch(kernel, geometry, TRY(arguments_for(*kernel, launch)), launch.shared_bytes);
+  const Bytes arguments = TRY(arguments_for(*kernel, launch));
+  Dispatch dispatch = TRY(make_dispatch(kernel, geometry, arguments, launch.shared_bytes));
+  dispatch.on_kernel_failure = on_kernel_failure;
+  return dispatch;
 }
 
 Status launch_registered(const void* host_function, const Launch& launch) {

@@ -13,6 +13,7 @@ hip_sources = files(
   'entry.cpp',
   'error.cpp',
   'event.cpp',
+  'failure.cpp',
   'fill.cpp',
   'function.cpp',
   'graph/capture.cpp',

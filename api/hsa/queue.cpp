@@ -80,8 +80,12 @@ Status start_reader(const Ref<UserQueue>& queue, ErrorCallback callback, void* d
   auto on_error = [queue = queue.get(), callback, data](const Error& error) {
     std::string where = fmt::format("HSA queue {}, packet {}", queue->id, queue->read_index.load());
     log_error(where, error.message);
-    if (error.kind == Errc::kernel_fault) announce_memory_fault(handle_of<hsa_agent_t>(queue->agent));
+    const bool is_handled = error.kind == Errc::kernel_fault
+                                ? announce_memory_fault(handle_of<hsa_agent_t>(queue->agent))
+                                : callback != nullptr;
     if (callback) callback(packet_status(error), queue->handle(), data);
+    // As AMD's runtime does.
+    if (!is_handled) std::abort();
   };
   Ref<AqlReader> reader = TRY(AqlReader::start(*queue->agent->device, queue, {lookup<UserSignal>, on_error}));
   queue->reader = reader;

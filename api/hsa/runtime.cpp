@@ -48,13 +48,15 @@ Status system_info(uint32_t attribute, Answer out) {
 
 bool initialized() { return immortal<Runtime>().users > 0; }
 
-void announce_memory_fault(hsa_agent_t agent) {
+bool announce_memory_fault(hsa_agent_t agent) {
   hsa_amd_event_t event{.event_type = HSA_AMD_GPU_MEMORY_FAULT_EVENT};
   event.memory_fault = {
       .agent = agent,
       .fault_reason_mask = HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT | HSA_AMD_MEMORY_FAULT_IMPRECISE};
+  bool is_handled = false;
   for (const Ref<EventHandler>& handler : handles<EventHandler>().all())
-    handler->function(&event, handler->data);
+    is_handled |= handler->function(&event, handler->data) == HSA_STATUS_SUCCESS;
+  return is_handled;
 }
 
 }  // namespace tercel::hsa

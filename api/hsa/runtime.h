@@ -10,7 +10,8 @@ inline constexpr uint16_t version_major = 1, version_minor = 1;
 bool initialized();
 
 // Tells the program's system event handlers that a kernel on `agent` touched memory that is not there.
-void announce_memory_fault(hsa_agent_t agent);
+// Returns whether one of them has dealt with it.
+bool announce_memory_fault(hsa_agent_t agent);
 
 // The last hsa_shut_down() calls these to release what the program has left.
 void release_queues();

@@ -52,13 +52,13 @@ bool Grid::has_unclaimed() const {
 
 Status execute(const Dispatch& dispatch) {
   Grid grid(dispatch);
-  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
+  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch(&dispatch);
   run_groups(grid);
-  dispatch.finish(grid.error.failed());
   Status outcome = grid.error.take();
-  if (outcome) return {};
-  return fail(outcome.error().kind, "kernel {} failed: {}", dispatch.kernel->display_name(),
-              outcome.error().message);
+  if (!outcome)
+    outcome = fail(outcome.error().kind, "kernel {} failed: {}", dispatch.kernel->display_name(),
+                   outcome.error().message);
+  return dispatch.finish(std::move(outcome));
 }
 
 }  // namespace tercel::cpu

@@ -48,7 +48,7 @@ class Worker : public Group {
     private_memory = memory_.get();
     group_memory = private_memory + private_window_bytes + group_margin;
     yield = [](GroupContext* self) { static_cast<Worker*>(self)->let_others_run(); };
-    trap = [](GroupContext* self) { static_cast<Worker*>(self)->stop(Errc::kernel_trap, "it trapped"); };
+    trap = [](GroupContext* self) { static_cast<Worker*>(self)->stop_at_trap(); };
     interrupt = [](GroupContext*) { Signal::any_changed().notify(); };
     clock = [](GroupContext*) { return now_ns(); };
     host_call = [](GroupContext* self, uint32_t service, std::array<uint64_t, 8>* payload) {
@@ -177,9 +177,13 @@ class Worker : public Group {
     return outcome.has_value();
   }
 
+  void tell_checker(std::string_view what) const {
+    if (checking() && !grid_->error.failed())
+      report_finding(fmt::format("{} in kernel {}", what, grid_->dispatch.kernel->display_name()));
+  }
+
   void record_fault(std::string_view why) {
-    if (checking())
-      report_finding(fmt::format("{} in kernel {}", why, grid_->dispatch.kernel->display_name()));
+    tell_checker(why);
     record(Errc::kernel_fault, why);
   }
 
@@ -189,8 +193,9 @@ class Worker : public Group {
     grid_->error.record(fail(kind, "{} {} group ({}, {}, {})", why, place, x, y, z));
   }
 
-  void stop(Errc kind, std::string_view why) {
-    record(kind, why);
+  void stop_at_trap() {
+    tell_checker("a trap");
+    record(Errc::kernel_trap, "it trapped");
     leave();
   }
 

@@ -39,7 +39,7 @@ void Flight::for_each_launch(auto action) const {
 
 Status Flight::issue(const Dispatch& dispatch) {
   Code& code = Code::of(dispatch);
-  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch();
+  if (dispatch.hostcall_buffer) dispatch.hostcall_buffer->begin_dispatch(&dispatch);
   if (code.may_trap()) {
     may_fail_ = true;
     trap_records_.emplace_back(dispatch.kernel.get(), TRY(gpu_.take_mailbox()));
@@ -142,7 +142,7 @@ void Flight::land() {
     if (is_wait(command)) std::get<Wait>(command).event->wait();
 
   Status result = outcome();
-  for_each_launch([&](const Dispatch& dispatch) { dispatch.finish(!result); });
+  for_each_launch([&](const Dispatch& dispatch) { result = dispatch.finish(std::move(result)); });
   std::optional<Event::Times> taken = times();
   trap_records_.clear();
   holds_.release();

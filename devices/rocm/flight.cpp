@@ -156,7 +156,7 @@ Status Flight::prepare(bool is_timed) {
   packets_.back()[completion_word] = reinterpret_cast<uint64_t>(last_.get());
   for (const Command& command : batch_)
     if (const auto* dispatch = std::get_if<Dispatch>(&command); dispatch && dispatch->hostcall_buffer)
-      dispatch->hostcall_buffer->begin_dispatch();
+      dispatch->hostcall_buffer->begin_dispatch(dispatch);
   return {};
 }
 
@@ -188,7 +188,7 @@ Status Flight::land() {
     // The GPU has passed it, but the host must see it finish first too.
     if (const auto* wait = std::get_if<Wait>(&command)) wait->event->wait();
     const auto* dispatch = std::get_if<Dispatch>(&command);
-    if (dispatch && last_) dispatch->finish(!outcome_);
+    if (dispatch && last_) outcome_ = dispatch->finish(outcome_);
   }
   batch_.clear();
   blocks_.clear();

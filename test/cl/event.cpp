@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "test/cl/support.h"
+#include "test/process.h"
 
 namespace {
 
@@ -183,8 +184,24 @@ TEST_CASE_METHOD(Session, "Profiling times are in order, on the host timer's clo
   OK(clReleaseCommandQueue(profiled));
 }
 
+TEST_CASE_METHOD(Session, "A kernel that traps or faults aborts the process", "[faulty]") {
+  for (const std::string mistake : {"__builtin_trap()", "*p = 1"})
+    check_ending(
+        aborted, "kernel k failed",
+        [&] {
+          cl_kernel bad = kernel("kernel void k(global int* p) { " + mistake + "; }");
+          set_arguments(bad, cl_mem{});
+          OK(launch(bad, {1}));
+          clFinish(queue);
+        },
+        mistake);
+}
+
+// In a process that has asked to go on.
 struct Failing : Session {
   void check_failure(const std::string& mistake);
+
+  const Variable skip{"HIP_SKIP_ABORT_ON_GPU_ERROR", "1"};
 };
 
 void Failing::check_failure(const std::string& mistake) {
@@ -203,7 +220,7 @@ void Failing::check_failure(const std::string& mistake) {
   CHECK(run(kernel("kernel void k(global int* o) { o[get_global_id(0)] = 9; }"), 64) == Ints(64, 9));
 }
 
-TEST_CASE_METHOD(Failing, "A kernel that traps fails with one message, and the queue goes on") {
+TEST_CASE_METHOD(Failing, "A kernel that traps fails with one message, and the queue goes on", "[faulty]") {
   check_failure("__builtin_trap()");
 }
 
@@ -211,7 +228,8 @@ TEST_CASE_METHOD(Failing, "A kernel that faults fails with one message, and the 
   check_failure("*p = 1");
 }
 
-TEST_CASE("The context's callback hears of a kernel that fails with no event") {
+TEST_CASE("The context's callback hears of a kernel that fails with no event", "[faulty]") {
+  const Variable skip("HIP_SKIP_ABORT_ON_GPU_ERROR", "1");
   std::atomic<int> mentions = 0;
   auto listen = [](const char* message, const void*, size_t, void* count) {
     *static_cast<std::atomic<int>*>(count) += std::string_view(message).contains("doomed");

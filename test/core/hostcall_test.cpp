@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 #include <set>
 
+#include "core/command.h"
 #include "core/hostcall_buffer.h"
 #include "core/signal.h"
 
@@ -93,22 +94,28 @@ TEST_CASE("each active lane of each wave gets its own reply") {
   CHECK(messages.size() == std::size(seen) * calls * 2);
 }
 
-TEST_CASE("a request that cannot be served is answered with zeros") {
+TEST_CASE("a request that cannot be served fails the dispatches that are running, and no later one") {
+  const Dispatch asking, later;
+  buffer().begin_dispatch(&asking);
   Wave wave;
   wave.word(5) = 99;
   wave.call(sanitizer_service, 1 << 5);
   CHECK(wave.word(5) == 0);
   wave.give_back();
+  buffer().begin_dispatch(&later);
+  CHECK(buffer().end_dispatch(&later, false));
+  CHECK_FALSE(buffer().end_dispatch(&asking, false));
 }
 
 TEST_CASE("packets that failed dispatches held come back") {
   const size_t waves = at(reinterpret_cast<uint64_t>(buffer().address()) + 40) + 1;
   REQUIRE(waves >= 64);
   for (int round = 0; round < 20; ++round) {
-    buffer().begin_dispatch();
+    const Dispatch dispatch;
+    buffer().begin_dispatch(&dispatch);
     std::set<uint64_t> held;
     for (size_t i = 0; i < waves; ++i) held.insert(Wave().index());
-    buffer().end_dispatch(true);
+    CHECK(buffer().end_dispatch(&dispatch, true));
     REQUIRE(held.size() == waves);
   }
 }

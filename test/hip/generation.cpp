@@ -1,6 +1,7 @@
 // Each generation's library, its own rules, and the calls that HIP 5.2's headers do not declare.
 #include "include/tercel/hip6.h"
 #include "test/hip/loaded.h"
+#include "test/process.h"
 
 namespace our = tercel::hip;
 using Ints = std::vector<int>;
@@ -256,4 +257,20 @@ TEST_CASE(
   OK(launch(512));
   CHECK(out.read() == Ints{2, 256, 3, 2});
   OK(hip.call("hipModuleUnload", module));
+}
+
+TEST_CASE("no generation lets a process whose kernel has failed exit with 0", "[faulty]") {
+  const int major = GENERATE(5, 6, 7);
+  const bool synchronizes = GENERATE(true, false);
+  auto fail_and_exit = [&] {
+    const Compiled compiled{Loaded("libhiprtc.so.7"), R"(extern "C" __global__ void doomed() { abort(); })"};
+    const Loaded hip = generation(major);
+    void *module = nullptr, *doomed = nullptr;
+    OK(hip.call("hipModuleLoadData", &module, compiled.code.data()));
+    OK(hip.call("hipModuleGetFunction", &doomed, module, "doomed"));
+    (void)hip.call("hipModuleLaunchKernel", doomed, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+    if (synchronizes) (void)hip.call("hipDeviceSynchronize");
+  };
+  check_ending(major < 7 ? aborted : 1, major < 7 ? "kernel doomed failed" : "so the status is 1",
+               fail_and_exit, std::to_string(major) + (synchronizes ? " synchronizes" : " only exits"));
 }

@@ -2,9 +2,11 @@
 #include <hip/hip_ext.h>
 
 #include <algorithm>
+#include <future>
 
 #include "test/hip/kernels.h"
 #include "test/hip/support.h"
+#include "test/process.h"
 
 extern "C" {
 void* __hipRegisterFatBinary(const void* wrapper);
@@ -168,31 +170,38 @@ TEST_CASE("each device has its own variables, and all share a managed one") {
   CHECK(hipGetSymbolSize(&size, static_cast<const void*>(&factor)) == hipErrorInvalidSymbol);
 }
 
-static void check_failure(const void* kernel, const char* name, hipError_t code) {
-  TestStream stream;
-  hipError_t seen = hipSuccess;
-  std::string messages = messages_of([&] {
-    OK(launch(kernel, 1, 1, reinterpret_cast<int*>(16), 0, stream));
-    auto note = [](hipStream_t, hipError_t status, void* out) { *static_cast<hipError_t*>(out) = status; };
-    OK(hipStreamAddCallback(stream, note, &seen, 0));
-    CHECK(hipStreamSynchronize(stream) == code);
-    OK(hipDeviceSynchronize());
+TEST_CASE("a trap or a wild access aborts a program that ignores return codes", "[faulty]") {
+  for (auto [kernel, name] : {std::pair(kernels().trap, "trap"), {kernels().store_index, "store_index"}})
+    check_ending(
+        aborted, std::string("kernel ") + name,
+        [kernel] {
+          (void)launch(kernel, 1, 1, nullptr);
+          (void)hipDeviceSynchronize();
+        },
+        name);
+}
+
+TEST_CASE("a process that asks to outlive a kernel's failure gets it from every later call", "[faulty]") {
+  check_ending(0, "all fail", [] {
+    const Variable skip("HIP_SKIP_ABORT_ON_GPU_ERROR", "1");
+    TestStream stream;
+    std::promise<hipError_t> seen;
+    auto note = [](hipStream_t, hipError_t status, void* out) {
+      static_cast<std::promise<hipError_t>*>(out)->set_value(status);
+    };
+    const std::string messages = messages_of([&] {
+      Gate gate(stream);
+      OK(launch(kernels().trap, 1, 1, nullptr, 0, stream));
+      OK(hipStreamAddCallback(stream, note, &seen, 0));
+      gate.open();
+      void* memory = nullptr;
+      for (hipError_t code : {seen.get_future().get(), hipStreamSynchronize(stream), hipMalloc(&memory, 4),
+                              hipDeviceReset(), hipGetLastError(), hipGetLastError(), hipPeekAtLastError()})
+        REQUIRE(code == hipErrorLaunchFailure);
+    });
+    REQUIRE(std::ranges::count(messages, '\n') == 1);
+    puts("all fail");
   });
-  CHECK(seen == code);
-  CHECK_THAT(messages, Contains(name));
-  CHECK(std::ranges::count(messages, '\n') == 1);
-
-  DeviceInts out(4);
-  OK(launch(kernels().store_index, 1, 4, out.data, 0, stream));
-  CHECK(out.read() == counting(4));
-}
-
-TEST_CASE("a trap is returned and logged once, and the process goes on") {
-  check_failure(kernels().trap, "trap", hipErrorLaunchFailure);
-}
-
-TEST_CASE("a wild access is returned and logged once, and the process goes on", "[.cpu]") {
-  check_failure(kernels().store_index, "store_index", hipErrorIllegalAddress);
 }
 
 TEST_CASE("a bundle with no usable code fails only its launches") {

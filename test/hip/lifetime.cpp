@@ -1,18 +1,14 @@
 // How whole programs start, fork and end.
-#include <cstdio>
-
 #include "test/hip/support.h"
+#include "test/process.h"
 
 namespace {
 
 // All that the program prints. It must exit with 0.
 std::string output_of(const std::string& mode, const std::string& variables = "") {
-  std::string command = variables + " '" LIFETIME_PROGRAM "' " + mode + " 2>&1", output;
-  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
-  REQUIRE(pipe);
-  for (int byte = 0; (byte = fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
-  INFO(mode << ": " << output);
-  CHECK(pclose(pipe) == 0);
+  const auto [status, output] = ending_of(variables + " '" LIFETIME_PROGRAM "' " + mode);
+  CAPTURE(mode, output);
+  CHECK(status == 0);
   return output;
 }
 
@@ -36,12 +32,12 @@ TEST_CASE("a program may fork") {
 
 TEST_CASE("a program may exit with work in flight") {
   CHECK(output_of("output-in-flight") == "hello\n");
-  CHECK_THAT(output_of("failure-in-flight"), Catch::Contains("trap"));
-  CHECK(output_of("endless").empty());
+  CHECK_THAT(output_of("endless"), Catch::Contains("work unfinished"));
 }
 
 TEST_CASE("a wild access is an error that names the kernel", "[faulty]") {
-  CHECK_THAT(output_of("wild"), Catch::Contains("kernel store(int*, int) failed"));
+  CHECK_THAT(output_of("wild", "HIP_SKIP_ABORT_ON_GPU_ERROR=1"),
+             Catch::Contains("kernel store(int*, int) failed"));
 }
 
 TEST_CASE("a copy reaches a kernel that is running") { CHECK(output_of("overlap").empty()); }

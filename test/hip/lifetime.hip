@@ -12,7 +12,6 @@
 
 __global__ void store(int* out, int value) { *out = value; }
 __global__ void greet() { printf("hello\n"); }
-__global__ void trap() { abort(); }
 __global__ void spin(volatile int* flag) {
   while (!*flag) {
   }
@@ -71,8 +70,6 @@ int main(int, char** arguments) {
     in_child([&] { std::printf("%d\n", *memory); });
   } else if (mode == "output-in-flight") {
     greet<<<1, 1>>>();
-  } else if (mode == "failure-in-flight") {
-    trap<<<1, 1>>>();
   } else if (mode == "wild") {
     use_runtime();
     store<<<1, 1>>>(reinterpret_cast<int*>(16), 1);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "test/hsa/support.h"
+#include "test/process.h"
 
 TEST_CASE_METHOD(WithQueue, "the indices are atomic words where AMD's queue has them") {
   CHECK(hsa_queue_add_write_index_acq_rel(queue, 3) == 0);
@@ -240,7 +241,7 @@ void Failing::check_failure(const Packet& bad, int expected) {
   CHECK(run(make_queue(), dispatch("add_weight", 1, 1, 0)) == 0);
 }
 
-TEST_CASE_METHOD(Failing, "a trap reaches the queue's callback") {
+TEST_CASE_METHOD(Failing, "a trap reaches the queue's callback", "[faulty]") {
   check_failure(dispatch("trap", 1, 1), HSA_STATUS_ERROR_EXCEPTION);
 }
 
@@ -252,4 +253,14 @@ TEST_CASE_METHOD(Failing, "missing arguments reach the queue's callback and the 
 
 TEST_CASE_METHOD(Failing, "a wild store reaches the queue's callback and the system's", "[.cpu]") {
   check_failure(dispatch("number", 1, 1, uint64_t{64}), HSA_STATUS_ERROR_MEMORY_FAULT);
+}
+
+TEST_CASE_METHOD(WithKernels, "a failure that no callback deals with aborts the process", "[faulty]") {
+  auto trap_with_no_callback = [&] {
+    OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, UINT32_MAX, UINT32_MAX, &queue));
+    run(queue, dispatch("trap", 1, 1));
+  };
+  auto fault_with_no_handler = [&] { run(queue, dispatch("number", 1, 1, uint64_t{64})); };
+  check_ending(aborted, "kernel trap failed", trap_with_no_callback, "trap");
+  check_ending(aborted, "kernel number failed", fault_with_no_handler, "fault");
 }

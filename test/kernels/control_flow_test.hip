@@ -1,10 +1,8 @@
 // Branches, loops and kernels that stop.
 #undef NDEBUG
-#include <unistd.h>
-
 #include <cassert>
-#include <cstdio>
 
+#include "../process.h"
 #include "support.h"
 
 TEST_CASE("nested branches and a switch that falls through") {
@@ -133,56 +131,41 @@ TEST_CASE("paths that never end have no effect when no work-item takes them") {
   CHECK(scratch.read()[0] == 0);
 }
 
-namespace {
-
-template <class Work>
-std::string standard_error_of(Work work) {
-  FILE* file = std::tmpfile();
-  REQUIRE(file);
-  const int original = dup(STDERR_FILENO);
-  dup2(fileno(file), STDERR_FILENO);
-  work();
-  dup2(original, STDERR_FILENO);
-  close(original);
-  std::string text(4096, 0);
-  text.resize(pread(fileno(file), text.data(), text.size(), 0));
-  std::fclose(file);
-  return text;
-}
-
-void check_that_kernels_still_run() {
-  (void)hipGetLastError();
-  check_like_host([](unsigned i) { return noise(i); });
-}
-
-}  // namespace
-
-TEST_CASE("a trap in one lane fails the launch, and the process goes on", "[traps]") {
-  CHECK(try_launch({8, 128}, [] __device__(unsigned i) {
-          if (i == 700) __builtin_trap();
-        }) != hipSuccess);
-  check_that_kernels_still_run();
+TEST_CASE("a trap in one lane ends the process", "[faulty]") {
+  check_ending(aborted, "", [] {
+    (void)try_launch({8, 128}, [] __device__(unsigned i) {
+      if (i == 700) __builtin_trap();
+    });
+  });
 }
 
 // Machine code has the trap after the loop, which therefore never ends.
-TEST_CASE("a trap ends the waves that wait for the one that trapped", "[bitcode]") {
-  const Buffer<unsigned> flag(1);
-  CHECK(try_launch({4, 256}, [flag = flag.data()] __device__(unsigned i) {
-          if (i == 255) __builtin_trap();
-          __syncthreads();
-          if (i == 255) atomicExch(flag, 1);
-          while (atomicAdd(flag, 0) == 0) __builtin_amdgcn_s_sleep(1);
-        }) != hipSuccess);
-  check_that_kernels_still_run();
+TEST_CASE("a trap ends the waves that wait for the one that trapped", "[bitcode][faulty]") {
+  check_ending(aborted, "trapped", [] {
+    const Buffer<unsigned> flag(1);
+    (void)try_launch({4, 256}, [flag = flag.data()] __device__(unsigned i) {
+      if (i == 255) __builtin_trap();
+      __syncthreads();
+      if (i == 255) atomicExch(flag, 1);
+      while (atomicAdd(flag, 0) == 0) __builtin_amdgcn_s_sleep(1);
+    });
+  });
 }
 
-TEST_CASE("a failed assert prints its condition, and the process goes on", "[traps]") {
-  hipError_t status = hipSuccess;
-  const std::string text = standard_error_of(
-      [&] { status = try_launch({2, 64}, [] __device__(unsigned index) { assert(index != 70); }); });
-  CHECK(status != hipSuccess);
-  CHECK_THAT(text, Catch::Contains("index != 70") && Catch::Contains("control_flow_test.hip"));
-  check_that_kernels_still_run();
+TEST_CASE("a failed assert prints its condition, and ends the process", "[faulty]") {
+  check_ending(aborted, "index != 70",
+               [] { (void)try_launch({2, 64}, [] __device__(unsigned index) { assert(index != 70); }); });
+}
+
+using Reply = long __attribute__((vector_size(16)));
+extern "C" __device__ Reply __ockl_hostcall_preview(unsigned service, uint64_t, uint64_t, uint64_t, uint64_t,
+                                                    uint64_t, uint64_t, uint64_t, uint64_t);
+
+TEST_CASE("a request for an unknown host service fails the launch", "[faulty]") {
+  check_ending(aborted, "service", [] {
+    (void)try_launch({1, 1},
+                     [] __device__(unsigned) { __ockl_hostcall_preview(77, 0, 0, 0, 0, 0, 0, 0, 0); });
+  });
 }
 
 TEST_CASE("an index is compared rightly where a wave straddles the bound or wraps") {

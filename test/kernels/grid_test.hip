@@ -1,4 +1,5 @@
 // Groups, grids and devices that wait for each other, and the heap.
+#include "../process.h"
 #include "support.h"
 // This needs the runtime's header before it.
 #include <hip/hip_cooperative_groups.h>
@@ -121,11 +122,12 @@ TEST_CASE("a graph replays a cooperative launch") {
   require_success(hipStreamDestroy(stream));
 }
 
-TEST_CASE("a grid's barrier traps in an ordinary launch", "[traps][faulty]") {
-  const Buffer<unsigned> data(2 * 64);
-  rotate_grid<<<2, 64>>>(data.data(), 1);
-  CHECK(hipDeviceSynchronize() == hipErrorLaunchFailure);
-  (void)hipGetLastError();
+TEST_CASE("a grid's barrier traps in an ordinary launch", "[faulty]") {
+  check_ending(aborted, "", [] {
+    const Buffer<unsigned> data(2 * 64);
+    rotate_grid<<<2, 64>>>(data.data(), 1);
+    (void)hipDeviceSynchronize();
+  });
 }
 
 TEST_CASE("the grids of two devices meet at one barrier") {

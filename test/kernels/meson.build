@@ -41,7 +41,7 @@ foreach name, build : hip_builds
         '-DWAVE_SIZE=@0@'.format(build['wave']),
         file == 'flushed' ? ['-fgpu-flush-denormals-to-zero'] : [],
         file == 'group' ? ['-DPARTIAL_GROUPS_MODULE="@0@"'.format(module.full_path())] : []],
-      depend_files: 'support.h', depends: [libaudit, hip_compiler_needs])
+      depend_files: ['support.h', '../process.h'], depends: [libaudit, hip_compiler_needs])
   endforeach
   program = executable(name, objects, link_depends: module, link_language: 'cpp',
     dependencies: [catch, cxx.find_library('amdhip64')])

@@ -8,9 +8,7 @@ source "${0%/*}/../tools/checks.sh"
 expect 0 '*Name: *gfx1030*Device Type: *GPU*amdgcn-amd-amdhsa--gfx1030*Done*' "$kfdsim" rocminfo
 expect 0 '*Name: *gfx90a*Name: *gfx90a*Done*' "$kfdsim" --arch gfx90a --gpus 2 rocminfo
 
-# AMD's HIP ends the process at a trap.
-expect 0 '*All tests passed*' "$kfdsim" --gpus 2 --cus 8 "$kernels" "$cases~[traps]"
-expect 134 '*HSA_STATUS_ERROR_EXCEPTION*' "$kfdsim" "$kernels" 'a trap in one lane*'
+expect 0 '*All tests passed*' "$kfdsim" --gpus 2 --cus 8 "$kernels" "$cases"
 
 few='[#memory_test]'
 expect 0 '*All tests passed*' "$kfdsim" --caches --large-bar "$kernels" -# "$few"

@@ -51,9 +51,9 @@ answers hsa-lock '*Cannot allocate memory*0x1008' --gtt 0 # OUT_OF_RESOURCES, an
 answers register-read-only '*or are not writable*hipErrorInvalidValue*'
 
 # An old kernel does not say which GPU it has reset.
-expect 1 '*the GPU has been reset*' timeout 60 "$kfdsim" --reset "$tercel" run "$fill" fill.co
-expect 1 '*GPUs has been reset*' timeout 60 "$kfdsim" --reset --kfd 1.11 "$tercel" run "$fill" fill.co
+expect 134 '*the GPU has been reset*' timeout 60 "$kfdsim" --reset "$tercel" run "$fill" fill.co
+expect 134 '*GPUs has been reset*' timeout 60 "$kfdsim" --reset --kfd 1.11 "$tercel" run "$fill" fill.co
 
 echo 'kernel void wild(global int* out) { *(global int*)0x10000 = 1; }' >wild.cl
 expect 0 '' "$tercel" compile --arch gfx1030 wild.cl
-expect 1 '*0x10000 is not mapped on the GPU, or not writable*' "$kfdsim" "$tercel" run "$fill" wild.co wild
+expect 134 '*0x10000 is not mapped on the GPU, or not writable*' "$kfdsim" "$tercel" run "$fill" wild.co wild

@@ -6,14 +6,17 @@ sources=$(realpath "${0%/*}")
 # shellcheck source=/dev/null
 source "$sources/checks.sh"
 export TERCEL_LOG=off
+ulimit -c 0
 
 cp "$sources/faults.cl" .
 expect 0 '' "$tercel" compile faults.cl -- -g
 expect 0 '' "$tercel" compile faults.cl -o bare.co
 
-# finds KERNEL KIND DETAILS [freed]
+# finds KERNEL KIND DETAILS [freed]. A bad access fails the launch, which aborts the program.
 finds() {
-  expect 1 "tercel: $2 in kernel $1?  $3?tercel: the checker found 1 fault" \
+  local status=134
+  [[ $2 == race* || $2 == divergent* ]] && status=1
+  expect "$status" "tercel: $2 in kernel $1?  $3?tercel: the checker found 1 fault" \
     "$tercel" run --check "$launch" "$api" faults.co "$1" "${@:4}"
 }
 
@@ -42,8 +45,9 @@ for lift in '' always; do
 done
 unset TERCEL_LIFT
 
-expect 1 "*$last writes 4 bytes?  0x*" "$tercel" run --check "$launch" hip bare.co past_end
+expect 134 "*$last writes 4 bytes?  0x*" "$tercel" run --check "$launch" hip bare.co past_end
 # A fault in any child counts, and the command's own failure outranks it.
 expect 1 '*found 2 faults' "$tercel" run --check sh -c '"$@"; "$@"; true' sh "$launch" hip bare.co past_end
+expect 1 '*a trap in kernel traps*found 1 fault' "$tercel" run --check sh -c '"$@"; true' sh "$launch" hip bare.co traps
 expect 7 '*found 1 fault' "$tercel" run --check sh -c '"$@"; exit 7' sh "$launch" hip bare.co past_end
 expect 2 "*--check needs the cpu device*" "$tercel" run --check --device cuda true

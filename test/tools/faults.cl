@@ -57,3 +57,7 @@ kernel void rival_writes(global int* out, int n) {
   barrier(CLK_LOCAL_MEM_FENCE);
   out[get_global_id(0)] = last[out[1000] + n];
 }
+
+kernel void traps(global int* out, int n) {
+  if (get_global_id(0) == n) __builtin_trap();
+}

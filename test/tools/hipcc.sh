@@ -40,4 +40,4 @@ expect 0 42 "$tercel" run ./unloader
 
 # Machine code alone, and not for the default target
 expect 0 '' hipcc --offload-arch=gfx90a "$sources/host_calls.hip" -o host_calls
-expect 0 '' cmp <(seq 0 1599) <(TERCEL_LOG=off "$tercel" run ./host_calls | sort -n)
+expect 0 '' cmp <(seq 0 1599) <("$tercel" run ./host_calls | sort -n)

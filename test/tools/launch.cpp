@@ -1,4 +1,4 @@
-// Runs a kernel of faults.cl through one of the three APIs. The status is 0 even if the kernel fails.
+// Runs a kernel of faults.cl through one of the three APIs. It ignores whether the kernel fails.
 // Usage: launch hip|cl|hsa CODE_OBJECT KERNEL [freed]
 
 #define CL_TARGET_OPENCL_VERSION 120

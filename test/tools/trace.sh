@@ -31,12 +31,15 @@ for call in cl:clEnqueueNDRangeKernel hsa:hsa_queue_create; do
 done
 
 # A name is text, whatever it holds.
-cat >odd.cl <<'SOURCE'
-kernel void odd(global int* out, int n) __asm__("a\"}, \\b\té");
-kernel void odd(global int* out, int n) { *out = n; }
+cat >odd.ll <<'SOURCE'
+target triple = "amdgcn-amd-amdhsa"
+define amdgpu_kernel void @"a\22}, \5Cb\09é"(ptr addrspace(1) %out, i32 %n) {
+  store i32 %n, ptr addrspace(1) %out
+  ret void
+}
 SOURCE
 odd=$'a"}, \\b\té'
-expect 0 '' "$tercel" compile odd.cl
+expect 0 '' "$tercel" compile odd.ll
 expect 0 '*a"}, ?b?é' "${trace[@]}" "$launch" hip odd.co "$odd"
 expect 0 '' test "$(events kernel '.[0].name')" = "$odd"
 
