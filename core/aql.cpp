@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/cooperative.h"
+#include "core/fork.h"
 #include "core/queue.h"
 #include "core/thread.h"
 
@@ -56,6 +57,7 @@ Status AqlRing::allocate_slots(Device& device, uint32_t count) {
 Result<Ref<AqlReader>> AqlReader::start(Device& device, Ref<AqlRing> ring, Owner owner) {
   Ref<Queue> queue = TRY(device.create_queue());
   auto reader = std::make_shared<AqlReader>(device, std::move(queue), std::move(ring), std::move(owner));
+  bind_to_process();
   TRY(start_thread("tercel-aql", [reader] { reader->read_packets(); }));
   return reader;
 }

@@ -18,6 +18,7 @@ core_sources = files(
   'exit_hooks.cpp',
   'fault_guard.cpp',
   'file.cpp',
+  'fork.cpp',
   'host_service.cpp',
   'hostcall_buffer.cpp',
   'kernel_failure.cpp',

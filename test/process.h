@@ -40,11 +40,22 @@ inline int shell_status(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+inline std::string rest_of(FILE* stream) {
+  std::string text;
+  for (int byte = 0; (byte = fgetc(stream)) != EOF;) text += static_cast<char>(byte);
+  return text;
+}
+
+inline void expect_abort() {
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+  std::signal(SIGABRT, SIG_DFL);  // not Catch's handler, which would report a failure
+}
+
 inline Ending ending_of(const std::string& command) {
   FILE* pipe = popen((command + " 2>&1").c_str(), "r");  // NOLINT(bugprone-command-processor)
   REQUIRE(pipe);
-  std::string output;
-  for (int byte = 0; (byte = fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
+  const std::string output = rest_of(pipe);
   return {shell_status(pclose(pipe)), output};
 }
 
@@ -54,8 +65,7 @@ inline void check_ending(int status, const std::string& text, const std::functio
                          const std::string& label = "only") {
   if (const char* wanted = std::getenv("TERCEL_TEST_WORK")) {
     if (wanted != label) return;
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
+    expect_abort();
     work();
     std::exit(0);
   }
@@ -67,4 +77,25 @@ inline void check_ending(int status, const std::string& text, const std::functio
   CAPTURE(label, ending.output);
   CHECK(ending.status == status);
   CHECK_THAT(ending.output, Catch::Contains(text));
+}
+
+// Calls `work` in a child of fork(), which then exits with 0 if it gave true. A hang ends by SIGALRM.
+inline Ending ending_of_fork(const std::function<bool()>& work) {
+  int ends[2];
+  REQUIRE(pipe(ends) == 0);
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    dup2(ends[1], STDERR_FILENO);
+    expect_abort();
+    alarm(60);
+    std::exit(work() ? 0 : 1);
+  }
+  close(ends[1]);
+  FILE* pipe = fdopen(ends[0], "r");
+  const std::string output = rest_of(pipe);
+  std::fclose(pipe);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return {shell_status(status), output};
 }

@@ -1,5 +1,7 @@
 #include "api/cl/entry.h"
 
+#include "core/fork.h"
+#include "core/journal.h"
 #include "core/log.h"
 
 namespace tercel::cl {
@@ -32,7 +34,10 @@ Status catching(const std::function<Status()>& work) {
   }
 }
 
-cl_int conclude(const char* name, const Status& outcome) {
+cl_int run_entry(const char* name, const std::function<Status()>& body) {
+  Span span(Activity::call, name);
+  Status outcome = check_not_forked();
+  if (outcome) outcome = catching(body);
   if (outcome) {
     log_trace(name, "ok");
     return CL_SUCCESS;

@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "core/error.h"
-#include "core/journal.h"
 #include "core/types.h"
 
 namespace tercel::cl {
@@ -28,13 +27,12 @@ cl_int code_of(const Error& error);
 // Turns an exception into a failure.
 Status catching(const std::function<Status()>& work);
 
-// Logs the outcome of a call, and returns its code.
-cl_int conclude(const char* name, const Status& outcome);
+// Runs a call, logs its outcome and returns its code.
+cl_int run_entry(const char* name, const std::function<Status()>& body);
 
 template <class Body>
 cl_int entry(const char* name, Body body) {
-  Span span(Activity::call, name);
-  return conclude(name, catching(std::ref(body)));
+  return run_entry(name, std::ref(body));
 }
 
 // For the calls that return a handle or a pointer, and their code through `error`.

@@ -12,6 +12,7 @@
 #include "api/hip/trace/tracer.h"
 #include "core/environment.h"
 #include "core/exit_hooks.h"
+#include "core/fork.h"
 #include "core/kernel_failure.h"
 #include "core/log.h"
 
@@ -40,6 +41,7 @@ bool finishes_in_time(Event& event) {
 }
 
 void finish_at_exit() {
+  if (!check_not_forked()) return;
   for (Context* context : contexts()) {
     for (const Ref<Event>& event : context->unfinished())
       if (static std::atomic_flag told; !finishes_in_time(*event) && !told.test_and_set())

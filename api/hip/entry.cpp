@@ -4,6 +4,7 @@
 #include "api/hip/failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/trace/tracer.h"
+#include "core/fork.h"
 #include "core/journal.h"
 #include "core/kernel_failure.h"
 #include "core/log.h"
@@ -30,6 +31,7 @@ hipError_t report(const char* name, Call call, const Error& error) {
 }
 
 Status run_on_device(Status (*body)(void*), void* closure) {
+  TRY(failing_as(hipErrorNotInitialized, check_not_forked()));
   TRY(open_contexts());
   Status status = kernel_failure() ? Status() : body(closure);
   // Not every kernel is the program's own launch: a module's constructors run as it loads.

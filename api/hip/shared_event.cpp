@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include "core/fork.h"
 #include "core/thread.h"
 
 namespace tercel::hip {
@@ -83,6 +84,7 @@ Events SharedEvent::unfinished() {
       self->await(record);
       event->finish({});
     };
+    bind_to_process();
     if (!start_thread("tercel-ipc", watch)) watch();
   }
   return stand_in_->finished() ? Events() : Events{stand_in_};

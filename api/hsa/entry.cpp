@@ -3,7 +3,9 @@
 #include <cstring>
 
 #include "api/hsa/runtime.h"
+#include "core/fork.h"
 #include "core/journal.h"
+#include "core/kernel_failure.h"
 #include "core/log.h"
 
 namespace tercel::hsa {
@@ -12,9 +14,10 @@ namespace {
 hsa_status_t run(const char* function, bool needs_init, const std::function<Status()>& body) try {
   Span span(Activity::call, function);
   log_trace(function, "called");
-  Status outcome = !needs_init || initialized()
-                       ? body()
-                       : reject(HSA_STATUS_ERROR_NOT_INITIALIZED, "hsa_init has not been called");
+  Status outcome = check_not_forked();
+  if (outcome && needs_init && !initialized())
+    outcome = reject(HSA_STATUS_ERROR_NOT_INITIALIZED, "hsa_init has not been called");
+  if (outcome) outcome = body();
   return outcome ? HSA_STATUS_SUCCESS : report(function, outcome.error());
 } catch (const std::bad_alloc&) {
   return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
@@ -64,6 +67,10 @@ hsa_status_t report(const char* function, const Error& error) {
   bool declined = error.kind == Errc::not_found && error.api_code;
   (declined ? log_trace : log_error)(function, error.message);
   return status_of(error);
+}
+
+void abort_if_forked(const char* function) {
+  if (const Status usable = check_not_forked(); !usable) abort_for(function, usable.error());
 }
 
 hsa_status_t entry_at_any_time(const char* function, const std::function<Status()>& body) {

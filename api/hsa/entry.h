@@ -33,6 +33,9 @@ hsa_status_t status_of(const Error& error);
 // Prints the error and returns its status.
 hsa_status_t report(const char* function, const Error& error);
 
+// For the operations that return no status. Any value would pass for an answer, or be polled for ever.
+void abort_if_forked(const char* function);
+
 // Traces, runs `body`, and turns its errors and exceptions into a status.
 hsa_status_t entry_at_any_time(const char* function, const std::function<Status()>& body);
 

@@ -100,6 +100,7 @@ void inactivate(const UserQueue& queue) {
 // For the operations that return no status: on a bad handle they print the error and give 0.
 template <class Operation>
 uint64_t operate(const char* function, const hsa_queue_t* handle, Operation operation) {
+  abort_if_forked(function);
   Result<Ref<UserQueue>> queue = lookup_queue(handle);
   if (queue) return operation(**queue);
   report(function, queue.error());

@@ -22,6 +22,7 @@ struct SignalGroup {
 // For the operations that return no status: on a bad handle they print the error and give 0.
 template <class Operation>
 int64_t operate(const char* function, hsa_signal_t handle, Operation operation) {
+  abort_if_forked(function);
   Result<Ref<UserSignal>> signal = lookup<UserSignal>(handle.handle);
   if (signal) return operation(**signal);
   report(function, signal.error());
@@ -238,6 +239,7 @@ ORDER_ALIAS(hsa_signal_group_wait_any, scacquire);
 uint32_t hsa_amd_signal_wait_any(uint32_t count, hsa_signal_t* signals, hsa_signal_condition_t* conditions,
                                  hsa_signal_value_t* operands, uint64_t timeout, hsa_wait_state_t,
                                  hsa_signal_value_t* value) {
+  abort_if_forked(__func__);
   Satisfied first;
   entry(__func__, [&]() -> Status {
     first = TRY(wait_any(TRY(lookup_signals(signals, count)), conditions, operands, deadline_after(timeout)));

@@ -1,12 +1,14 @@
 #include "api/hsa/watcher.h"
 
 #include "api/hsa/runtime.h"
+#include "core/fork.h"
 #include "core/signal.h"
 #include "core/thread.h"
 
 namespace tercel::hsa {
 
 Status Watcher::add(Task task) {
+  bind_to_process();
   std::lock_guard lock(mutex_);
   if (!started_) TRY(start_thread("tercel-signals", [this] { watch(); }));
   started_ = true;

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/fork.h"
 #include "core/thread.h"
 #include "devices/cpu/dispatch.h"
 #include "devices/cpu/transfer.h"
@@ -28,6 +29,7 @@ Status execute(Batch batch, Event* event) {  // NOLINT(performance-unnecessary-v
 class Backlog : public std::enable_shared_from_this<Backlog> {
  public:
   void push(Batch batch, Ref<Event> done) {
+    bind_to_process();
     std::unique_lock lock(mutex_);
     if (!has_thread_) {
       Status started = start_thread("tercel-queue", [self = shared_from_this()] { self->serve(); });
@@ -44,6 +46,7 @@ class Backlog : public std::enable_shared_from_this<Backlog> {
 
   // Takes the turn to execute, if nothing else has it or waits for it.
   bool try_begin_turn() {
+    bind_to_process();
     std::lock_guard lock(mutex_);
     return items_.empty() && !std::exchange(executing_, true);
   }

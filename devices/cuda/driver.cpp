@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <optional>
+#include "core/fork.h"
 
 namespace tercel::cuda {
 namespace {
@@ -71,6 +72,7 @@ Result<int> open_driver() {
   Status started = loaded->initialize(0);
   if (started) started = loaded->version(&version);
   if (!started) return fail(Errc::no_device, "NVIDIA's driver does not start: {}", started.error().message);
+  bind_to_process();
   if (version < oldest_version)
     return fail(Errc::no_device, "NVIDIA's driver is for CUDA {}.{}, and 12.1 or later is needed",
                 version / 1000, version % 1000 / 10);

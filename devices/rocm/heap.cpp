@@ -1,6 +1,7 @@
 #include "devices/rocm/heap.h"
 
 #include <bit>
+#include "core/fork.h"
 
 namespace tercel::rocm {
 namespace {

@@ -1,19 +1,17 @@
 #include "devices/rocm/kfd.h"
 
 #include <amdgpu.h>
-#include <pthread.h>
 #include <sys/ioctl.h>
 
 #include <atomic>
 
+#include "core/fork.h"
 #include "core/signal.h"
 #include "core/thread.h"
 #include "devices/rocm/buffer.h"
 
 namespace tercel::rocm {
 namespace {
-
-std::atomic<bool> is_forked = false;
 
 // ReadOnly says only that the access was a write.
 std::string describe(const kfd_hsa_memory_exception_data& fault) {
@@ -25,17 +23,10 @@ std::string describe(const kfd_hsa_memory_exception_data& fault) {
 
 }  // namespace
 
-Status check_not_forked() {
-  if (!is_forked) return {};
-  return fail(Errc::no_device,
-              "a child of fork() cannot use an AMD GPU that its parent has used; fork before the first "
-              "allocation or launch, or exec");
-}
-
 Result<Kfd*> Kfd::get() {
   TRY(check_not_forked());
   static const auto* const connected = new Result<Kfd*>([]() -> Result<Kfd*> {
-    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+    bind_to_process();
     static Kfd* const kfd = new Kfd;  // kept if it fails too, since a thread may have started
     TRY(kfd->connect());
     return kfd;

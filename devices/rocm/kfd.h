@@ -11,10 +11,6 @@ struct amdgpu_device;
 
 namespace tercel::rocm {
 
-// Fails in a child of fork() whose parent had connected. The driver refuses such a child, and it has none of
-// the parent's queues or threads.
-Status check_not_forked();
-
 // Thread-safe, and lives as long as the process.
 class Kfd : Pinned {
  public:

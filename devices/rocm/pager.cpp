@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/address_range.h"
+#include "core/fork.h"
 #include "devices/rocm/handover.h"
 
 namespace tercel::rocm {

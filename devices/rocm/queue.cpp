@@ -6,6 +6,7 @@
 
 #include <condition_variable>
 
+#include "core/fork.h"
 #include "core/thread.h"
 #include "devices/rocm/ring.h"
 #include "devices/rocm/transfer.h"

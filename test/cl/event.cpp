@@ -248,6 +248,16 @@ TEST_CASE("The context's callback hears of a kernel that fails with no event", "
      clReleaseContext(context));
 }
 
+TEST_CASE_METHOD(Session, "A child that is forked after a launch is told why it cannot work") {
+  cl_kernel nine = kernel("kernel void k(global int* o) { *o = 9; }");
+  CHECK(run(nine, 1) == Ints{9});
+  const Ending ending = ending_of_fork(
+      [&] { return launch(nine, {1}) == CL_OUT_OF_RESOURCES && clFinish(queue) == CL_OUT_OF_RESOURCES; });
+  CHECK(ending.status == 0);
+  CHECK_THAT(ending.output, Catch::Contains("fork()"));
+  CHECK(run(nine, 1) == Ints{9});
+}
+
 TEST_CASE_METHOD(Session, "Threads share a queue, a kernel and events") {
   constexpr int thread_count = 4, rounds = 1000;
   cl_kernel increment = kernel("kernel void k(global int* o) { o[0] += 1; }");

@@ -30,6 +30,14 @@ TEST_CASE("a program may fork") {
   CHECK(output_of("fork-pinned") == "7\n");
 }
 
+TEST_CASE("a child that is forked before any work has begun may work", "[.cpu]") {
+  CHECK(output_of("fork-idle") == "used\nused\n");
+}
+
+TEST_CASE("a child that is forked after a launch is told why it cannot work, and may exec") {
+  CHECK_THAT(output_of("fork-late"), Catch::Contains("fork()") && Catch::EndsWith("used\nused\n"));
+}
+
 TEST_CASE("a program may exit with work in flight") {
   CHECK(output_of("output-in-flight") == "hello\n");
   CHECK_THAT(output_of("endless"), Catch::Contains("work unfinished"));

@@ -64,6 +64,20 @@ int main(int, char** arguments) {
   } else if (mode == "fork-first") {
     in_child(use_runtime);
     use_runtime();
+  } else if (mode == "fork-idle") {
+    EXPECT(hipMalloc(&memory, 4) == hipSuccess);
+    in_child(use_runtime);
+    use_runtime();
+  } else if (mode == "fork-late") {
+    EXPECT(hipMalloc(&memory, 4) == hipSuccess);
+    store<<<1, 1>>>(memory, 1);
+    in_child([&] {
+      alarm(60);
+      store<<<1, 1>>>(memory, 2);
+      EXPECT(hipGetLastError() == hipErrorNotInitialized && hipDeviceSynchronize() == hipErrorNotInitialized);
+    });
+    in_child([&] { execl(arguments[0], arguments[0], "destructor-only", nullptr); });
+    use_runtime();
   } else if (mode == "fork-pinned") {
     EXPECT(hipHostMalloc(&memory, 4) == hipSuccess);
     *memory = 7;

@@ -264,3 +264,19 @@ TEST_CASE_METHOD(WithKernels, "a failure that no callback deals with aborts the 
   check_ending(aborted, "kernel trap failed", trap_with_no_callback, "trap");
   check_ending(aborted, "kernel number failed", fault_with_no_handler, "fault");
 }
+
+TEST_CASE_METHOD(WithKernels, "a child that is forked after a queue has started is told why it cannot work") {
+  const Ending refused = ending_of_fork([] { return hsa_init() == HSA_STATUS_ERROR; });
+  CHECK(refused.status == 0);
+  CHECK_THAT(refused.output, Catch::Contains("fork()"));
+
+  const Packet packet = dispatch("add_weight", 1, 1, 0);
+  const hsa_signal_t done = make_signal(1);
+  const Ending stopped = ending_of_fork([&] {
+    submit(queue, packet, done);
+    return await(done) == 0;
+  });
+  CHECK(stopped.status == aborted);
+  CHECK_THAT(stopped.output, Catch::Contains("fork()"));
+  CHECK(run(queue, packet) == 0);
+}
