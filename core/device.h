@@ -40,6 +40,7 @@ class DeviceCode : Pinned {
   virtual ~DeviceCode() = default;
 
   bool posts_host_calls = false;  // most kernels have the argument for them, and never do
+  bool polls = true;              // it may wait for other work through memory, as far as the device can tell
 };
 
 // Thread-safe, and lives as long as the process.

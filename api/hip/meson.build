@@ -16,6 +16,7 @@ hip_sources = files(
   'failure.cpp',
   'fill.cpp',
   'function.cpp',
+  'graph/branches.cpp',
   'graph/capture.cpp',
   'graph/dot.cpp',
   'graph/executable.cpp',

@@ -15,7 +15,6 @@ struct Code final : DeviceCode {
   KernelEntry entry = nullptr;
   uint32_t lanes = 0;
   bool has_barrier = false;
-  bool polls = false;
   bool takes_turns = false;
   bool swaps_axes = false;
   bool pads_rows = false;

@@ -17,6 +17,7 @@ class Code final : public DeviceCode {
   static Result<Ref<DeviceCode>> load(Gpu& gpu, Relay& relay, Bytes generated);
   Code(Gpu& gpu, Relay& relay, KernelCode code) : gpu_(gpu), relay_(relay), code_(std::move(code)) {
     posts_host_calls = code_.posts_host_calls;
+    polls = code_.polls;
   }
   ~Code() override;
 

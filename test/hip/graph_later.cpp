@@ -109,3 +109,42 @@ TEST_CASE("a batch of word operations is captured as one node") {
   TestExecutable(graph).run();
   CHECK(words.read() == std::vector{3, 4});
 }
+
+TEST_CASE("a node may wait for a word that a later branch writes, in a child graph too") {
+  DeviceInts words(5);
+  TestStream first, second;
+  TestEvent event;
+  auto order = [&](hipStream_t earlier, hipStream_t later) {
+    OK(hipEventRecord(event, earlier));
+    OK(hipStreamWaitEvent(later, event, 0));
+  };
+  auto await = [&](int place, hipStream_t stream) {
+    OK(hipStreamWaitValue32(stream, words.data + place, 7, hipStreamWaitValueEq, ~0U));
+  };
+  auto pass_on = [&](int place, hipStream_t stream) {
+    OK(hipMemcpyAsync(words.data + place + 1, words.data + place, 4, hipMemcpyDefault, stream));
+  };
+  // More forks than there can be branches.
+  const TestGraph child(first, [&] {
+    for (int round = 0; round < 20; ++round) {
+      OK(hipMemsetAsync(words.data, 0, words.bytes, first));
+      order(first, second);
+      await(1, first);
+      pass_on(1, first);
+      OK(hipMemsetD32Async(words.data, 7, 1, second));
+      pass_on(0, second);
+      await(2, second);
+      pass_on(2, second);
+      order(second, first);
+    }
+  });
+  const TestExecutable inner(child);
+  const TestGraph parent(first, [&] {
+    OK(hipGraphLaunch(inner, first));
+    pass_on(3, first);
+  });
+  inner.run();
+  CHECK(words.read() == std::vector{7, 7, 7, 7, 0});
+  TestExecutable(parent).run();
+  CHECK(words.read() == std::vector{7, 7, 7, 7, 7});
+}

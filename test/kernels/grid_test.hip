@@ -105,6 +105,29 @@ TEST_CASE("the blocks of kernels on two streams meet") {
   for (hipStream_t stream : streams) require_success(hipStreamDestroy(stream));
 }
 
+TEST_CASE("the blocks of kernels in two branches of a graph meet") {
+  const Buffer<unsigned> arrivals(1);
+  unsigned *counter = arrivals.data(), blocks = 2;
+  void* arguments[] = {&counter, &blocks};
+  hipKernelNodeParams launch{};
+  launch.func = reinterpret_cast<void*>(meet);
+  launch.gridDim = 1;
+  launch.blockDim = 64;
+  launch.kernelParams = arguments;
+  hipGraph_t graph = nullptr;
+  hipGraphNode_t nodes[2];
+  hipGraphExec_t executable = nullptr;
+  require_success(hipGraphCreate(&graph, 0));
+  for (hipGraphNode_t& node : nodes)
+    require_success(hipGraphAddKernelNode(&node, graph, nullptr, 0, &launch));
+  require_success(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  require_success(hipGraphLaunch(executable, nullptr));
+  require_success(hipDeviceSynchronize());
+  CHECK(arrivals.read()[0] == rounds * blocks);
+  require_success(hipGraphExecDestroy(executable));
+  require_success(hipGraphDestroy(graph));
+}
+
 TEST_CASE("a graph replays a cooperative launch") {
   const Buffer<unsigned> data(4 * 64);
   hipStream_t stream = nullptr;

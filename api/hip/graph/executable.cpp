@@ -32,6 +32,26 @@ bool fills_pageable_memory(const Task& task) {
   return copy && !copy->dst.allocation;
 }
 
+// Whether it may wait for other work through memory.
+bool polls(const Command& command) {
+  const auto* dispatch = std::get_if<Dispatch>(&command);
+  return dispatch ? dispatch->code->polls : std::holds_alternative<WaitValue>(command);
+}
+
+// The commands of one branch that have not been enqueued yet.
+struct Pending {
+  Ref<Event> enqueue() { return stream->enqueue(std::exchange(batch, {})); }
+
+  void move_to(Stream* next) {
+    if (next == stream) return;
+    batch = batch_of(Wait{enqueue()});
+    stream = next;
+  }
+
+  Stream* stream;
+  Batch batch;
+};
+
 Graph* child_of(const Task& task) {
   const auto* child = std::get_if<Ref<Graph>>(&task.detail);
   return child ? child->get() : nullptr;
@@ -148,11 +168,11 @@ Status Executable::take_memory() {
   return {};
 }
 
-Result<Stream*> Executable::stream_for(const Task& task, Stream& home) {
-  const Device* device = device_of(task);
-  if (!device || device == &home.context.device) return &home;
-  Context& context = context_of(*device);
-  Ref<Stream>& stream = other_streams_[&context];
+// `device` is null if any will do.
+Result<Stream*> Executable::stream_for(size_t branch, const Device* device, Stream& home) {
+  Context& context = device ? context_of(*device) : home.context;
+  if (branch == 0 && &context == &home.context) return &home;
+  Ref<Stream>& stream = other_streams_[{branch, &context}];
   if (!stream) stream = TRY(Stream::create(context, Stream::Kind::non_blocking));
   return stream.get();
 }
@@ -162,39 +182,55 @@ Status Executable::launch(Stream& stream) {
   std::unique_lock lock(mutex_);
   if (TRY(is_capturing(stream))) return submit(stream, TRY(child_task(*graph_)));
 
-  Stream* current = &stream;  // the one that `batch` is for
-  Batch batch;
-  batch.reserve(steps_.size() + 2);
-  if (last_launch_ && !last_launch_->finished()) batch.emplace_back(Wait{last_launch_});
-  auto move_to = [&](Stream* next) {
-    if (next != current) batch = batch_of(Wait{std::exchange(current, next)->enqueue(std::move(batch))});
-  };
+  // Going from one stream to another costs more than most nodes do.
+  const bool needs_branches = std::ranges::any_of(
+      steps_, [](const Node* step) { return std::ranges::any_of(step->task().batch, polls); });
+  if (needs_branches && places_.empty()) places_ = TRY(place_steps(*graph_));
+  const size_t last_branch = needs_branches ? std::ranges::max(places_, {}, &Placement::branch).branch : 0;
+
+  std::vector<Pending> branches{{&stream}};
+  branches[0].batch.reserve(steps_.size() + 2);
+  if (last_launch_ && !last_launch_->finished()) branches[0].batch.emplace_back(Wait{last_launch_});
+  const Ref<Event> start = last_branch > 0 ? branches[0].enqueue() : nullptr;
+  for (size_t branch = 1; branch <= last_branch; ++branch)
+    branches.emplace_back(TRY(stream_for(branch, nullptr, stream)), batch_of(Wait{start}));
   auto hold_objects = [&](const Graph& graph) {
     for (const auto& [object, count] : graph.user_objects) held.push_back(object);
   };
 
   hold_objects(*graph_);
   bool is_pageable = false;
-  for (const Node* step : steps_) {
-    const Task& task = step->task();
-    if (!step->enabled) continue;
+  auto add = [&](const Task& task, size_t branch) -> Status {
+    Pending& own = branches[branch];
     is_pageable |= fills_pageable_memory(task);
-    if (!task.batch.empty()) move_to(TRY(stream_for(task, stream)));
-    batch.insert(batch.end(), task.batch.begin(), task.batch.end());
+    if (!task.batch.empty()) own.move_to(TRY(stream_for(branch, device_of(task), stream)));
+    own.batch.insert(own.batch.end(), task.batch.begin(), task.batch.end());
     if (const Graph* child = child_of(task)) hold_objects(*child);
     if (const auto* use = std::get_if<Ref<MemoryUse>>(&task.detail))
       held.push_back(perform(**use, task.type));
     if (task.type == NodeType::wait_event)
       for (Ref<Event>& event : std::get<Ref<Marker>>(task.detail)->unfinished())
-        batch.emplace_back(Wait{std::move(event)});
+        own.batch.emplace_back(Wait{std::move(event)});
     if (task.type == NodeType::record_event) {
-      if (!batch.empty()) current->enqueue(std::exchange(batch, {}));
-      std::get<Ref<Marker>>(task.detail)->record(*current);
+      if (!own.batch.empty()) own.enqueue();
+      std::get<Ref<Marker>>(task.detail)->record(*own.stream);
     }
+    return {};
+  };
+  const Placement in_line;
+  Events ends(needs_branches ? steps_.size() : 0);  // of the steps that are awaited
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const Placement& place = needs_branches ? places_[i] : in_line;
+    for (size_t earlier : place.after) branches[place.branch].batch.emplace_back(Wait{ends[earlier]});
+    if (steps_[i]->enabled) TRY(add(steps_[i]->task(), place.branch));
+    if (place.is_awaited) ends[i] = branches[place.branch].enqueue();
   }
-  move_to(&stream);
-  if (!held.empty()) batch.emplace_back(HostCall{[held] { return Status(); }});
-  const Ref<Event> done = last_launch_ = stream.enqueue(std::move(batch));
+
+  Pending& trunk = branches[0];
+  trunk.move_to(&stream);
+  for (Pending& branch : std::span(branches).subspan(1)) trunk.batch.emplace_back(Wait{branch.enqueue()});
+  if (!held.empty()) trunk.batch.emplace_back(HostCall{[held] { return Status(); }});
+  const Ref<Event> done = last_launch_ = trunk.enqueue();
   lock.unlock();
   // AMD's runtime blocks on such a copy, so programs read its result without waiting.
   if (is_pageable && !thread_state().in_callback) done->wait();

@@ -3,13 +3,14 @@
 
 #include <unordered_map>
 
-#include "api/hip/graph/graph.h"
+#include "api/hip/graph/branches.h"
 
 namespace tercel::hip {
 
 // A private copy of a graph, laid out as one sequence. A launch is a single batch on its stream, which is cut
-// only where an event is recorded or a node belongs to another device. Thread-safe, and a change affects only
-// later launches.
+// only where an event is recorded or a node belongs to another device. If a node may wait for another through
+// memory, each branch has a stream and a batch of its own. Thread-safe, and a change affects only later
+// launches.
 class Executable : public std::enable_shared_from_this<Executable>, Pinned {
  public:
   static Result<Ref<Executable>> create(const Graph& graph, uint64_t flags);
@@ -32,13 +33,14 @@ class Executable : public std::enable_shared_from_this<Executable>, Pinned {
   Status take_memory();
   Result<Node*> copy_of(const Node& original);
   Result<Node*> switchable_copy_of(const Node& original);
-  Result<Stream*> stream_for(const Task& task, Stream& home);
+  Result<Stream*> stream_for(size_t branch, const Device* device, Stream& home);
 
   std::mutex mutex_;
   const Ref<Graph> graph_;
   std::vector<Node*> steps_;                         // a child graph's node is followed by its own
   std::unordered_map<uint64_t, Node*> by_original_;  // filled on first use
-  std::map<const Context*, Ref<Stream>> other_streams_;
+  std::vector<Placement> places_;                    // by step; filled when a launch first needs branches
+  std::map<std::pair<size_t, const Context*>, Ref<Stream>> other_streams_;  // by branch and device
   Ref<Event> last_launch_;
 };
 
