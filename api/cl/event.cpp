@@ -42,9 +42,9 @@ Event::Event(Ref<CommandQueue> queue, cl_command_type type, Ref<Progress> progre
 Event::Event(Ref<Context> context)
     : context(std::move(context)), type(CL_COMMAND_USER), progress(std::make_shared<Progress>()) {}
 
-Event::~Event() {
+void Event::on_last_release() {
   // Nobody can set it any more, so what waits for it fails and does not hang.
-  if (!queue && !is_set_.test())
+  if (!queue && !is_set_.test_and_set())
     progress->finish(refuse(CL_INVALID_EVENT, "a user event was released before its status was set"));
 }
 
@@ -86,7 +86,9 @@ cl_int clWaitForEvents(cl_uint count, const cl_event* handles) {
     std::vector<Ref<Event>> events;
     for (cl_event handle : std::span(handles, count)) {
       events.push_back(TRY(Event::from(handle)));
-      TRY(events.front()->context->check_owns(*events.back()));
+      const Event& event = *events.back();
+      TRY(events.front()->context->check_owns(event));
+      if (event.queue && !event.progress->finished()) TRY(event.queue->check_may_wait());
     }
     Status outcome;
     for (const Ref<Event>& event : events)
@@ -105,10 +107,14 @@ cl_int clSetEventCallback(cl_event handle, cl_int trigger, void (*callback)(cl_e
     if (trigger != CL_SUBMITTED && trigger != CL_RUNNING && trigger != CL_COMPLETE)
       return refuse(CL_INVALID_VALUE, "a callback cannot wait for the status {}", trigger);
     Progress::State state = trigger == CL_COMPLETE ? finished : trigger == CL_RUNNING ? running : pending;
-    event->progress->when(state, [=] {
+    auto call = [=] {
       cl_int status = event->progress->status();
       callback(handle, status < 0 ? status : trigger, user_data);
-    });
+    };
+    if (event->queue && event->progress->state() < state)
+      event->progress->when(state, [=] { event->queue->call_back(call); });
+    else
+      event->progress->when(state, call);
     return {};
   });
 }

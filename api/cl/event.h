@@ -33,7 +33,8 @@ class Event : public Object<Event, cl_event, CL_INVALID_EVENT> {
   Event(Ref<CommandQueue> queue, cl_command_type type, Ref<Progress> progress);
   // A user event.
   explicit Event(Ref<Context> context);
-  ~Event();
+
+  void on_last_release();
 
   // Finishes a user event, once.
   Status set(cl_int status);

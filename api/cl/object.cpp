@@ -33,12 +33,12 @@ void HandlePool::retain(void* handle) {
   if (slot.references++ == 0) slot.held = slot.object.lock();
 }
 
-bool HandlePool::release(void* handle) {
+std::optional<cl_uint> HandlePool::release(void* handle) {
   std::lock_guard lock(mutex_);
   Slot& slot = *static_cast<Slot*>(handle);
-  if (slot.references == 0) return false;
+  if (slot.references == 0) return std::nullopt;
   if (--slot.references == 0) slot.held.reset();
-  return true;
+  return slot.references;
 }
 
 cl_uint HandlePool::references(void* handle) {

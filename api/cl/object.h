@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <unordered_set>
 
 #include "api/cl/entry.h"
@@ -24,9 +25,10 @@ class HandlePool : Pinned {
   // Null unless the handle's object is alive.
   Ref<void> find(void* handle);
 
-  // Both require that the caller holds the object. release() fails if the program has no reference left.
+  // Both require that the caller holds the object. release() gives the program's remaining references, and
+  // fails if it had none.
   void retain(void* handle);
-  bool release(void* handle);
+  std::optional<cl_uint> release(void* handle);
   cl_uint references(void* handle);
 
  private:
@@ -73,9 +75,15 @@ class Object : Pinned {
 
   static Status release(Handle handle) {
     Ref<Self> object = TRY(from(handle));
-    if (pool().release(handle)) return {};
-    return refuse(invalid, "the {} {} has already been released", Self::noun, static_cast<void*>(handle));
+    const std::optional<cl_uint> left = pool().release(handle);
+    if (!left)
+      return refuse(invalid, "the {} {} has already been released", Self::noun, static_cast<void*>(handle));
+    if (*left == 0) object->on_last_release();
+    return {};
   }
+
+  // Called when the program lets go, whatever else holds the object. `Self` may have its own.
+  void on_last_release() {}
 
   Handle handle() const { return handle_; }
   cl_uint references() const { return pool().references(handle_); }

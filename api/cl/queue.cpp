@@ -6,6 +6,8 @@
 namespace tercel::cl {
 namespace {
 
+thread_local const CommandQueue* calling_back = nullptr;
+
 Status check_queue_flags(cl_command_queue_properties flags) {
   TRY(check_flags(flags,
                   CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE |
@@ -55,7 +57,19 @@ void CommandQueue::submit(Batch batch, const Ref<tercel::Event>& done, Scheduler
     in_order_->submit(std::move(batch), done);
 }
 
+void CommandQueue::call_back(const std::function<void()>& callback) const {
+  const CommandQueue* outer = std::exchange(calling_back, this);
+  callback();
+  calling_back = outer;
+}
+
+Status CommandQueue::check_may_wait() const {
+  if (calling_back != this) return {};
+  return refuse(CL_INVALID_OPERATION, "an event's callback cannot wait for that event's queue");
+}
+
 Status CommandQueue::run(Batch batch, Scheduler::Fences fences) {
+  TRY(check_may_wait());
   if (!out_of_order_) return in_order_->run(std::move(batch));
   auto done = std::make_shared<tercel::Event>();
   out_of_order_->submit(std::move(batch), done, fences);

@@ -26,6 +26,11 @@ class CommandQueue : public Object<CommandQueue, cl_command_queue, CL_INVALID_CO
   Status run(Batch batch, Scheduler::Fences fences);
   Status finish() { return run({}, {.follows_earlier = true}); }
 
+  // Runs the program's callback for one of the queue's events, on a thread that the queue may depend on.
+  void call_back(const std::function<void()>& callback) const;
+  // Fails in such a callback, where the wait would be for the callback itself.
+  Status check_may_wait() const;
+
   const Ref<Context> context;
   const Ref<Device> device;
   const std::vector<cl_queue_properties> properties;

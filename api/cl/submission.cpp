@@ -30,6 +30,7 @@ Status Submission::submit(cl_command_type type, cl_event* event, bool blocking) 
   Scheduler::Fences fences{.follows_earlier = (is_barrier || type == CL_COMMAND_MARKER) && !has_wait_list_,
                            .precedes_later = is_barrier};
   if (blocking && !event) return queue_->run(std::move(batch_), fences);
+  if (blocking) TRY(queue_->check_may_wait());
   auto progress = std::make_shared<Progress>();
   using enum Progress::Interest;
   if (event) progress->interest = queue_->flags() & CL_QUEUE_PROFILING_ENABLE ? times : completion;

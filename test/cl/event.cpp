@@ -122,8 +122,12 @@ TEST_CASE_METHOD(Session, "A failure reaches the commands that wait for it, and 
 TEST_CASE_METHOD(Session, "Releasing a user event that was never set fails what waits for it") {
   cl_event gate = make(clCreateUserEvent, context), marker = nullptr;
   OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &marker));
+  Calls calls;
+  const bool has_callback = GENERATE(false, true);
+  if (has_callback) OK(clSetEventCallback(gate, CL_COMPLETE, Calls::record, &calls));
   OK(clReleaseEvent(gate));
   OK(clFinish(queue));
+  CHECK(calls.statuses == Ints(has_callback, CL_INVALID_EVENT));
   CHECK(status_of(marker) < 0);
   OK(clReleaseEvent(marker));
 }
@@ -158,6 +162,27 @@ TEST_CASE_METHOD(Session, "A callback may enqueue, set events and release its ow
   OK(clSetUserEventStatus(gate, CL_COMPLETE));
   OK(clWaitForEvents(1, &work.enqueued));
   CHECK(read(work.memory) == Ints{5});
+}
+
+TEST_CASE_METHOD(Session, "A callback that would wait for its own queue is refused") {
+  struct Work {
+    cl_command_queue queue;
+    cl_event later;
+    Calls calls;
+  } work{queue};
+  auto callback = [](cl_event event, cl_int, void* data) {
+    auto& [queue, later, calls] = *static_cast<Work*>(data);
+    for (cl_int code : {clFinish(queue), clWaitForEvents(1, &later), clWaitForEvents(1, &event)})
+      Calls::record(event, code, &calls);
+  };
+  cl_event gates[] = {user_event(), user_event()}, marker = nullptr;
+  OK(clEnqueueMarkerWithWaitList(queue, 1, &gates[0], &marker));
+  OK(clEnqueueMarkerWithWaitList(queue, 1, &gates[1], &work.later));
+  OK(clSetEventCallback(marker, CL_COMPLETE, callback, &work));
+  OK(clSetUserEventStatus(gates[0], CL_COMPLETE));
+  CHECK(work.calls.wait_for(3) == Ints{CL_INVALID_OPERATION, CL_INVALID_OPERATION, CL_SUCCESS});
+  OK(clSetUserEventStatus(gates[1], CL_COMPLETE));
+  OK(clFinish(queue) | clReleaseEvent(marker) | clReleaseEvent(work.later));
 }
 
 TEST_CASE_METHOD(Session, "Profiling times are in order, on the host timer's clock") {
