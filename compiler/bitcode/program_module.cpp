@@ -83,7 +83,9 @@ std::optional<Twins> find_twins(Module& module, const lifter::Image& image) {
   Twins twins;
   for (const VariableInfo& object : image.objects) {
     GlobalVariable* variable = module.getNamedGlobal(object.name);
-    if (variable && is_import(*variable)) continue;
+    // The optimiser renames private constants, and each road can have its own.
+    if (variable && (is_import(*variable) || (variable->isConstant() && variable->hasLocalLinkage())))
+      continue;
     if (variable && !variable->isDeclaration() &&
         module.getDataLayout().getTypeAllocSize(variable->getValueType()) == object.size &&
         isAligned(variable->getAlign().valueOrOne(), object.offset))

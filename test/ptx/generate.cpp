@@ -4,6 +4,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <regex>
+
 #include "core/compiler.h"
 #include "core/descriptor.h"
 #include "core/serialize.h"
@@ -53,6 +55,9 @@ Status check(const CodeSource& source, const KernelInfo& kernel, const Case& cho
     if (!code.ptx.contains(line)) return fail(Errc::compile_failed, "its PTX lacks '{}'", line);
   // The hardware does not say which threads belong together.
   if (code.ptx.contains("activemask")) return fail(Errc::compile_failed, "its PTX reads the active mask");
+  // The assembler accepts this, and gets it wrong.
+  if (std::regex_search(code.ptx, std::regex(R"(mov\.b64\s+%rd\d+, f\$\S*_param_)")))
+    return fail(Errc::compile_failed, "its PTX takes the address of a function's parameter");
   return ptxas ? assemble(ptxas, chosen.architecture, code.ptx) : Status();
 }
 
