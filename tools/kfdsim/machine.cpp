@@ -22,10 +22,8 @@ using Properties = std::vector<std::pair<const char*, uint64_t>>;
 
 void write(const fs::path& path, std::string_view text, fs::perms permissions = fs::perms(0644)) {
   fs::create_directories(path.parent_path());
-  std::ofstream file;
-  file.exceptions(std::ios::failbit | std::ios::badbit);
-  file.open(path);
-  file << text << std::flush;
+  if (!(std::ofstream(path) << text << std::flush))
+    throw std::system_error(errno, std::generic_category(), path);
   fs::permissions(path, permissions);
 }
 
