@@ -17,5 +17,5 @@ foreach name, library : {
 endforeach
 
 manual_dir = get_option('datadir') / 'doc/tercel'
-install_data('../README.md', '../LICENSE', install_dir: manual_dir)
+install_data('../README.md', '../CHANGELOG.md', '../LICENSE', install_dir: manual_dir)
 install_subdir('../docs', install_dir: manual_dir / 'docs', strip_directory: true)
