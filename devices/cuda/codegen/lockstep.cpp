@@ -250,6 +250,8 @@ Function* declare_for_warp(Function& source, unsigned lanes) {
   Function* output = Function::Create(FunctionType::get(result, parameters, false), source.getLinkage(), "",
                                       source.getParent());
   output->takeName(&source);
+  // Or a call may be copied into both arms of a branch, which splits the warp.
+  output->setConvergent();
   return output;
 }
 
