@@ -10,6 +10,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
 
 #include "compiler/passes/gpu_model.h"
 #include "compiler/passes/passes.h"
@@ -58,6 +59,24 @@ void clear_build_attributes(Function& function) {
   }
 }
 
+// LLVM 22's instcombine merges a masked load into a later select, whatever was stored between them. This is
+// that pass with the loads hidden from it.
+struct CombineVectors : PassInfoMixin<CombineVectors> {
+  static PreservedAnalyses run(Function& function, FunctionAnalysisManager& analyses) {
+    SmallVector<WeakVH> screens;
+    for (CallInst* load : all<CallInst>(function)) {
+      if (load->getIntrinsicID() != Intrinsic::masked_load || isa<Constant>(load->getArgOperand(1))) continue;
+      auto* screen = new FreezeInst(load, "", std::next(load->getIterator()));
+      load->replaceUsesWithIf(screen, [&](Use& use) { return use.getUser() != screen; });
+      screens.emplace_back(screen);
+    }
+    InstCombinePass().run(function, analyses);
+    for (Value* screen : screens)
+      if (auto* left = cast_if_present<FreezeInst>(screen)) replace(*left, left->getOperand(0));
+    return PreservedAnalyses::none();
+  }
+};
+
 template <class Unit>
 void run_on(Unit& unit, const Module& module, StringRef pipeline, TargetMachine* machine) {
   LoopAnalysisManager loops;
@@ -76,9 +95,13 @@ void run_on(Unit& unit, const Module& module, StringRef pipeline, TargetMachine*
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   builder.registerPipelineParsingCallback([&](StringRef name, FunctionPassManager& passes, auto) {
-    if (name != "simplify") return false;
-    passes.addPass(
-        builder.buildFunctionSimplificationPipeline(OptimizationLevel::O2, ThinOrFullLTOPhase::None));
+    if (name == "combine-vectors")
+      passes.addPass(CombineVectors());
+    else if (name == "simplify")
+      passes.addPass(
+          builder.buildFunctionSimplificationPipeline(OptimizationLevel::O2, ThinOrFullLTOPhase::None));
+    else
+      return false;
     return true;
   });
 

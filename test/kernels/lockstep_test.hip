@@ -55,6 +55,20 @@ TEST_CASE("all lanes read volatile memory before any writes") {
   check_each(words.read(), [&](unsigned i) { return noise(next(i, wave_size - 1)); });
 }
 
+TEST_CASE("a word that some lanes have read keeps its value when they then update it") {
+  const Buffer<unsigned> words(tabulate<unsigned>(wave_size, noise)), out(wave_size);
+  const unsigned skipped = GENERATE(1, 4);
+  launch({1, wave_size}, [=, data = words.data(), to = out.data()] __device__(unsigned i) {
+    unsigned old = i;
+    if (!(i & skipped)) {
+      old = data[i];
+      atomicAdd(&data[i], 5);
+    }
+    to[i] = old;
+  });
+  check_each(out.read(), [=](unsigned i) { return i & skipped ? i : noise(i); });
+}
+
 TEST_CASE("one part of a wave reads what the other has written") {
   const Buffer<unsigned> words(wave_size);
   const unsigned half = wave_size / 2;

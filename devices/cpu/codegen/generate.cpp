@@ -118,11 +118,10 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   if (flushes) flush_denormals(*module.getFunction(entry_name));
   machine.adopt(module);
   TRY(check(kernel, "wave"));
-  run_passes(
-      module,
-      "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
-      "function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse)",
-      machine.target.get());
+  run_passes(module,
+             "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
+             "function(simplifycfg,early-cse,combine-vectors,simplifycfg,loop-mssa(licm),early-cse)",
+             machine.target.get());
   if (layout.lanes == 1 && !request.checked) vectorize_within_item(module, *machine.target);
   for (Function& function : module) widen_masks(function, machine.simd);
   run_passes(module, "function(adce)", machine.target.get());

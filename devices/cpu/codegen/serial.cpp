@@ -27,7 +27,7 @@ void vectorize_within_item(Module& module, TargetMachine& machine) {
   for_each_function(module, count_addresses_from_null);
   run_passes(module,
              "function(loop(loop-rotate),loop-vectorize,simplifycfg,slp-vectorizer,vector-combine,"
-             "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))",
+             "combine-vectors,simplifycfg,loop-mssa(licm))",
              &machine);
 }
 
