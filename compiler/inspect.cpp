@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Verifier.h>
 
+#include "compiler/bitcode/bitcode.h"
 #include "compiler/container/bundle.h"
 #include "compiler/lifter/lifter.h"
 #include "core/fault_guard.h"
@@ -39,7 +40,7 @@ Result<std::vector<std::string>> list_targets(Bytes container) {
 
 Result<std::vector<KernelReport>> inspect_kernels(const InspectRequest& request) {
   CodeObject object = TRY(read_code_object(request.source));
-  const bool has_bitcode = !object.bitcode.empty() && !lifts_always();
+  const bool has_bitcode = !object.bitcode.empty() && !lifts_always() && bitcode::describe(object);
   std::unique_ptr<lifter::Lifter> lifter = has_bitcode ? nullptr : TRY(lifter::Lifter::open(object));
 
   std::vector<KernelReport> reports;

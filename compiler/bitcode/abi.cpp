@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
 
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
@@ -52,7 +53,14 @@ void supply_omitted_arguments(KernelIr& kernel) {
   for (User* call : make_early_inc_range(pointer->users())) replace(*cast<Instruction>(call), variable);
 }
 
-void build_buffer_descriptors(Module& module) {
+Status build_buffer_descriptors(Module& module) {
+  auto points_into_buffer = [](const Instruction& it) {
+    return it.getType()->isPtrOrPtrVectorTy() &&
+           is_contained({AMDGPUAS::BUFFER_FAT_POINTER, AMDGPUAS::BUFFER_STRIDED_POINTER},
+                        it.getType()->getPointerAddressSpace());
+  };
+  if (any_instruction(module, points_into_buffer))
+    return fail(Errc::not_supported, "its bitcode has pointers into buffers");
   for (Function& function : module)
     for (CallInst* call : all<CallInst>(function)) {
       if (!call->getCalledOperand()->getName().starts_with("llvm.amdgcn.make.buffer.rsrc")) continue;
@@ -68,6 +76,7 @@ void build_buffer_descriptors(Module& module) {
                             field(call->getArgOperand(2), 32, 64), field(call->getArgOperand(3), 32, 96)});
       replace(*call, builder.CreateIntToPtr(descriptor, call->getType()));
     }
+  return {};
 }
 
 void correct_printf_alignment(KernelIr& kernel) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/kernel_ir.h"
+#include "core/error.h"
 
 namespace tercel::bitcode {
 
@@ -10,8 +11,8 @@ namespace tercel::bitcode {
 void supply_omitted_arguments(KernelIr& kernel);
 
 // Builds each buffer's descriptor as the back end would. Releases of LLVM disagree on the intrinsic's types,
-// so this comes before the module is verified.
-void build_buffer_descriptors(llvm::Module& module);
+// so this comes before the module is verified. Fails on pointers into buffers, which only the back end knows.
+Status build_buffer_descriptors(llvm::Module& module);
 
 // Records in the printf buffer are aligned to 4 bytes. HIP's stores to them claim 8, which gfx forgives.
 void correct_printf_alignment(KernelIr& kernel);

@@ -143,7 +143,7 @@ Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std:
   number_functions(program);
   load_imports(program);
   share_variables(program);
-  build_buffer_descriptors(module);
+  TRY(build_buffer_descriptors(module));
   // An intrinsic that this LLVM does not know must fail only the kernels that use it.
   for (Function& function : make_early_inc_range(module))
     if (function.isIntrinsic() && function.use_empty()) function.eraseFromParent();

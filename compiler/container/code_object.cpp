@@ -127,20 +127,21 @@ Status read_kernels(const Elf& elf, CodeObject& code) {
 }
 
 // With -fgpu-rdc the section holds one module after another, and the linker keeps no symbol for them. A
-// module is a magic number and a run of blocks, each of which gives its length in its second word.
-Status split_bitcode(Bytes section, std::vector<Bytes>& modules) {
+// module is a magic number and a run of blocks, each of which gives its length in its second word. A section
+// that is anything else gives no module, and the machine code runs.
+std::vector<Bytes> split_bitcode(Bytes section) {
+  std::vector<Bytes> modules;
   using llvm::support::endian::read32le;
   constexpr size_t word = 4;
   while (true) {
     size_t start = text_of(section).find_first_not_of('\0');
-    if (start == std::string_view::npos) return {};
+    if (start == std::string_view::npos) return modules;
     section = section.subspan(start);
-    if (!text_of(section).starts_with("BC\xc0\xde"))
-      return fail(Errc::invalid_code, "the .llvmbc section holds something other than bitcode");
+    if (!text_of(section).starts_with("BC\xc0\xde")) return {};
     size_t end = word;
     while (end + 2 * word <= section.size() && (read32le(&section[end]) & 3) == llvm::bitc::ENTER_SUBBLOCK)
       end += word * (size_t{2} + read32le(&section[end + word]));
-    if (end > section.size()) return fail(Errc::invalid_code, "the bitcode in .llvmbc is cut short");
+    if (end > section.size()) return {};
     modules.push_back(section.first(end));
     section = section.subspan(end);
   }
@@ -170,7 +171,7 @@ Result<CodeObject> read_code_object(const CodeSource& source) {
   TRY(read_kernels(elf, code));
   for (const Elf::Elf_Shdr& section : TRY(sound(elf.sections())))
     if (TRY(sound(elf.getSectionName(section))) == ".llvmbc")
-      TRY(split_bitcode(TRY(contents(elf, section)), code.bitcode));
+      code.bitcode = split_bitcode(TRY(contents(elf, section)));
   return code;
 }
 

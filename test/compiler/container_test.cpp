@@ -123,7 +123,6 @@ TEST_CASE("damage and sizes past the limits are named") {
   CHECK_THAT(message(with_field(".kernarg_segment_align", 3)), Contains("not a power of two"));
   CHECK_THAT(message(with_field(".kernarg_segment_size\xcd", 0)), Contains("end of an argument"));
   CHECK_THAT(message(with_field(".symbol\xa8", 'x')), Contains("no descriptor 'xtage.kd'"));
-  CHECK_THAT(message(with_field("BC\xc0", 0)), Contains(".llvmbc"));
 
   constexpr uint8_t list_of_one = 0x91;
   Blob nested = object;

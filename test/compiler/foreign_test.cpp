@@ -12,6 +12,19 @@ TEST_CASE("bitcode may read hidden arguments that its machine code does without"
   CHECK(answer_of({object}) == 42);
 }
 
+TEST_CASE("bitcode that cannot be read gives way to the machine code") {
+  Blob object = sample("folded.co");
+  const size_t magic = text_of(object).find("BC\xc0\xde");
+  REQUIRE(magic != std::string_view::npos);
+  // The first spoils the section's framing, and the second a module in it.
+  std::fill_n(&object[magic + GENERATE(0, 64)], 32, std::byte{0xff});
+  CHECK(answer_of({object}) == 42);
+}
+
+TEST_CASE("a pointer into a buffer keeps the buffer's range") {
+  CHECK(answer_of({sample("fat-pointer.co")}) == 84);
+}
+
 TEST_CASE("objects that were linked as machine code keep their own printf formats") {
   Blob object = sample(GENERATE("prints-first.co", "prints-last.co"));
   CHECK(capture(stdout, [&] { answer_of({object}); }) == "answer 42\n");

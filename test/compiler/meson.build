@@ -38,8 +38,10 @@ endforeach
 
 opencl_clang = [clang, '--target=amdgcn-amd-amdhsa', '-mcpu=gfx1030', '-mcode-object-version=5', '-nogpulib', '-O2',
   '@INPUT@', '-o', '@OUTPUT@']
-samples += {'folded.co': custom_target(input: 'folded.cl', output: 'folded.co',
-  command: [opencl_clang, '-Xclang', '-fembed-bitcode=all'])}
+foreach name, source : {'folded.co': 'folded.cl', 'fat-pointer.co': 'fat_pointer.ll'}
+  samples += {name: custom_target(input: source, output: name,
+    command: [opencl_clang, '-Xclang', '-fembed-bitcode=all'])}
+endforeach
 
 printing = custom_target(input: 'printing.cl', output: 'printing.o', command: [opencl_clang, '-c'])
 other_printing = custom_target(input: 'printing.cl', output: 'other-printing.o', command: [opencl_clang, '-c', '-DOTHER'])

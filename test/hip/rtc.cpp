@@ -162,6 +162,13 @@ TEST_CASE_METHOD(Rtc, "an endless loop that no thread enters has no effect") {
   CHECK(run(compiled, "k", 3) == Ints{10, 11, 12});
 }
 
+TEST_CASE_METHOD(Rtc, "denormals are flushed only where an option asks for it") {
+  const char* source = R"(extern "C" __global__ void k(int* data) {
+    data[threadIdx.x] = __float_as_int(__int_as_float(data[threadIdx.x] << 23) * 0.25f); })";
+  CHECK(run(Compiled(rtc, source), "k", 2) == Ints{0, 1 << 21});
+  CHECK(run(Compiled(rtc, source, {"-fgpu-flush-denormals-to-zero"}), "k", 2) == Ints{0, 0});
+}
+
 TEST_CASE_METHOD(Rtc, "bitcode links into a code object") {
   auto [file, prefix] =
       GENERATE(std::pair("libhiprtc.so.7", "hiprtcLink"), std::pair("libamdhip64.so.7", "hipLink"));
