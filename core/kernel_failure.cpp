@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "core/environment.h"
 #include "core/log.h"
 
 namespace tercel {
+namespace {
+
+std::atomic<bool> abandoned = false;
+
+}  // namespace
 
 std::optional<bool> skips_abort() {
   const std::string value = setting("HIP_SKIP_ABORT_ON_GPU_ERROR");
@@ -19,6 +25,10 @@ void abort_for(std::string_view where, const Error& error) {
   log_error(where, error.message);
   std::abort();
 }
+
+void abandon_kernels() { abandoned = true; }
+
+bool are_kernels_abandoned() { return abandoned; }
 
 void forbid_success() {
   // A child of fork() inherits the handler, but not the failure.

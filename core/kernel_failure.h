@@ -17,6 +17,11 @@ std::optional<bool> skips_abort();
 // Prints the error and aborts.
 [[noreturn]] void abort_for(std::string_view where, const Error& error);
 
+// Says that nothing more is to run, so a kernel that waits for another may wait for ever. The cpu and cuda
+// devices then make it fail.
+void abandon_kernels();
+bool are_kernels_abandoned();
+
 // If the process goes on to exit with the status 0, it exits with 1.
 void forbid_success();
 

@@ -23,6 +23,7 @@ void on_kernel_failure(const Error& error) {
     // AMD's runtime would let a program that ignores return codes succeed. One that asks to go on may.
     if (!skips) forbid_success();
     first_failure = new Error(error);
+    abandon_kernels();
   });
 }
 

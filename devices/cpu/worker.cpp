@@ -10,6 +10,7 @@
 #include "core/fault_guard.h"
 #include "core/host_service.h"
 #include "core/journal.h"
+#include "core/kernel_failure.h"
 #include "core/log.h"
 #include "core/program.h"
 #include "core/signal.h"
@@ -152,6 +153,7 @@ class Worker : public Group {
   }
 
   void let_others_run() {
+    if (are_kernels_abandoned()) record(Errc::kernel_trap, "another kernel failed while it waited");
     // The group that this one waits for may have failed, or its thread may need this core.
     if (grid_->error.failed()) leave();
     const bool ends_turn = ++polls_ % polls_per_turn == 0;

@@ -17,7 +17,7 @@ struct alignas(128) LaunchHeader {
   std::byte* image;
   uint64_t* trap_record;       // in host memory; a work-item that traps sets it
   uint64_t serial;             // no other launch has the same, and none has 0
-  relay::Desk* desk;           // if the kernel updates global memory atomically
+  relay::Desk* desk;           // if the kernel polls, or updates global memory atomically
   Dim3<uint32_t> first_group;  // a grid that CUDA cannot express takes several launches
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/hostcall_buffer.h"
+#include "core/kernel_failure.h"
 #include "core/program.h"
 #include "devices/cuda/transfer.h"
 
@@ -93,6 +94,7 @@ void Flight::watch() {
 
 bool Flight::is_lost() {
   Result<Gpu::Scope> scope = gpu_.enter();
+  if (holds_.relay && are_kernels_abandoned()) std::ignore = holds_.relay->abandon();
   Status health = stream_.check(count_);
   if (health || has_arrived()) return false;
   status_ = std::move(health);

@@ -109,6 +109,8 @@ Result<relay::Desk*> Relay::begin_launch() {
   return desk_;
 }
 
+Status Relay::abandon() { return driver().write_64(stream_->handle, &desk_->is_abandoned, 1, 0); }
+
 // After a failure it goes on from where it stopped.
 Status Relay::open() {
   if (!stream_) stream_ = TRY(gpu_.take_stream());

@@ -22,6 +22,9 @@ class Relay : Pinned {
   Result<relay::Desk*> begin_launch();
   void end_launches(size_t count) { launches_ -= count; }
 
+  // Within a scope, after a launch. Stops the kernels that poll, and with them all work on the GPU.
+  Status abandon();
+
  private:
   Status open();
   Status update_frames();

@@ -46,6 +46,7 @@ inline constexpr uint64_t frame_count = uint64_t{1} << (address_bits - frame_bit
 struct Desk {
   Slot* slots;
   uint64_t tickets;
+  uint64_t is_abandoned;  // a kernel that polls then ends the context
   std::array<uint64_t, slot_count> uses;
   std::array<uint32_t, frame_count / 32> pinned_frames;  // a bit for each frame with pinned memory
 };

@@ -274,3 +274,20 @@ TEST_CASE("no generation lets a process whose kernel has failed exit with 0", "[
   check_ending(major < 7 ? aborted : 1, major < 7 ? "kernel doomed failed" : "so the status is 1",
                fail_and_exit, std::to_string(major) + (synchronizes ? " synchronizes" : " only exits"));
 }
+
+TEST_CASE("a kernel does not go on waiting for one that has failed", "[faulty]") {
+  check_ending(1, "kernel doomed failed", [] {
+    const Compiled compiled{Loaded("libhiprtc.so.7"), R"(__device__ volatile int flag;
+      extern "C" __global__ void waiting() { flag = 1; while (flag != 2) {} }
+      extern "C" __global__ void doomed() { while (flag != 1) {} abort(); })"};
+    const Loaded hip = generation(7);
+    void *module = nullptr, *kernel = nullptr, *stream = nullptr;
+    OK(hip.call("hipModuleLoadData", &module, compiled.code.data()));
+    for (const char* name : {"waiting", "doomed"}) {
+      OK(hip.call("hipModuleGetFunction", &kernel, module, name));
+      OK(hip.call("hipStreamCreate", &stream));
+      (void)hip.call("hipModuleLaunchKernel", kernel, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+    }
+    (void)hip.call("hipDeviceSynchronize");
+  });
+}

@@ -96,12 +96,12 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   for_each_function(module, [&](Function& function) { lower_memory_order(function, lifted); });
   for_each_function(module, [&](Function& function) { align_accesses(function, lifted); });
   if (!flushes) for_each_function(module, keep_denormal_sums);
-  code.uses_relay = relay_pinned_updates(module);
+  code.uses_relay = relay_pinned_updates(module) || code.polls;
   place_items(kernel, variant, code.layout);
   TRY(check(kernel, "lane"));
 
   if (code.layout.lockstep) TRY(run_in_lockstep(kernel, code.layout.lanes));
-  lower_state(module, code.may_trap);
+  lower_state(module, code);
   TRY(check(kernel, "warp"));
 
   code.extra_group_bytes = TRY(retarget(kernel, *machine));

@@ -62,7 +62,7 @@ void place_items(KernelIr& kernel, Variant variant, ThreadLayout layout);
 Status run_in_lockstep(KernelIr& kernel, unsigned lanes);
 
 // Lowers barriers, sleeps, clocks and traps.
-void lower_state(llvm::Module& module, bool may_trap);
+void lower_state(llvm::Module& module, const KernelCode& code);
 
 // Leaves a module for NVPTX. Returns KernelCode::extra_group_bytes.
 Result<uint32_t> retarget(KernelIr& kernel, const llvm::TargetMachine& machine);

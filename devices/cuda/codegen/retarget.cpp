@@ -248,6 +248,7 @@ bool is_supported(Instruction& instruction) {
   if (!call || defined_callee(*call) || calls(*call, launch_function)) return true;
   Intrinsic::ID id = call->getIntrinsicID();
   return isTriviallyVectorizable(id) || isa<WithOverflowInst>(call) || id == Intrinsic::ptrmask ||
+         id == Intrinsic::trap ||
          any_of(ArrayRef{"llvm.nvvm.", "llvm.vector.reduce."},
                 [&](const char* family) { return call->getCalledOperand()->getName().starts_with(family); });
 }

@@ -1,6 +1,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "devices/cuda/codegen/passes.h"
+#include "devices/cuda/relay_abi.h"
 
 namespace tercel::cuda {
 namespace {
@@ -30,6 +31,17 @@ class Traps : public IRBuilder<> {
     CreateIntrinsic(nvvm_exit, {});
   }
 
+  // Nothing more is to run then, so the context may go.
+  void end_if_abandoned() {
+    Value* desk = CreateLoad(getPtrTy(global_as), launch_field(*this, offsetof(LaunchHeader, desk)));
+    Value* word = CreatePtrAdd(desk, getInt64(offsetof(relay::Desk, is_abandoned)));
+    Instruction* next = &*GetInsertPoint();
+    SetInsertPoint(SplitBlockAndInsertIfThen(
+        CreateIsNotNull(CreateLoad(getInt64Ty(), word, /*isVolatile=*/true)), next->getIterator(), true));
+    CreateIntrinsic(trap, {});
+    SetInsertPoint(next);
+  }
+
  private:
   Value* serial() { return CreateLoad(getInt64Ty(), launch_field(*this, offsetof(LaunchHeader, serial))); }
 
@@ -45,7 +57,7 @@ class Traps : public IRBuilder<> {
 };
 
 // Returns whether the call has been replaced.
-bool lower(CallInst& call, bool may_trap) {
+bool lower(CallInst& call, const KernelCode& code) {
   Traps builder(&call);
   auto become = [&](Value* value) {
     if (!call.use_empty()) call.replaceAllUsesWith(value);
@@ -72,7 +84,8 @@ bool lower(CallInst& call, bool may_trap) {
   case amdgcn_s_sleep:
     if (uint64_t units = cast<ConstantInt>(call.getArgOperand(0))->getZExtValue())
       native(nvvm_nanosleep, builder.getInt32(units * ns_per_sleep_unit));
-    if (may_trap) builder.leave_if_raised();
+    if (code.polls) builder.end_if_abandoned();
+    if (code.may_trap) builder.leave_if_raised();
     return true;
   case trap:
   case ubsantrap: return builder.raise(), true;
@@ -85,10 +98,10 @@ bool lower(CallInst& call, bool may_trap) {
 
 }  // namespace
 
-void lower_state(Module& module, bool may_trap) {
+void lower_state(Module& module, const KernelCode& code) {
   for (Function& function : module)
     for (CallInst* call : all<CallInst>(function))
-      if (lower(*call, may_trap)) call->eraseFromParent();
+      if (lower(*call, code)) call->eraseFromParent();
 }
 
 }  // namespace tercel::cuda
