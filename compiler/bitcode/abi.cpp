@@ -1,6 +1,5 @@
 #include "compiler/bitcode/abi.h"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
@@ -77,16 +76,6 @@ Status build_buffer_descriptors(Module& module) {
       replace(*call, builder.CreateIntToPtr(descriptor, call->getType()));
     }
   return {};
-}
-
-void correct_printf_alignment(KernelIr& kernel) {
-  const Function* allocate = kernel.module->getFunction("__printf_alloc");
-  if (!allocate) return;
-  for (Function& function : *kernel.module)
-    for (StoreInst* store : all<StoreInst>(function))
-      if (auto* record = dyn_cast<CallInst>(getUnderlyingObject(store->getPointerOperand(), /*MaxLookup=*/0));
-          record && record->getCalledOperand() == allocate)
-        store->setAlignment(std::min(store->getAlign(), Align(4)));
 }
 
 }  // namespace tercel::bitcode

@@ -14,7 +14,4 @@ void supply_omitted_arguments(KernelIr& kernel);
 // so this comes before the module is verified. Fails on pointers into buffers, which only the back end knows.
 Status build_buffer_descriptors(llvm::Module& module);
 
-// Records in the printf buffer are aligned to 4 bytes. HIP's stores to them claim 8, which gfx forgives.
-void correct_printf_alignment(KernelIr& kernel);
-
 }  // namespace tercel::bitcode

@@ -157,7 +157,6 @@ Result<KernelIr> extract_kernel(Context& context, const CodeObject& object, std:
     if (instruction) cast<Instruction>(instruction)->setDebugLoc(line);
   KernelIr result{std::move(program.module), kernel, *info, object.info.code_object_version};
   supply_omitted_arguments(result);
-  correct_printf_alignment(result);
   return result;
 }
 

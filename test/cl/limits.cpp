@@ -16,6 +16,24 @@ TEST_CASE_METHOD(Session, "Any dimension may have very many groups, or a whole g
   CHECK((read(out) == counting(count)));
 }
 
+TEST_CASE_METHOD(Session, "A kernel may be too long to optimise", "[.cpu]") {
+  constexpr unsigned cases = 150, steps = 250;
+  std::string source = "kernel void k(global uint* o) { uint i = get_global_id(0), x = i;\n";
+  std::vector<unsigned> expected(cases);
+  for (unsigned i = 0; i < cases; ++i) {
+    expected[i] = i;
+    source += "if (i == " + std::to_string(i) + ") {\n";
+    for (unsigned step = 0; step < steps; ++step) {
+      const unsigned factor = 2 * (i * steps + step) + 3;
+      source += "x = (x ^ x >> 7) * " + std::to_string(factor) + ";\n";
+      expected[i] = (expected[i] ^ expected[i] >> 7) * factor;
+    }
+    source += "}\n";
+  }
+  CHECK(run(kernel((source + "o[i] = x; }").c_str()), cases, {cases}) ==
+        Ints(expected.begin(), expected.end()));
+}
+
 TEST_CASE_METHOD(Session, "A static array may take all of local memory", "[limits]") {
   const auto words = info<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE) / sizeof(int);
   cl_kernel mirror = kernel(R"(kernel void k(global int* o) {

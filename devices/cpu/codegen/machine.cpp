@@ -18,6 +18,8 @@ namespace {
 
 // Fewer take less time than a second run of the back end does.
 constexpr unsigned min_cold_instructions = 1000;
+// The optimising register allocator takes minutes on a larger function, such as an unrolled matrix product.
+constexpr unsigned max_optimized_instructions = 100'000;
 
 bool is_cold(const GlobalValue* value) {
   auto* function = dyn_cast<Function>(value);
@@ -91,6 +93,8 @@ void Machine::adopt(Module& module) const {
 }
 
 Result<std::vector<Blob>> Machine::compile(Module& module) const {
+  for (Function& function : module)
+    if (function.getInstructionCount() > max_optimized_instructions) function.addFnAttr(Attribute::Cold);
   std::unique_ptr<Module> cold = split_cold(module);
   std::vector<Blob> objects;
   objects.push_back(
