@@ -9,7 +9,10 @@ flags=(-O3 -w -std=c++17 --rocm-path=/usr --hip-version=5.2.21153 --rocm-device-
   --offload-arch="$target" -DWAVE_SIZE="$wave" -include "${0%/*}/kernels/other_compilers.h")
 ((wave == 32)) || flags+=(-mwavefrontsize64)
 [[ $compiler == *-15 ]] || flags+=(-mcode-object-version="$([[ $target == *generic ]] && echo 6 || echo 5)")
-# HIP 5's headers need this library, which clang 22 has dropped.
-[[ $compiler != *-22 ]] || flags+=(-Xclang -mlink-builtin-bitcode -Xclang "$libraries/hip.bc")
+# ROCm 5 needs these libraries, which clang 22 has dropped.
+if [[ $compiler == *-22 ]]; then
+  flushes=$([[ $* == *-fgpu-flush-denormals-to-zero* ]] && echo on || echo off)
+  for name in hip "oclc_daz_opt_$flushes"; do flags+=(-Xclang -mlink-builtin-bitcode -Xclang "$libraries/$name.bc"); done
+fi
 [[ " $* " =~ \ (-c|--genco)\  ]] || set -- "$@" -lamdhip64
 exec "${compiler/clang/clang++}" "${flags[@]}" -x hip "${@/#--genco/--cuda-device-only}"
