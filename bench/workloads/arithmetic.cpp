@@ -32,7 +32,7 @@ Workload black_scholes() {
 }
 
 Workload mandelbrot() {
-  const int size = scaled(768, 2), limit = 256;
+  const int size = scaled(768, 2, 16), limit = 256;
   Workload work;
   const Buffer steps = add_output<int>(work, size * size);
   work.launches = {planar("mandelbrot", size, size, {steps, size, limit})};
