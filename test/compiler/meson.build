@@ -59,8 +59,8 @@ foreach name, file : samples
   sample_files += file
 endforeach
 
-suites += {'compiler': executable('compiler-tests', 'container_test.cpp', 'foreign_test.cpp', 'opencl_test.cpp',
-  'stored_test.cpp', 'support.cpp',
+suites += {'compiler': executable('compiler-tests', 'container_test.cpp', 'cuda_test.cpp', 'foreign_test.cpp',
+  'opencl_test.cpp', 'stored_test.cpp', 'support.cpp',
   cpp_args: [
     '-DSAMPLES="@0@"'.format(meson.current_build_dir()),
     '-DSTORED="@0@"'.format(meson.current_source_dir() / 'stored'),

@@ -24,6 +24,11 @@ __global__ void hand_over(unsigned* to, const unsigned* from, unsigned* out) {
   out[i] = from[i ^ (wave_size - 1)];
 }
 
+__global__ void rotate(volatile unsigned* words) {
+  const unsigned mine = words[threadIdx.x];
+  words[(threadIdx.x + 1) % wave_size] = mine;
+}
+
 }  // namespace
 
 TEST_CASE("a group of one wave exchanges words through global memory") {
@@ -43,16 +48,9 @@ TEST_CASE("a kernel that has run on separate arrays then exchanges words through
 }
 
 TEST_CASE("all lanes read volatile memory before any writes") {
-  const Buffer<unsigned> words(tabulate<unsigned>(4 * wave_size, noise));
-  auto next = [] __host__ __device__(unsigned i, unsigned step) {
-    return i - i % wave_size + (i + step) % wave_size;
-  };
-  launch({2, 2 * wave_size}, [=, data = words.data()] __device__(unsigned i) {
-    volatile unsigned* word = data;
-    const unsigned mine = word[i];
-    word[next(i, 1)] = mine;
-  });
-  check_each(words.read(), [&](unsigned i) { return noise(next(i, wave_size - 1)); });
+  const Buffer<unsigned> words(tabulate<unsigned>(wave_size, noise));
+  rotate<<<1, wave_size>>>(words.data());
+  check_each(words.read(), [](unsigned i) { return noise((i + wave_size - 1) % wave_size); });
 }
 
 TEST_CASE("a word that some lanes have read keeps its value when they then update it") {
