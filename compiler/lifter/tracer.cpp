@@ -101,8 +101,13 @@ class Tracer {
 
   // For a use that is not followed.
   void use(const Terms& terms) {
-    for (Term term : terms) {
+    for (Term term : terms)
       if (term.origin < scalar_count) listing_.used_scalars.set(term.origin);
+    escape(terms);
+  }
+
+  void escape(const Terms& terms) {
+    for (Term term : terms) {
       if (term.origin == Term::image && image_.got.contains(term.offset))
         term.offset = image_.got.at(term.offset);
       if (is_code(term)) listing_.escaped.insert(term.offset);
@@ -150,8 +155,13 @@ class Tracer {
     for (unsigned index = 0; callee && index < scalar_count; ++index)
       if (callee->used_scalars[index]) use(state_.get(index));
     const Registers changed = callee ? callee->changed : ~usually_kept();
-    for (unsigned index = 0; index < register_count; ++index)
-      if (changed[index]) state_.forget(index);
+    const Operand& target = decoded.halves.front().operands.back();
+    for (unsigned index = 0; index < register_count; ++index) {
+      if (!changed[index]) continue;
+      // The compiler may know that the callee keeps it after all.
+      if (index != target.first) escape(state_.all_in(index));
+      state_.forget(index);
+    }
   }
 
   void leave() {

@@ -17,8 +17,8 @@ namespace {
 
 __device__ Words4 describe(unsigned* data, unsigned bytes) {
   const auto address = reinterpret_cast<uint64_t>(data);
-  // From gfx10 on, the last word asks for a check against the size.
-  return {uint32_t(address), uint32_t(address >> 32), bytes, wave_size == 32 ? 0x31014000 : 0x20000};
+  // The last word gives a format, and from gfx10 on asks for a check against the size.
+  return {uint32_t(address), uint32_t(address >> 32), bytes, 0x31016fac};
 }
 
 }  // namespace
