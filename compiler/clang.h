@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace llvm {
 class LLVMContext;

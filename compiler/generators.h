@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/kernel_ir.h"
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel {
 

@@ -5,7 +5,7 @@
 #include "compiler/bitcode/bitcode.h"
 #include "compiler/container/bundle.h"
 #include "compiler/lifter/lifter.h"
-#include "core/fault_guard.h"
+#include "core/base/fault_guard.h"
 
 namespace tercel {
 namespace {

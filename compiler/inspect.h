@@ -1,7 +1,7 @@
 // What `tercel inspect` and `tercel run` ask about a container.
 #pragma once
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel {
 

@@ -3,7 +3,7 @@
 
 #include <llvm/IR/Module.h>
 
-#include "core/program_info.h"
+#include "core/program/program_info.h"
 
 namespace tercel {
 

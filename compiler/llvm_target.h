@@ -1,7 +1,7 @@
 // A target id, or a level of x86-64, in LLVM's terms.
 #pragma once
 
-#include "core/toolchain.h"
+#include "core/program/toolchain.h"
 
 namespace tercel {
 

@@ -17,12 +17,12 @@
 #include "compiler/lifter/snapshot.h"
 #include "compiler/opencl/opencl.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/fault_guard.h"
-#include "core/log.h"
-#include "core/program.h"
-#include "core/snapshot.h"
-#include "core/target.h"
-#include "core/thread.h"
+#include "core/base/fault_guard.h"
+#include "core/base/log.h"
+#include "core/base/thread.h"
+#include "core/formats/target.h"
+#include "core/program/program.h"
+#include "core/program/snapshot.h"
 
 namespace tercel {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/environment.h"
-#include "core/target.h"
+#include "core/base/environment.h"
+#include "core/formats/target.h"
 
 namespace tercel {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "core/acl_binary.h"
-#include "core/bundle.h"
-#include "core/descriptor.h"
-#include "core/elf_file.h"
-#include "core/reading.h"
+#include "core/base/file_descriptor.h"
+#include "core/base/reading.h"
+#include "core/formats/acl_binary.h"
+#include "core/formats/bundle.h"
+#include "core/formats/elf_file.h"
 
 namespace tercel {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/mapping.h"
+#include "core/base/mapping.h"
 
 namespace tercel {
 

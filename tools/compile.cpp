@@ -1,9 +1,9 @@
 // `tercel compile`: one source file to a code object.
 
-#include "core/environment.h"
-#include "core/processor.h"
-#include "core/toolchain.h"
-#include "core/write_file.h"
+#include "core/base/environment.h"
+#include "core/base/write_file.h"
+#include "core/formats/processor.h"
+#include "core/program/toolchain.h"
 #include "tools/commands.h"
 
 namespace tercel {

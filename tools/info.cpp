@@ -1,9 +1,9 @@
 // `tercel info`: the devices that a program would see, and the state of the other kinds.
 #include <algorithm>
 
+#include "core/base/environment.h"
 #include "core/device.h"
-#include "core/environment.h"
-#include "core/target.h"
+#include "core/formats/target.h"
 #include "tools/commands.h"
 
 namespace tercel {

@@ -8,11 +8,11 @@
 #include <future>
 #include <set>
 
-#include "core/bundle.h"
-#include "core/environment.h"
-#include "core/program.h"
-#include "core/thread.h"
-#include "core/toolchain.h"
+#include "core/base/environment.h"
+#include "core/base/thread.h"
+#include "core/formats/bundle.h"
+#include "core/program/program.h"
+#include "core/program/toolchain.h"
 #include "tools/binary.h"
 #include "tools/commands.h"
 #include "tools/target_choice.h"

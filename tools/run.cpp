@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "core/base/environment.h"
 #include "core/device.h"
-#include "core/environment.h"
-#include "core/target.h"
+#include "core/formats/target.h"
 #include "tools/commands.h"
 #include "tools/supervise.h"
 #include "tools/target_choice.h"

@@ -7,8 +7,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/journal.h"
-#include "core/write_file.h"
+#include "core/base/write_file.h"
+#include "core/services/journal.h"
 #include "tools/timeline.h"
 
 namespace tercel {

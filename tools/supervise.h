@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tools/commands.h"
 
 namespace tercel {

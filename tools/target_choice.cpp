@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/bundle.h"
-#include "core/compiler.h"
+#include "core/formats/bundle.h"
+#include "core/program/compiler.h"
 #include "tools/binary.h"
 
 namespace tercel {

@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "core/error.h"
-#include "core/target.h"
-#include "core/types.h"
+#include "core/base/error.h"
+#include "core/base/types.h"
+#include "core/formats/target.h"
 
 namespace tercel {
 

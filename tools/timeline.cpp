@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/journal.h"
-#include "core/write_file.h"
+#include "core/base/write_file.h"
+#include "core/services/journal.h"
 
 namespace tercel {
 namespace {

@@ -1,7 +1,7 @@
 // The output of `tercel run --trace`.
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel {
 

@@ -1,11 +1,11 @@
 #include "api/acl/binary.h"
 
 #include "api/acl/metadata.h"
-#include "core/acl_binary.h"
-#include "core/elf_file.h"
-#include "core/environment.h"
-#include "core/processor.h"
-#include "core/write_file.h"
+#include "core/base/environment.h"
+#include "core/base/write_file.h"
+#include "core/formats/acl_binary.h"
+#include "core/formats/elf_file.h"
+#include "core/formats/processor.h"
 
 namespace tercel::acl {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "api/acl/metadata.h"
-#include "core/target.h"
-#include "core/toolchain.h"
-#include "core/words.h"
+#include "core/base/words.h"
+#include "core/formats/target.h"
+#include "core/program/toolchain.h"
 
 namespace tercel::acl {
 namespace {

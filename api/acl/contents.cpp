@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "api/acl/binary.h"
-#include "core/acl_binary.h"
-#include "core/container.h"
-#include "core/elf_file.h"
-#include "core/reading.h"
+#include "core/base/reading.h"
+#include "core/formats/acl_binary.h"
+#include "core/formats/container.h"
+#include "core/formats/elf_file.h"
 
 namespace tercel::acl {
 namespace {

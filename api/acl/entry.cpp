@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/processor.h"
+#include "core/formats/processor.h"
 
 namespace tercel::acl {
 namespace {

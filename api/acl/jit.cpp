@@ -1,8 +1,8 @@
 // Host code, loaded in this process.
 
 #include "api/acl/entry.h"
-#include "core/elf_file.h"
-#include "core/toolchain.h"
+#include "core/formats/elf_file.h"
+#include "core/program/toolchain.h"
 
 namespace tercel::acl {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "api/acl/record.h"
-#include "core/container.h"
-#include "core/printf_format.h"
-#include "core/processor.h"
-#include "core/toolchain.h"
+#include "core/formats/container.h"
+#include "core/formats/processor.h"
+#include "core/program/toolchain.h"
+#include "core/services/printf_format.h"
 
 namespace tercel::acl {
 namespace {

@@ -1,7 +1,7 @@
 #include "api/cl/amd.h"
 
 #include "api/cl/scheduler.h"
-#include "core/target.h"
+#include "core/formats/target.h"
 
 namespace tercel::cl {
 namespace {

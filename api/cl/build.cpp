@@ -1,7 +1,7 @@
 // Building, compiling and linking. Each finishes, and calls its callback, before it returns.
 #include "api/cl/platform.h"
 #include "api/cl/program.h"
-#include "core/words.h"
+#include "core/base/words.h"
 
 namespace tercel::cl {
 namespace {

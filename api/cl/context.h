@@ -6,8 +6,8 @@
 
 #include "api/cl/device.h"
 #include "api/cl/svm.h"
-#include "core/queue.h"
-#include "core/staging.h"
+#include "core/memory/staging.h"
+#include "core/queue/queue.h"
 
 namespace tercel::cl {
 

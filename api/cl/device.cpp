@@ -2,11 +2,11 @@
 
 #include "api/cl/amd.h"
 #include "api/cl/platform.h"
-#include "core/image.h"
-#include "core/log.h"
-#include "core/notifier.h"
-#include "core/printf.h"
-#include "core/target.h"
+#include "core/base/log.h"
+#include "core/base/notifier.h"
+#include "core/formats/target.h"
+#include "core/image/image.h"
+#include "core/services/printf.h"
 
 namespace tercel::cl {
 namespace {

@@ -1,8 +1,8 @@
 #include "api/cl/entry.h"
 
-#include "core/fork.h"
-#include "core/journal.h"
-#include "core/log.h"
+#include "core/base/fork.h"
+#include "core/base/log.h"
+#include "core/services/journal.h"
 
 namespace tercel::cl {
 

@@ -5,8 +5,8 @@
 
 #include <functional>
 
-#include "core/error.h"
-#include "core/types.h"
+#include "core/base/error.h"
+#include "core/base/types.h"
 
 namespace tercel::cl {
 

@@ -1,7 +1,7 @@
 #include "api/cl/event.h"
 
 #include "api/cl/answer.h"
-#include "core/log.h"
+#include "core/base/log.h"
 
 namespace tercel::cl {
 

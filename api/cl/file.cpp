@@ -1,5 +1,5 @@
 // cl_amd_liquid_flash: transfers between a file and a buffer.
-#include "core/file.h"
+#include "core/memory/file_transfer.h"
 
 #include <filesystem>
 #include <set>

@@ -2,7 +2,7 @@
 
 #include "api/cl/answer.h"
 #include "api/cl/image_format.h"
-#include "core/image_descriptor.h"
+#include "core/image/image_descriptor.h"
 
 namespace tercel::cl {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/cl/memory.h"
-#include "core/image.h"
-#include "core/program_info.h"
+#include "core/image/image.h"
+#include "core/program/program_info.h"
 
 namespace tercel::cl {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/cl/entry.h"
-#include "core/image.h"
+#include "core/image/image.h"
 
 namespace tercel::cl {
 

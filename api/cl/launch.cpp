@@ -1,5 +1,5 @@
 // Kernel launches: the NDRange's rules, and the choice of a work-group size.
-#include "core/launch.h"
+#include "core/program/launch.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "api/cl/kernel.h"
 #include "api/cl/submission.h"
-#include "core/kernel_failure.h"
+#include "core/services/kernel_failure.h"
 
 namespace tercel::cl {
 namespace {

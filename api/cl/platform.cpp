@@ -1,8 +1,8 @@
 #include "api/cl/platform.h"
 
 #include "api/cl/amd.h"
-#include "core/environment.h"
-#include "core/image.h"
+#include "core/base/environment.h"
+#include "core/image/image.h"
 
 namespace tercel::cl {
 namespace {

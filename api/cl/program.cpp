@@ -1,9 +1,9 @@
 #include "api/cl/program.h"
 
 #include "api/cl/amd.h"
-#include "core/acl_binary.h"
-#include "core/log.h"
-#include "core/words.h"
+#include "core/base/log.h"
+#include "core/base/words.h"
+#include "core/formats/acl_binary.h"
 
 namespace tercel::cl {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "api/cl/context.h"
-#include "core/compiler.h"
-#include "core/program.h"
+#include "core/program/compiler.h"
+#include "core/program/program.h"
 
 namespace tercel::cl {
 

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/device.h"
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 namespace tercel::cl {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "api/cl/entry.h"
-#include "core/memory.h"
+#include "core/memory/memory.h"
 
 namespace tercel::cl {
 

@@ -4,9 +4,9 @@
 
 #include "api/comgr/action_info.h"
 #include "api/comgr/data.h"
-#include "core/bundle.h"
-#include "core/toolchain.h"
-#include "core/words.h"
+#include "core/base/words.h"
+#include "core/formats/bundle.h"
+#include "core/program/toolchain.h"
 
 namespace tercel::comgr {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "api/comgr/data.h"
-#include "core/bundle.h"
-#include "core/program.h"
-#include "core/reading.h"
-#include "core/toolchain.h"
+#include "core/base/reading.h"
+#include "core/formats/bundle.h"
+#include "core/program/program.h"
+#include "core/program/toolchain.h"
 
 namespace tercel::comgr {
 

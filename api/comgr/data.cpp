@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/mapping.h"
+#include "core/base/mapping.h"
 
 namespace tercel::comgr {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "api/comgr/entry.h"
-#include "core/compiler.h"
-#include "core/elf_file.h"
+#include "core/formats/elf_file.h"
+#include "core/program/compiler.h"
 
 namespace tercel::comgr {
 

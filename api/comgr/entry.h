@@ -3,7 +3,7 @@
 
 #include "api/common/attempt.h"
 #include "api/common/handle_table.h"
-#include "core/processor.h"
+#include "core/formats/processor.h"
 #include "include/tercel/comgr.h"
 
 namespace tercel::comgr {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "api/comgr/data.h"
-#include "core/toolchain.h"
+#include "core/program/toolchain.h"
 
 namespace tercel::comgr {
 

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "core/error.h"
-#include "core/log.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
 
 namespace tercel {
 

@@ -5,7 +5,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel {
 

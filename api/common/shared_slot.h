@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel {
 

@@ -3,7 +3,7 @@
 
 #include "api/hip/channels.h"
 #include "api/hip/context.h"
-#include "core/image.h"
+#include "core/image/image.h"
 
 namespace tercel::hip {
 

@@ -6,8 +6,8 @@
 
 #include "api/hip/generation.h"
 #include "api/hip/memory.h"
-#include "core/image.h"
-#include "core/target.h"
+#include "core/formats/target.h"
+#include "core/image/image.h"
 
 namespace tercel::hip {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hip/entry.h"
-#include "core/image_format.h"
+#include "core/image/image_format.h"
 #include "include/tercel/hip_texture.h"
 
 namespace tercel::hip {

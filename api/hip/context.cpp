@@ -10,11 +10,11 @@
 #include "api/hip/pool.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
-#include "core/environment.h"
-#include "core/exit_hooks.h"
-#include "core/fork.h"
-#include "core/kernel_failure.h"
-#include "core/log.h"
+#include "core/base/environment.h"
+#include "core/base/exit_hooks.h"
+#include "core/base/fork.h"
+#include "core/base/log.h"
+#include "core/services/kernel_failure.h"
 
 namespace tercel::hip {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "api/hip/entry.h"
 #include "core/device.h"
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 namespace tercel::hip {
 

@@ -1,5 +1,5 @@
 // Launches whose blocks can wait for each other, on one device or on several.
-#include "core/cooperative.h"
+#include "core/program/cooperative.h"
 
 #include <algorithm>
 

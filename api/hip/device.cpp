@@ -8,8 +8,8 @@
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
 #include "api/hip/texture.h"
-#include "core/kernel_failure.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/services/kernel_failure.h"
 
 namespace tercel::hip {
 namespace {

@@ -4,10 +4,10 @@
 #include "api/hip/failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/trace/tracer.h"
-#include "core/fork.h"
-#include "core/journal.h"
-#include "core/kernel_failure.h"
-#include "core/log.h"
+#include "core/base/fork.h"
+#include "core/base/log.h"
+#include "core/services/journal.h"
+#include "core/services/kernel_failure.h"
 
 namespace tercel::hip {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "include/tercel/hip.h"
 
 namespace tercel::hip {

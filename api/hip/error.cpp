@@ -3,7 +3,7 @@
 
 #include "api/hip/entry.h"
 #include "api/hip/generation.h"
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::hip {
 namespace {

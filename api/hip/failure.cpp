@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "api/hip/generation.h"
-#include "core/kernel_failure.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/services/kernel_failure.h"
 
 namespace tercel::hip {
 namespace {

@@ -2,7 +2,7 @@
 // every later call returns the error.
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel::hip {
 

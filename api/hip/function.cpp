@@ -5,7 +5,7 @@
 #include "api/hip/module.h"
 #include "api/hip/registry.h"
 #include "api/hip/stream.h"
-#include "core/cooperative.h"
+#include "core/program/cooperative.h"
 
 namespace tercel::hip {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
-#include "core/mapping.h"
+#include "core/base/mapping.h"
 
 namespace tercel::hip {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/memory.h"
+#include "core/memory/memory.h"
 #include "include/tercel/hip.h"
 
 namespace tercel::hip {

@@ -4,7 +4,7 @@
 #include "api/common/handle_table.h"
 #include "api/hip/event.h"
 #include "api/hip/shared_event.h"
-#include "core/sharing.h"
+#include "core/memory/sharing.h"
 #include "include/tercel/hip_pool.h"
 
 namespace tercel::hip {

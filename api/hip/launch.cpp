@@ -12,7 +12,7 @@
 #include "api/hip/stream.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
-#include "core/cooperative.h"
+#include "core/program/cooperative.h"
 #include "include/tercel/hip6.h"
 
 namespace tercel::hip {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hip/context.h"
-#include "core/launch.h"
+#include "core/program/launch.h"
 
 namespace tercel::hip {
 

@@ -5,8 +5,8 @@
 
 #include "api/hip/entry.h"
 #include "api/hip/generation.h"
-#include "core/journal.h"
-#include "core/types.h"
+#include "core/base/types.h"
+#include "core/services/journal.h"
 #include "include/tercel/hip6.h"
 
 extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;  // from the linker

@@ -4,7 +4,7 @@
 
 #include "api/hip/context.h"
 #include "api/hip/hints.h"
-#include "core/program.h"
+#include "core/program/program.h"
 
 namespace tercel::hip {
 

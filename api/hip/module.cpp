@@ -5,8 +5,8 @@
 #include "api/hip/generation.h"
 #include "api/hip/memory.h"
 #include "api/hip/rtc/link.h"
-#include "core/container.h"
-#include "core/environment.h"
+#include "core/base/environment.h"
+#include "core/formats/container.h"
 
 namespace tercel::hip {
 namespace {

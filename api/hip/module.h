@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hip/entry.h"
-#include "core/program.h"
+#include "core/program/program.h"
 
 namespace tercel::hip {
 

@@ -11,7 +11,7 @@
 #include "api/hip/memory.h"
 #include "api/hip/stream.h"
 #include "api/hip/trace/tracer.h"
-#include "core/sharing.h"
+#include "core/memory/sharing.h"
 
 namespace tercel::hip {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "api/common/handle_table.h"
 #include "api/hip/memory.h"
-#include "core/container.h"
+#include "core/formats/container.h"
 
 namespace tercel::hip {
 namespace {

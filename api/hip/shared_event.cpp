@@ -7,8 +7,8 @@
 
 #include <climits>
 
-#include "core/fork.h"
-#include "core/thread.h"
+#include "core/base/fork.h"
+#include "core/base/thread.h"
 
 namespace tercel::hip {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hip/context.h"
-#include "core/descriptor.h"
+#include "core/base/file_descriptor.h"
 
 namespace tercel::hip {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/common/handle_table.h"
-#include "core/image_descriptor.h"
+#include "core/image/image_descriptor.h"
 
 namespace tercel::hip {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/types.h"
+#include "core/base/types.h"
 #include "include/tercel/hip.h"
 
 namespace tercel::hip {

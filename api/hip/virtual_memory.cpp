@@ -1,5 +1,5 @@
 // Addresses and physical memory that the program puts together itself.
-#include "core/virtual_memory.h"
+#include "core/memory/virtual_memory.h"
 
 #include "api/hip/generation.h"
 #include "api/hip/pool.h"

@@ -8,8 +8,8 @@
 #include "api/hsa/agent.h"
 #include "api/hsa/isa.h"
 #include "api/hsa/runtime.h"
-#include "core/compiler.h"
-#include "core/container.h"
+#include "core/formats/container.h"
+#include "core/program/compiler.h"
 #include "include/tercel/hsa_amd_loader.h"
 
 namespace tercel::hsa {

@@ -3,10 +3,10 @@
 #include <cstring>
 
 #include "api/hsa/runtime.h"
-#include "core/fork.h"
-#include "core/journal.h"
-#include "core/kernel_failure.h"
-#include "core/log.h"
+#include "core/base/fork.h"
+#include "core/base/log.h"
+#include "core/services/journal.h"
+#include "core/services/kernel_failure.h"
 
 namespace tercel::hsa {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "api/common/handle_table.h"
-#include "core/error.h"
+#include "core/base/error.h"
 #include "include/tercel/hsa_amd.h"
 
 namespace tercel::hsa {

@@ -6,7 +6,7 @@
 
 #include "api/hsa/agent.h"
 #include "api/hsa/symbol.h"
-#include "core/program.h"
+#include "core/program/program.h"
 
 namespace tercel::hsa {
 

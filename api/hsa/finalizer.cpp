@@ -5,9 +5,9 @@
 #include "api/hsa/code_object.h"
 #include "api/hsa/isa.h"
 #include "api/hsa/runtime.h"
-#include "core/compiler.h"
-#include "core/fault_guard.h"
-#include "core/hsail.h"
+#include "core/base/fault_guard.h"
+#include "core/program/compiler.h"
+#include "core/program/hsail.h"
 #include "include/tercel/hsa_finalize.h"
 
 namespace tercel::hsa {

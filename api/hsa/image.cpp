@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "api/hsa/runtime.h"
-#include "core/image_descriptor.h"
-#include "core/target.h"
+#include "core/formats/target.h"
+#include "core/image/image_descriptor.h"
 
 namespace tercel::hsa {
 namespace {

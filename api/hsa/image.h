@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hsa/agent.h"
-#include "core/image.h"
+#include "core/image/image.h"
 #include "include/tercel/hsa_image.h"
 
 namespace tercel::hsa {

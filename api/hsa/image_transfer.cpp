@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "api/hsa/image.h"
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 using namespace tercel;
 using namespace tercel::hsa;

@@ -3,7 +3,7 @@
 
 #include "api/hsa/entry.h"
 #include "core/device.h"
-#include "core/target.h"
+#include "core/formats/target.h"
 
 namespace tercel::hsa {
 

@@ -7,7 +7,7 @@
 #include "api/hsa/region.h"
 #include "api/hsa/runtime.h"
 #include "api/hsa/signal.h"
-#include "core/log.h"
+#include "core/base/log.h"
 
 namespace tercel::hsa {
 namespace {

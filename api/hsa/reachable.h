@@ -3,7 +3,7 @@
 
 #include <memory_resource>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::hsa {
 

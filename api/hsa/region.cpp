@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/pager.h"
+#include "core/memory/pager.h"
 
 namespace tercel::hsa {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "api/hsa/extension.h"
-#include "core/notifier.h"
+#include "core/base/notifier.h"
 
 namespace tercel::hsa {
 namespace {

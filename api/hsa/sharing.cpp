@@ -7,7 +7,7 @@
 #include "api/hsa/memory.h"
 #include "api/hsa/region.h"
 #include "api/hsa/runtime.h"
-#include "core/sharing.h"
+#include "core/memory/sharing.h"
 
 namespace tercel::hsa {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hsa/entry.h"
-#include "core/aql.h"
+#include "core/queue/aql.h"
 
 namespace tercel::hsa {
 

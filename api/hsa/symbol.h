@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/hsa/entry.h"
-#include "core/program_info.h"
+#include "core/program/program_info.h"
 
 namespace tercel::hsa {
 

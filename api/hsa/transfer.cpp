@@ -2,7 +2,7 @@
 #include "api/hsa/memory.h"
 #include "api/hsa/signal.h"
 #include "api/hsa/watcher.h"
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 using namespace tercel;
 using namespace tercel::hsa;

@@ -1,5 +1,5 @@
 // Addresses and physical memory, handled apart.
-#include "core/virtual_memory.h"
+#include "core/memory/virtual_memory.h"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
 #include "api/hsa/watcher.h"
 
 #include "api/hsa/runtime.h"
-#include "core/fork.h"
-#include "core/signal.h"
-#include "core/thread.h"
+#include "core/base/fork.h"
+#include "core/base/thread.h"
+#include "core/queue/signal.h"
 
 namespace tercel::hsa {
 

@@ -5,8 +5,8 @@
 #include <list>
 #include <mutex>
 
-#include "core/error.h"
-#include "core/notifier.h"
+#include "core/base/error.h"
+#include "core/base/notifier.h"
 
 namespace tercel::hsa {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/kernel_ir.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel::bitcode {
 

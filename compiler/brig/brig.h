@@ -1,8 +1,8 @@
 // The front end for HSAIL: links BRIG modules into a code object whose kernels are bitcode.
 #pragma once
 
-#include "core/error.h"
-#include "core/hsail.h"
+#include "core/base/error.h"
+#include "core/program/hsail.h"
 
 namespace tercel::brig {
 

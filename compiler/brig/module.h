@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "core/hsail.h"
+#include "core/program/hsail.h"
 
 namespace tercel::brig {
 

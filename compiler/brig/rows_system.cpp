@@ -3,7 +3,7 @@
 
 #include "compiler/brig/rows.h"
 #include "compiler/kernel_ir.h"
-#include "core/packet.h"
+#include "core/queue/packet.h"
 
 namespace tercel::brig {
 namespace {

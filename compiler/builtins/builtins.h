@@ -3,7 +3,7 @@
 
 #include <llvm/IR/Module.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel {
 

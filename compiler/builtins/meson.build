@@ -4,7 +4,7 @@ builtin_parts = []
 foreach part : ['circular', 'exponential', 'floating', 'grid', 'image', 'integer', 'logarithm', 'power']
   builtin_parts += custom_target(input: 'library' / part + '.cpp', output: part + '.bc',
     depend_files: [builtin_flags, 'library/exponential.h', 'library/image_level.h', 'library/logarithm.h',
-      'library/real.h', 'library/sum.h', 'library/texel.h', '../../core/gfx_image.h'],
+      'library/real.h', 'library/sum.h', 'library/texel.h', '../../core/image/gfx_image.h'],
     command: [clang, '--config', builtin_flags, get_option('werror') ? '-Werror' : [], '-emit-llvm', '-c',
       '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

@@ -1,9 +1,9 @@
-// OpenCL's printf, as records in the buffer that core/printf.h prints.
+// OpenCL's printf, as records in the buffer that core/services/printf.h prints.
 #pragma once
 
 #include <llvm/IR/Module.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel {
 

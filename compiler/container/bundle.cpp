@@ -4,7 +4,7 @@
 #include <llvm/Support/MD5.h>
 
 #include "compiler/support.h"
-#include "core/container.h"
+#include "core/formats/container.h"
 
 namespace tercel {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <llvm/Support/MemoryBuffer.h>
 
-#include "core/bundle.h"
+#include "core/formats/bundle.h"
 
 namespace tercel {
 

@@ -3,7 +3,7 @@
 
 #include <llvm/Support/MemoryBuffer.h>
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel {
 

@@ -1,8 +1,8 @@
 // The MessagePack document in a code object's NT_AMDGPU_METADATA note.
 #pragma once
 
-#include "core/error.h"
-#include "core/program_info.h"
+#include "core/base/error.h"
+#include "core/program/program_info.h"
 
 namespace tercel {
 

@@ -10,7 +10,7 @@
 #include "compiler/hip/prelude.h"
 #include "compiler/opencl/device_libraries.h"
 #include "compiler/opencl/executable.h"
-#include "core/environment.h"
+#include "core/base/environment.h"
 
 namespace tercel::hiprtc {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compiler/clang.h"
-#include "core/environment.h"
+#include "core/base/environment.h"
 
 namespace tercel::hiprtc {
 namespace {

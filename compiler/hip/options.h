@@ -1,8 +1,8 @@
 // hipRTC's options, which are those of clang's driver.
 #pragma once
 
-#include "core/compiler.h"
-#include "core/target.h"
+#include "core/formats/target.h"
+#include "core/program/compiler.h"
 
 namespace tercel::hiprtc {
 

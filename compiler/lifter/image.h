@@ -6,8 +6,8 @@
 #include <map>
 
 #include "compiler/container/code_object.h"
-#include "core/error.h"
-#include "core/kernel_descriptor.h"
+#include "core/base/error.h"
+#include "core/formats/kernel_descriptor.h"
 
 namespace tercel::lifter {
 

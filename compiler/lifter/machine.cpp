@@ -8,8 +8,8 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/kernel_ir.h"
-#include "core/kernel_descriptor.h"
-#include "core/packet.h"
+#include "core/formats/kernel_descriptor.h"
+#include "core/queue/packet.h"
 
 namespace tercel::lifter {
 

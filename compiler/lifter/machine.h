@@ -9,7 +9,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/lifter/instruction.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel::lifter {
 

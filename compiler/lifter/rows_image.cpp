@@ -3,7 +3,7 @@
 
 #include "compiler/builtins/images.h"
 #include "compiler/lifter/rows.h"
-#include "core/gfx_image.h"
+#include "core/image/gfx_image.h"
 
 namespace tercel::lifter {
 namespace {

@@ -5,7 +5,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/lifter/rows.h"
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::lifter {
 namespace {

@@ -9,8 +9,8 @@
 #include "compiler/lifter/image.h"
 #include "compiler/lifter/lifter.h"
 #include "compiler/passes/passes.h"
-#include "core/serialize.h"
-#include "core/snapshot.h"
+#include "core/base/serialize.h"
+#include "core/program/snapshot.h"
 
 namespace tercel::lifter {
 namespace {

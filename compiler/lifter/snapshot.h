@@ -3,7 +3,7 @@
 
 #include "compiler/kernel_ir.h"
 #include "compiler/support.h"
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel::lifter {
 

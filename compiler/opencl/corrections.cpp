@@ -8,7 +8,7 @@
 #include <llvm/Support/Regex.h>
 
 #include "compiler/builtins/conversions.h"
-#include "core/gfx_image.h"
+#include "core/image/gfx_image.h"
 
 namespace tercel::opencl {
 namespace {

@@ -4,7 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/support.h"
-#include "core/target.h"
+#include "core/formats/target.h"
 
 namespace tercel::opencl {
 

@@ -2,7 +2,7 @@
 
 #include <clang/Basic/OpenCLOptions.h>
 
-#include "core/environment.h"
+#include "core/base/environment.h"
 
 namespace tercel::opencl {
 

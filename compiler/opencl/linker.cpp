@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 
 #include "compiler/opencl/executable.h"
-#include "core/descriptor.h"
-#include "core/environment.h"
-#include "core/write_file.h"
+#include "core/base/environment.h"
+#include "core/base/file_descriptor.h"
+#include "core/base/write_file.h"
 
 namespace tercel::opencl {
 namespace {

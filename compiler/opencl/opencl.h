@@ -1,7 +1,7 @@
 // OpenCL C to code objects. The contracts are those of the Compiler interface.
 #pragma once
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel::opencl {
 

@@ -1,7 +1,7 @@
 // OpenCL's compiler and linker options.
 #pragma once
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel::opencl {
 

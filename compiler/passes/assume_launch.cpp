@@ -7,8 +7,8 @@
 
 #include "compiler/passes/launch_place.h"
 #include "compiler/passes/passes.h"
-#include "core/compiler.h"
-#include "core/packet.h"
+#include "core/program/compiler.h"
+#include "core/queue/packet.h"
 
 namespace tercel {
 namespace {

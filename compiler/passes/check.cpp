@@ -3,8 +3,8 @@
 #include <llvm/IR/Verifier.h>
 
 #include "compiler/passes/passes.h"
-#include "core/log.h"
-#include "core/write_file.h"
+#include "core/base/log.h"
+#include "core/base/write_file.h"
 
 namespace tercel {
 

@@ -6,7 +6,7 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include "compiler/kernel_ir.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace llvm {
 class TargetMachine;

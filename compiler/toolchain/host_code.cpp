@@ -6,8 +6,8 @@
 
 #include "compiler/support.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/elf_file.h"
-#include "core/reading.h"
+#include "core/base/reading.h"
+#include "core/formats/elf_file.h"
 
 namespace tercel::steps {
 namespace {

@@ -12,9 +12,9 @@
 #include "compiler/opencl/device_libraries.h"
 #include "compiler/opencl/executable.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/bundle.h"
-#include "core/processor.h"
-#include "core/words.h"
+#include "core/base/words.h"
+#include "core/formats/bundle.h"
+#include "core/formats/processor.h"
 
 namespace tercel::steps {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "compiler/llvm_target.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/elf_file.h"
-#include "core/fault_guard.h"
-#include "core/kernel_descriptor.h"
-#include "core/processor.h"
-#include "core/reading.h"
+#include "core/base/fault_guard.h"
+#include "core/base/reading.h"
+#include "core/formats/elf_file.h"
+#include "core/formats/kernel_descriptor.h"
+#include "core/formats/processor.h"
 
 namespace tercel::steps {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "compiler/support.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/elf_file.h"
+#include "core/formats/elf_file.h"
 
 namespace tercel::steps {
 namespace {

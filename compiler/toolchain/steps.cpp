@@ -10,9 +10,9 @@
 #include "compiler/opencl/executable.h"
 #include "compiler/opencl/front_end.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/elf_file.h"
-#include "core/environment.h"
-#include "core/processor.h"
+#include "core/base/environment.h"
+#include "core/formats/elf_file.h"
+#include "core/formats/processor.h"
 
 namespace tercel::steps {
 namespace {

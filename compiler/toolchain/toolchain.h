@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/clang.h"
-#include "core/toolchain.h"
+#include "core/program/toolchain.h"
 
 namespace tercel::steps {
 

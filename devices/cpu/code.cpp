@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/serialize.h"
+#include "core/base/serialize.h"
 
 namespace tercel::cpu {
 namespace {

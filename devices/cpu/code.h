@@ -1,8 +1,8 @@
 // A compiled kernel in executable memory.
 #pragma once
 
+#include "core/base/mapping.h"
 #include "core/device.h"
-#include "core/mapping.h"
 #include "devices/cpu/abi.h"
 
 namespace tercel::cpu {

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "core/arguments.h"
-#include "core/launch.h"
-#include "core/target.h"
-#include "core/traced_queue.h"
+#include "core/formats/target.h"
+#include "core/program/arguments.h"
+#include "core/program/launch.h"
+#include "core/queue/traced_queue.h"
 #include "devices/cpu/code.h"
 #include "devices/cpu/heap.h"
 #include "devices/cpu/host.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/hostcall_buffer.h"
-#include "core/program.h"
+#include "core/program/program.h"
+#include "core/services/hostcall_buffer.h"
 #include "devices/cpu/thread_pool.h"
 #include "devices/cpu/worker.h"
 

@@ -1,7 +1,7 @@
 // Runs a kernel's grid on the thread pool.
 #pragma once
 
-#include "core/command.h"
+#include "core/queue/command.h"
 #include "devices/cpu/code.h"
 #include "devices/cpu/first_error.h"
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel::cpu {
 

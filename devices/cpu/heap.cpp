@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/fault_guard.h"
-#include "core/journal.h"
-#include "core/mapping.h"
+#include "core/base/fault_guard.h"
+#include "core/base/mapping.h"
+#include "core/services/journal.h"
 #include "devices/cpu/check/blocks.h"
 #include "devices/cpu/host.h"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/descriptor.h"
+#include "core/base/file_descriptor.h"
 
 namespace tercel::cpu {
 

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/environment.h"
-#include "core/thread.h"
+#include "core/base/environment.h"
+#include "core/base/thread.h"
 
 namespace tercel::cpu {
 namespace {

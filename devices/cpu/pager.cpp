@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "core/address_range.h"
-#include "core/mapping.h"
+#include "core/base/mapping.h"
+#include "core/memory/address_range.h"
 
 namespace tercel::cpu {
 namespace {

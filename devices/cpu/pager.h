@@ -1,7 +1,7 @@
 // Virtual and shared memory on the host: pages are parts of files in memory.
 #pragma once
 
-#include "core/pager.h"
+#include "core/memory/pager.h"
 #include "devices/cpu/heap.h"
 
 namespace tercel::cpu {

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "core/fork.h"
-#include "core/thread.h"
+#include "core/base/fork.h"
+#include "core/base/thread.h"
 #include "devices/cpu/dispatch.h"
 #include "devices/cpu/transfer.h"
 

@@ -1,7 +1,7 @@
 // The cpu device's queues.
 #pragma once
 
-#include "core/queue.h"
+#include "core/queue/queue.h"
 
 namespace tercel::cpu {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/notifier.h"
-#include "core/thread.h"
+#include "core/base/notifier.h"
+#include "core/base/thread.h"
 #include "devices/cpu/host.h"
 
 namespace tercel::cpu {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/fault_guard.h"
 #include "core/device.h"
-#include "core/fault_guard.h"
-#include "core/queue.h"
-#include "core/signal.h"
+#include "core/queue/queue.h"
+#include "core/queue/signal.h"
 #include "devices/cpu/first_error.h"
 #include "devices/cpu/thread_pool.h"
 

@@ -1,7 +1,7 @@
 // Copies and fills. Large ones use all cores, and a bad host pointer is an error.
 #pragma once
 
-#include "core/command.h"
+#include "core/queue/command.h"
 
 namespace tercel::cpu {
 

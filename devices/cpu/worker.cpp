@@ -6,14 +6,14 @@
 #include <list>
 #include <numeric>
 
-#include "core/cooperative.h"
-#include "core/fault_guard.h"
-#include "core/host_service.h"
-#include "core/journal.h"
-#include "core/kernel_failure.h"
-#include "core/log.h"
-#include "core/program.h"
-#include "core/signal.h"
+#include "core/base/fault_guard.h"
+#include "core/base/log.h"
+#include "core/program/cooperative.h"
+#include "core/program/program.h"
+#include "core/queue/signal.h"
+#include "core/services/host_service.h"
+#include "core/services/journal.h"
+#include "core/services/kernel_failure.h"
 #include "devices/cpu/check/checker.h"
 #include "devices/cpu/group.h"
 #include "devices/cpu/thread_pool.h"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <string>
 
-#include "core/packet.h"
+#include "core/queue/packet.h"
 #include "devices/cuda/relay_abi.h"
 
 namespace tercel::cuda {

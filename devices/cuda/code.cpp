@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/arguments.h"
-#include "core/kernel_descriptor.h"
-#include "core/launch.h"
-#include "core/serialize.h"
+#include "core/base/serialize.h"
+#include "core/formats/kernel_descriptor.h"
+#include "core/program/arguments.h"
+#include "core/program/launch.h"
 #include "devices/cuda/waiters.h"
 
 namespace tercel::cuda {

@@ -1,8 +1,8 @@
 // A kernel that the driver has compiled, and its launches.
 #pragma once
 
-#include "core/command.h"
 #include "core/device.h"
+#include "core/queue/command.h"
 #include "devices/cuda/abi.h"
 #include "devices/cuda/relay.h"
 

@@ -1,8 +1,8 @@
 #include "devices/cuda/device.h"
 
-#include "core/launch.h"
-#include "core/target.h"
-#include "core/traced_queue.h"
+#include "core/formats/target.h"
+#include "core/program/launch.h"
+#include "core/queue/traced_queue.h"
 #include "devices/cuda/code.h"
 #include "devices/cuda/heap.h"
 #include "devices/cuda/pager.h"

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <optional>
-#include "core/fork.h"
+#include "core/base/fork.h"
 
 namespace tercel::cuda {
 namespace {

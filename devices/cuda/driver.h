@@ -1,8 +1,8 @@
 // The part of NVIDIA's driver API that Tercel uses. libcuda.so.1 is opened at run time.
 #pragma once
 
-#include "core/error.h"
-#include "core/types.h"
+#include "core/base/error.h"
+#include "core/base/types.h"
 
 namespace tercel::cuda {
 

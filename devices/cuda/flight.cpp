@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/hostcall_buffer.h"
-#include "core/kernel_failure.h"
-#include "core/program.h"
+#include "core/program/program.h"
+#include "core/services/hostcall_buffer.h"
+#include "core/services/kernel_failure.h"
 #include "devices/cuda/transfer.h"
 
 namespace tercel::cuda {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/command.h"
+#include "core/queue/command.h"
 #include "devices/cuda/code.h"
 #include "devices/cuda/timer.h"
 

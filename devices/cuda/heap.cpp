@@ -1,6 +1,6 @@
 #include "devices/cuda/heap.h"
 
-#include "core/mapping.h"
+#include "core/base/mapping.h"
 #include "devices/cuda/relay.h"
 
 namespace tercel::cuda {

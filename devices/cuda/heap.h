@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "core/memory.h"
+#include "core/memory/memory.h"
 #include "devices/cuda/gpu.h"
 
 namespace tercel::cuda {

@@ -1,7 +1,7 @@
 // Virtual and shared memory on a GPU.
 #pragma once
 
-#include "core/pager.h"
+#include "core/memory/pager.h"
 #include "devices/cuda/gpu.h"
 
 namespace tercel::cuda {

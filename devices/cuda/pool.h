@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "core/error.h"
-#include "core/types.h"
+#include "core/base/error.h"
+#include "core/base/types.h"
 
 namespace tercel::cuda {
 

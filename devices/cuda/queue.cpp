@@ -7,7 +7,7 @@
 #include <condition_variable>
 #include <deque>
 
-#include "core/thread.h"
+#include "core/base/thread.h"
 #include "devices/cuda/flight.h"
 #include "devices/cuda/transfer.h"
 

@@ -1,7 +1,7 @@
 // A queue on a CUDA stream.
 #pragma once
 
-#include "core/queue.h"
+#include "core/queue/queue.h"
 #include "devices/cuda/timer.h"
 
 namespace tercel::cuda {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <shared_mutex>
 
-#include "core/notifier.h"
-#include "core/thread.h"
+#include "core/base/notifier.h"
+#include "core/base/thread.h"
 #include "devices/cuda/heap.h"
 
 namespace tercel::cuda {

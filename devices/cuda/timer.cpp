@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/notifier.h"
+#include "core/base/notifier.h"
 
 namespace tercel::cuda {
 namespace {

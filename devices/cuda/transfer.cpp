@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/fault_guard.h"
 #include "core/device.h"
-#include "core/fault_guard.h"
 #include "devices/cpu/transfer.h"
 
 namespace tercel::cuda {

@@ -1,7 +1,7 @@
 // Copies and fills on a stream. All calls are made within a scope of its GPU.
 #pragma once
 
-#include "core/command.h"
+#include "core/queue/command.h"
 #include "devices/cuda/driver.h"
 
 namespace tercel::cuda {

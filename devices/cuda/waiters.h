@@ -6,7 +6,7 @@
 #include <condition_variable>
 #include <functional>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::cuda {
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "core/address_range.h"
+#include "core/memory/address_range.h"
 
 namespace tercel::rocm {
 namespace {

@@ -1,8 +1,8 @@
 #include "devices/rocm/device.h"
 
 #include "core/gfx_hardware.h"
-#include "core/program.h"
-#include "core/traced_queue.h"
+#include "core/program/program.h"
+#include "core/queue/traced_queue.h"
 #include "devices/rocm/pager.h"
 #include "devices/rocm/queue.h"
 #include "devices/rocm/scratch.h"

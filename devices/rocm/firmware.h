@@ -1,7 +1,7 @@
 // The records in memory that an AMD GPU's packet processor reads and writes.
 #pragma once
 
-#include "core/packet.h"
+#include "core/queue/packet.h"
 
 namespace tercel::rocm {
 

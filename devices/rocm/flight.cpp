@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
-#include "core/hostcall_buffer.h"
-#include "core/program.h"
+#include "core/program/program.h"
+#include "core/services/hostcall_buffer.h"
 #include "devices/rocm/code/layout.h"
 #include "devices/rocm/scratch.h"
 #include "devices/rocm/transfer.h"

@@ -1,8 +1,8 @@
 // Commands that the GPU runs with no help from the host, as packets.
 #pragma once
 
-#include "core/aql.h"
-#include "core/command.h"
+#include "core/queue/aql.h"
+#include "core/queue/command.h"
 #include "devices/rocm/gpu.h"
 
 namespace tercel::rocm {

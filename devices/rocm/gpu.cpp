@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/notifier.h"
+#include "core/base/notifier.h"
 #include "devices/rocm/code/layout.h"
 #include "devices/rocm/ring.h"
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <random>
 
-#include "core/thread.h"
+#include "core/base/thread.h"
 
 namespace tercel::rocm {
 namespace {

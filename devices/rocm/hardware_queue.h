@@ -1,7 +1,7 @@
 // An AQL queue that the KFD has put on a GPU, with all the memory that its firmware needs.
 #pragma once
 
-#include "core/aql.h"
+#include "core/queue/aql.h"
 #include "devices/rocm/gpu.h"
 
 namespace tercel::rocm {

@@ -1,7 +1,7 @@
 #include "devices/rocm/heap.h"
 
 #include <bit>
-#include "core/fork.h"
+#include "core/base/fork.h"
 
 namespace tercel::rocm {
 namespace {

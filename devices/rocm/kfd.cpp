@@ -5,9 +5,9 @@
 
 #include <atomic>
 
-#include "core/fork.h"
-#include "core/signal.h"
-#include "core/thread.h"
+#include "core/base/fork.h"
+#include "core/base/thread.h"
+#include "core/queue/signal.h"
 #include "devices/rocm/buffer.h"
 
 namespace tercel::rocm {

@@ -17,7 +17,7 @@ device_sources += files(
   'transfer.cpp',
 )
 
-rocm_code = custom_target(input: '../../core/target.cpp', output: 'rocm-code.bin',
+rocm_code = custom_target(input: '../../core/formats/target.cpp', output: 'rocm-code.bin',
   depend_files: ['code/kernels.c', 'code/layout.h', 'code/trap_handler.S'],
   command: [find_program('code/build.sh'), llvm_prefix / 'bin', '@OUTPUT@', '@INPUT@'])
 device_sources += custom_target(input: ['code/embed.s', rocm_code], output: 'rocm-code.o',

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string>
 
-#include "core/mapping.h"
+#include "core/base/mapping.h"
 #include "devices/rocm/kfd_abi.h"
 
 namespace tercel::rocm {

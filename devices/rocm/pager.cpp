@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "core/address_range.h"
-#include "core/fork.h"
+#include "core/base/fork.h"
+#include "core/memory/address_range.h"
 #include "devices/rocm/handover.h"
 
 namespace tercel::rocm {

@@ -1,7 +1,7 @@
 // Virtual and shared memory on AMD GPUs: pages are dma-bufs.
 #pragma once
 
-#include "core/pager.h"
+#include "core/memory/pager.h"
 #include "devices/rocm/gpu.h"
 
 struct amdgpu_bo;

@@ -6,8 +6,8 @@
 
 #include <condition_variable>
 
-#include "core/fork.h"
-#include "core/thread.h"
+#include "core/base/fork.h"
+#include "core/base/thread.h"
 #include "devices/rocm/ring.h"
 #include "devices/rocm/transfer.h"
 

@@ -1,8 +1,8 @@
 // The rocm device's queues.
 #pragma once
 
-#include "core/queue.h"
-#include "core/staging.h"
+#include "core/memory/staging.h"
+#include "core/queue/queue.h"
 #include "devices/rocm/flight.h"
 
 namespace tercel::rocm {

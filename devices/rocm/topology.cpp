@@ -8,7 +8,7 @@
 #include <map>
 #include <sstream>
 
-#include "core/environment.h"
+#include "core/base/environment.h"
 
 namespace tercel::rocm {
 namespace {

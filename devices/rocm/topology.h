@@ -1,8 +1,8 @@
 // The AMD GPUs that the kernel lists, and that this process can use.
 #pragma once
 
-#include "core/descriptor.h"
-#include "core/target.h"
+#include "core/base/file_descriptor.h"
+#include "core/formats/target.h"
 #include "devices/rocm/node.h"
 
 namespace tercel::rocm {

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "core/queue.h"
-#include "core/virtual_memory.h"
+#include "core/memory/virtual_memory.h"
+#include "core/queue/queue.h"
 #include "devices/cpu/transfer.h"
 #include "devices/rocm/code/layout.h"
 

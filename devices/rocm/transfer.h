@@ -1,8 +1,8 @@
 // Copies and fills: by the device's own kernel, or with the host's help where the GPU cannot reach.
 #pragma once
 
-#include "core/command.h"
-#include "core/staging.h"
+#include "core/memory/staging.h"
+#include "core/queue/command.h"
 #include "devices/rocm/gpu.h"
 
 namespace tercel::rocm {

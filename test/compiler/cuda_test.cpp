@@ -1,6 +1,6 @@
 // What the cuda device's code must have, where a GPU may happen to forgive its lack.
 
-#include "core/serialize.h"
+#include "core/base/serialize.h"
 #include "devices/cuda/abi.h"
 #include "test/compiler/support.h"
 

@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "core/target.h"
+#include "core/formats/target.h"
 #include "test/compiler/support.h"
 
 namespace tercel::test {

@@ -1,6 +1,6 @@
 // The binaries that users keep. Those in stored/ were written by earlier releases: never make them again.
 
-#include "core/environment.h"
+#include "core/base/environment.h"
 #include "test/compiler/support.h"
 
 namespace tercel::test {

@@ -3,7 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 
-#include "core/environment.h"
+#include "core/base/environment.h"
 
 namespace tercel::test {
 

@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 
 namespace tercel::test {
 

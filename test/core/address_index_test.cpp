@@ -1,4 +1,4 @@
-#include "core/address_index.h"
+#include "core/memory/address_index.h"
 
 #include <catch2/catch.hpp>
 #include <map>

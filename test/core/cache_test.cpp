@@ -1,4 +1,4 @@
-#include "core/cache.h"
+#include "core/program/cache.h"
 
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -7,8 +7,8 @@
 #include <catch2/catch.hpp>
 #include <fstream>
 
-#include "core/cache_folder.h"
-#include "core/descriptor.h"
+#include "core/base/file_descriptor.h"
+#include "core/program/cache_folder.h"
 
 // These two stand in for the C library's, to bring about what a test has no right to.
 static bool is_another_user = false;

@@ -1,12 +1,12 @@
 // Bundles in a program's memory.
-#include "core/container.h"
+#include "core/formats/container.h"
 
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <catch2/catch.hpp>
 
-#include "core/bundle.h"
+#include "core/formats/bundle.h"
 
 namespace tercel {
 namespace {

@@ -2,9 +2,9 @@
 #include <catch2/catch.hpp>
 #include <set>
 
-#include "core/command.h"
-#include "core/hostcall_buffer.h"
-#include "core/signal.h"
+#include "core/queue/command.h"
+#include "core/queue/signal.h"
+#include "core/services/hostcall_buffer.h"
 
 namespace tercel {
 namespace {

@@ -1,5 +1,5 @@
-// The contract of core/queue.h, which every device must keep.
-#include "core/queue.h"
+// The contract of core/queue/queue.h, which every device must keep.
+#include "core/queue/queue.h"
 
 #include <sys/mman.h>
 

@@ -5,15 +5,15 @@
 #include <fstream>
 #include <random>
 
-#include "core/acl_binary.h"
-#include "core/bundle.h"
-#include "core/elf_file.h"
-#include "core/environment.h"
-#include "core/hsail.h"
-#include "core/printf_format.h"
-#include "core/processor.h"
-#include "core/toolchain.h"
-#include "core/words.h"
+#include "core/base/environment.h"
+#include "core/base/words.h"
+#include "core/formats/acl_binary.h"
+#include "core/formats/bundle.h"
+#include "core/formats/elf_file.h"
+#include "core/formats/processor.h"
+#include "core/program/hsail.h"
+#include "core/program/toolchain.h"
+#include "core/services/printf_format.h"
 #include "include/tercel/acl.h"
 
 namespace tercel {

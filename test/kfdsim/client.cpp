@@ -7,9 +7,9 @@
 #include <fstream>
 #include <map>
 
-#include "core/elf_file.h"
-#include "core/environment.h"
-#include "core/kernel_descriptor.h"
+#include "core/base/environment.h"
+#include "core/formats/elf_file.h"
+#include "core/formats/kernel_descriptor.h"
 
 namespace client {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "core/aql.h"
+#include "core/queue/aql.h"
 #include "devices/rocm/firmware.h"
 #include "devices/rocm/node.h"
 

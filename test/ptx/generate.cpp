@@ -6,10 +6,10 @@
 
 #include <regex>
 
-#include "core/compiler.h"
-#include "core/descriptor.h"
-#include "core/serialize.h"
-#include "core/target.h"
+#include "core/base/file_descriptor.h"
+#include "core/base/serialize.h"
+#include "core/formats/target.h"
+#include "core/program/compiler.h"
 #include "devices/cuda/abi.h"
 #include "tools/binary.h"
 

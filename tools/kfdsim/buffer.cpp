@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "core/fault_guard.h"
+#include "core/base/fault_guard.h"
 #include "tools/kfdsim/report.h"
 
 namespace tercel::kfdsim {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/descriptor.h"
-#include "core/mapping.h"
+#include "core/base/file_descriptor.h"
+#include "core/base/mapping.h"
 #include "devices/rocm/kfd_abi.h"
 
 namespace tercel::kfdsim {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/elf_file.h"
-#include "core/serialize.h"
+#include "core/base/serialize.h"
+#include "core/formats/elf_file.h"
 #include "devices/cpu/device.h"
 
 namespace tercel::kfdsim {

@@ -1,7 +1,7 @@
 // A GPU's instruction cache, which holds kernels as programs of the cpu device.
 #pragma once
 
-#include "core/program.h"
+#include "core/program/program.h"
 #include "tools/kfdsim/page_table.h"
 
 namespace tercel::kfdsim {

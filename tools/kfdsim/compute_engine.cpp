@@ -3,7 +3,7 @@
 
 #include <future>
 
-#include "core/aql.h"
+#include "core/queue/aql.h"
 #include "tools/kfdsim/dispatch.h"
 #include "tools/kfdsim/engine.h"
 

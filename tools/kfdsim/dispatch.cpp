@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/launch.h"
+#include "core/program/launch.h"
 #include "devices/cpu/worker.h"
 #include "tools/kfdsim/engine.h"
 

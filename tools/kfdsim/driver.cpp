@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/environment.h"
+#include "core/base/environment.h"
 #include "tools/kfdsim/process.h"
 
 namespace tercel::kfdsim {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/address_range.h"
+#include "core/memory/address_range.h"
 #include "tools/kfdsim/process.h"
 
 namespace tercel::kfdsim {

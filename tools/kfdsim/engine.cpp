@@ -1,6 +1,6 @@
 #include "tools/kfdsim/engine.h"
 
-#include "core/thread.h"
+#include "core/base/thread.h"
 
 namespace tercel::kfdsim {
 

@@ -1,6 +1,6 @@
 #include "tools/kfdsim/gpu.h"
 
-#include "core/address_range.h"
+#include "core/memory/address_range.h"
 #include "tools/kfdsim/report.h"
 
 namespace tercel::kfdsim {

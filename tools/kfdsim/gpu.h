@@ -1,7 +1,7 @@
 // One GPU, as one process has it.
 #pragma once
 
-#include "core/notifier.h"
+#include "core/base/notifier.h"
 #include "tools/kfdsim/code_cache.h"
 #include "tools/kfdsim/events.h"
 #include "tools/kfdsim/machine.h"

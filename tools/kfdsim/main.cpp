@@ -8,8 +8,8 @@
 #include <charconv>
 #include <csignal>
 
-#include "core/environment.h"
-#include "core/target.h"
+#include "core/base/environment.h"
+#include "core/formats/target.h"
 #include "tools/kfdsim/machine.h"
 #include "tools/kfdsim/node_file.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fault_guard.h"
+#include "core/base/fault_guard.h"
 #include "tools/kfdsim/report.h"
 
 namespace tercel::kfdsim {

@@ -5,7 +5,7 @@
 #include <map>
 #include <shared_mutex>
 
-#include "core/snapshot.h"
+#include "core/program/snapshot.h"
 #include "tools/kfdsim/buffer.h"
 
 namespace tercel::kfdsim {

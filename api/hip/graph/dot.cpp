@@ -3,8 +3,8 @@
 
 #include "api/hip/graph/memory.h"
 #include "api/hip/graph/node.h"
-#include "core/program.h"
-#include "core/write_file.h"
+#include "core/base/write_file.h"
+#include "core/program/program.h"
 
 namespace tercel::hip {
 namespace {

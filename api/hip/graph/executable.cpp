@@ -8,7 +8,7 @@
 #include "api/hip/stream.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
-#include "core/program.h"
+#include "core/program/program.h"
 
 namespace tercel::hip {
 namespace {

@@ -5,7 +5,7 @@
 #include "api/hip/launch.h"
 #include "api/hip/module.h"
 #include "api/hip/registry.h"
-#include "core/cooperative.h"
+#include "core/program/cooperative.h"
 
 namespace tercel::hip {
 namespace {

@@ -1,8 +1,8 @@
 #include "api/hip/rtc/entry.h"
 
+#include "core/base/log.h"
 #include "core/device.h"
-#include "core/journal.h"
-#include "core/log.h"
+#include "core/services/journal.h"
 
 namespace tercel::hip::rtc {
 

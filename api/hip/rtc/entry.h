@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/compiler.h"
+#include "core/program/compiler.h"
 #include "include/tercel/hiprtc.h"
 
 namespace tercel::hip::rtc {

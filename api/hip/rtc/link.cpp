@@ -2,7 +2,7 @@
 
 #include "api/common/handle_table.h"
 #include "api/hip/rtc/entry.h"
-#include "core/environment.h"
+#include "core/base/environment.h"
 
 namespace tercel::hip::rtc {
 namespace {

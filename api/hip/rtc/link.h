@@ -1,7 +1,7 @@
 // Linking bitcode into a code object. hipRTC and generation 7's runtime both have these calls.
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "include/tercel/hiprtc.h"
 
 namespace tercel::hip::rtc {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "api/hip/generation.h"
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::hip {
 namespace {

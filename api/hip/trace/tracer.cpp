@@ -5,7 +5,7 @@
 #include "api/hip/copy.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/call_id.h"
-#include "core/program.h"
+#include "core/program/program.h"
 
 namespace tercel::hip {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "core/command.h"
+#include "core/queue/command.h"
 #include "include/tercel/hip_trace.h"
 
 namespace tercel::hip {

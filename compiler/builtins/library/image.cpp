@@ -1,5 +1,5 @@
-// Image instructions, on the descriptors of core/gfx_image.h. compiler/builtins/images.cpp makes the calls,
-// whose first three arguments are constants but for `dim` in gfx9's machine code.
+// Image instructions, on the descriptors of core/image/gfx_image.h. compiler/builtins/images.cpp makes the
+// calls, whose first three arguments are constants but for `dim` in gfx9's machine code.
 #include "image_level.h"
 #include "texel.h"
 

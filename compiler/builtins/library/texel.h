@@ -2,7 +2,7 @@
 // but nearly always all lanes have the same one, so branches on it are cheap.
 #pragma once
 
-#include "../../../core/gfx_image.h"
+#include "../../../core/image/gfx_image.h"
 #include "real.h"
 
 namespace gfx = tercel::gfx;

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::cpu {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/mapping.h"
+#include "core/base/mapping.h"
 #include "devices/cpu/heap.h"
 
 namespace tercel::cpu {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace tercel::cpu {
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <set>
 
-#include "core/journal.h"
-#include "core/program.h"
+#include "core/program/program.h"
+#include "core/services/journal.h"
 #include "devices/cpu/check/blocks.h"
 
 namespace tercel::cpu {

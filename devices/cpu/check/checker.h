@@ -1,7 +1,7 @@
 // Judges what the tests in a checked kernel pick out, for one resident group at a time.
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "devices/cpu/dispatch.h"
 
 namespace tercel::cpu {

@@ -7,7 +7,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
 #include "compiler/wave/polling.h"
-#include "core/serialize.h"
+#include "core/base/serialize.h"
 #include "devices/cpu/codegen/machine.h"
 #include "devices/cpu/codegen/prepare.h"
 #include "devices/cpu/codegen/reciprocal_root.h"

@@ -4,7 +4,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "devices/cpu/abi.h"
 #include "devices/cpu/codegen/lane_layout.h"
 

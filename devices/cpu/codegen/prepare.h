@@ -5,7 +5,7 @@
 
 #include "compiler/kernel_ir.h"
 #include "compiler/wave/promise.h"
-#include "core/error.h"
+#include "core/base/error.h"
 #include "devices/cpu/abi.h"
 #include "devices/cpu/codegen/lane_layout.h"
 

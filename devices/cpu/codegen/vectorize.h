@@ -4,7 +4,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/kernel_ir.h"
-#include "core/error.h"
+#include "core/base/error.h"
 #include "devices/cpu/codegen/lane_layout.h"
 
 namespace tercel::cpu {

@@ -1,8 +1,8 @@
 // Writes a program's host code as an assembly file that needs no Tercel to run. docs/acl.md has its symbols.
 
 #include "compiler/toolchain/toolchain.h"
-#include "core/reading.h"
-#include "core/serialize.h"
+#include "core/base/reading.h"
+#include "core/base/serialize.h"
 #include "devices/cpu/standalone/kernel.h"
 
 extern "C" const char standalone_runner[];

@@ -6,7 +6,7 @@
 
 #include "compiler/builtins/builtins.h"
 #include "compiler/wave/polling.h"
-#include "core/serialize.h"
+#include "core/base/serialize.h"
 #include "devices/cuda/codegen/machine.h"
 #include "devices/cuda/codegen/passes.h"
 

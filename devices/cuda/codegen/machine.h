@@ -3,7 +3,7 @@
 
 #include <llvm/Target/TargetMachine.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel::cuda {
 

@@ -4,7 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/kernel_ir.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tercel::cuda {
 

@@ -1,0 +1,45 @@
+// Offload bundles: one code object for each of several targets. Unpacking a compressed one takes the
+// compiler.
+#pragma once
+
+#include <string>
+
+#include "core/base/error.h"
+#include "core/base/types.h"
+
+namespace tercel {
+
+inline constexpr std::string_view plain_bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
+inline constexpr std::string_view compressed_bundle_magic = "CCOB";
+inline constexpr uint64_t max_bundle_entries = 1024;
+
+inline bool is_plain_bundle(Bytes bytes) { return text_of(bytes).starts_with(plain_bundle_magic); }
+inline bool is_compressed_bundle(Bytes bytes) { return text_of(bytes).starts_with(compressed_bundle_magic); }
+inline bool is_bundle(Bytes bytes) { return is_plain_bundle(bytes) || is_compressed_bundle(bytes); }
+
+// In a plain bundle's table, which follows the magic and a 64-bit count. The entry's id follows each.
+struct BundleRow {
+  uint64_t offset, size, id_size;
+};
+
+struct BundleEntry {
+  std::string target;  // such as "gfx90a:xnack-"
+  Bytes code;
+};
+
+// The entries of a plain bundle, without the host's. Only its table is read.
+Result<std::vector<BundleEntry>> read_entries(Bytes bundle);
+
+// Whether the processor `arch` runs code that was built for `target`.
+bool suits(std::string_view target, std::string_view arch);
+
+// The entry that suits `arch` best.
+Result<Bytes> choose_entry(std::span<const BundleEntry> entries, std::string_view arch);
+
+// That entry of a plain bundle, the code object in an ACL binary, or the whole of any other container.
+Result<Bytes> needed_part(Bytes container, std::string_view arch);
+
+// The bundles that follow each other, with padding, in a program's .hip_fatbin section.
+Result<std::vector<Bytes>> split_bundles(Bytes section);
+
+}  // namespace tercel

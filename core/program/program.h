@@ -1,0 +1,112 @@
+// A code object loaded on one device: its variables in memory, and its kernels, compiled when first launched.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/device.h"
+#include "core/program/argument_watch.h"
+#include "core/program/compiler.h"
+
+namespace tercel {
+
+class Program;
+
+// A name as its author wrote it, for messages.
+std::string demangled(const std::string& symbol);
+
+// Thread-safe. A Ref<Kernel> keeps its program loaded.
+class Kernel : Pinned {
+ public:
+  Kernel(Program& program, const KernelInfo& info) : program_(program), info_(info) {}
+
+  Program& program() const { return program_; }
+  const KernelInfo& info() const { return info_; }
+
+  std::string display_name() const { return demangled(info_.name); }
+
+  // The most work-items in a group that both the kernel and its device allow.
+  uint32_t max_group_size() const;
+
+  // The address of the kernel descriptor, by which dispatch packets name the kernel.
+  uint64_t descriptor() const;
+  static Result<Ref<Kernel>> from_descriptor(uint64_t address);
+
+  // The code that runs this launch. Any call may compile it or read it from the cache.
+  Result<Ref<DeviceCode>> code_for(const Geometry& geometry, Bytes kernarg);
+
+  // The same with no constants, which is the code that occupancy is worked out for.
+  Result<Ref<DeviceCode>> general_code_for(const Geometry& geometry, Bytes kernarg);
+
+ private:
+  // The code for one of the device's variants, and for one shape of group or for any.
+  struct Version {
+    Ref<DeviceCode> general, special;
+    size_t general_bytes = 0;
+    ArgumentWatch watch;
+  };
+
+  Status check_linked() const;
+  Dim3<uint16_t> constant_group(const Geometry& geometry);
+  Result<Ref<DeviceCode>> general_code(uint32_t variant, Dim3<uint16_t> group);
+  Result<Blob> compile(uint32_t variant, LaunchConstants constants) const;
+
+  Program& program_;
+  const KernelInfo& info_;
+  std::mutex mutex_;
+  Dim3<uint16_t> first_group_{};
+  std::map<std::pair<uint32_t, Dim3<uint16_t>>, Version> versions_;
+};
+
+// Thread-safe. Each load has its own copy of the variables.
+class Program : public std::enable_shared_from_this<Program>, Pinned {
+ public:
+  // `container` is a bundle or a code object. The part that the device needs is copied, so the library
+  // that held it may be unloaded.
+  static Result<Ref<Program>> load(Device& device, Bytes container);
+
+  ~Program();
+
+  Device& device() const { return device_; }
+  const ProgramInfo& info() const { return info_; }
+  const CodeSource& source() const { return source_; }
+  std::byte* image() const { return image_->base; }
+
+  Result<Ref<Kernel>> kernel(std::string_view name);
+  Result<Range> variable(std::string_view name) const;
+
+  // Gives the address of each of ProgramInfo::imports. If there are any, no kernel runs until then.
+  Status link(std::span<const void* const> addresses);
+  bool linked() const { return linked_; }
+
+  // These run the init or the fini kernels, with one work-item each, and wait for them. The caller chooses
+  // when: the first once the variables are ready, the second once no other kernel of the program is in
+  // flight.
+  Status initialize() { return run_each(info_.init_kernels); }
+  Status finalize() { return run_each(info_.fini_kernels); }
+
+ private:
+  friend class Kernel;
+
+  Program(Device& device, const CodeSource& source, ProgramInfo info);
+  Status load_image();
+  Status run_each(std::span<const std::string> kernels);
+
+  Device& device_;
+  const Blob code_;
+  CodeSource source_;
+  const ProgramInfo info_;
+  Ref<Allocation> image_;
+  Ref<DeviceCode> machine_code_;  // of all kernels, if the device runs it as it is
+  std::atomic<bool> linked_ = info_.imports.empty();
+  std::unordered_map<std::string_view, Kernel> kernels_;
+};
+
+inline uint32_t Kernel::max_group_size() const {
+  return std::min(info_.max_group_size, program_.device().info().max_group_size);
+}
+
+}  // namespace tercel

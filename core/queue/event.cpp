@@ -1,0 +1,59 @@
+#include "core/queue/event.h"
+
+namespace tercel {
+
+const Status& Event::wait() {
+  if (Ref<Tracker> work = finished() ? nullptr : tracker()) work->await(*this);
+  changed_.wait([&] { return finished(); });
+  return outcome_;
+}
+
+void Event::when(State state, std::function<void()> callback) {
+  {
+    std::lock_guard lock(mutex_);
+    if (state_ < state) {
+      callbacks_.emplace_back(state, std::move(callback));
+      return;
+    }
+  }
+  callback();
+}
+
+void Event::start() {
+  if (state() != State::pending) return;
+  start_ns_ = now_ns();
+  advance(State::running);
+}
+
+void Event::track(const Ref<Tracker>& tracker) {
+  std::lock_guard lock(mutex_);
+  tracker_ = tracker;
+}
+
+Ref<Tracker> Event::tracker() {
+  std::lock_guard lock(mutex_);
+  return tracker_.lock();
+}
+
+void Event::finish(Status outcome, std::optional<Times> measured) {
+  outcome_ = std::move(outcome);
+  end_ns_ = measured ? measured->end_ns : now_ns();
+  if (measured || state() == State::pending) start_ns_ = measured ? measured->start_ns : end_ns_;
+  advance(State::finished);
+}
+
+void Event::advance(State state) {
+  std::vector<std::function<void()>> due;
+  {
+    std::lock_guard lock(mutex_);
+    const State before = state_.load(std::memory_order_relaxed);
+    state_.store(state, std::memory_order_release);
+    for (State passed : {State::running, State::finished})
+      for (auto& [trigger, callback] : callbacks_)
+        if (trigger == passed && before < passed && passed <= state) due.push_back(std::move(callback));
+  }
+  changed_.notify();
+  for (auto& callback : due) callback();
+}
+
+}  // namespace tercel

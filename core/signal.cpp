@@ -1,7 +1,0 @@
-#include "core/signal.h"
-
-namespace tercel {
-
-Notifier& Signal::any_changed() { return immortal<Notifier>(); }
-
-}  // namespace tercel
