@@ -1,7 +1,7 @@
 #include "api/cl/absent.h"
 
-#include "api/cl/program.h"
-#include "api/cl/queue.h"
+#include "api/cl/program/program.h"
+#include "api/cl/queue/queue.h"
 
 namespace tercel::cl {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/hip/entry.h"
 
-#include "api/hip/context.h"
+#include "api/hip/device/context.h"
 #include "api/hip/failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/trace/tracer.h"

@@ -1,6 +1,6 @@
 #include "api/hsa/extension.h"
 
-#include "api/hsa/image.h"
+#include "api/hsa/image/image.h"
 #include "include/tercel/hsa_amd_loader.h"
 #include "include/tercel/hsa_finalize.h"
 

@@ -1,7 +1,7 @@
 // The extensions that programs reach through a table of functions.
 #pragma once
 
-#include "api/hsa/agent.h"
+#include "api/hsa/agent/agent.h"
 
 namespace tercel::hsa {
 

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "api/hip/graph/graph.h"
-#include "api/hip/stream.h"
+#include "api/hip/stream/stream.h"
 
 namespace tercel::hip {
 namespace {

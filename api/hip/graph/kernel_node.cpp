@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "api/hip/graph/node.h"
-#include "api/hip/launch.h"
-#include "api/hip/module.h"
-#include "api/hip/registry.h"
+#include "api/hip/module/launch.h"
+#include "api/hip/module/module.h"
+#include "api/hip/module/registry.h"
 #include "core/program/cooperative.h"
 
 namespace tercel::hip {

@@ -1,6 +1,6 @@
 #include "api/hip/graph/memory.h"
 
-#include "api/hip/pool.h"
+#include "api/hip/memory/pool.h"
 
 namespace tercel::hip {
 

@@ -4,7 +4,7 @@
 #include "api/hip/generation.h"
 #include "api/hip/graph/executable.h"
 #include "api/hip/graph/memory.h"
-#include "api/hip/stream.h"
+#include "api/hip/stream/stream.h"
 
 namespace tercel::hip {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "api/hip/event.h"
+#include "api/hip/stream/event.h"
 #include "include/tercel/hip_graph.h"
 
 namespace tercel::hip {

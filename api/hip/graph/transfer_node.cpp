@@ -1,10 +1,10 @@
 // Nodes that copy or fill.
 #include <cstring>
 
-#include "api/hip/copy.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/node.h"
-#include "api/hip/registry.h"
+#include "api/hip/memory/copy.h"
+#include "api/hip/module/registry.h"
 #include "include/tercel/hip6.h"
 
 namespace tercel::hip {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/hip/copy.h"
+#include "api/hip/memory/copy.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/call_id.h"
 #include "core/program/program.h"

@@ -1,0 +1,36 @@
+// HIP's events.
+#pragma once
+
+#include "api/common/shared_slot.h"
+#include "api/hip/device/context.h"
+
+namespace tercel::hip {
+
+class SharedEvent;
+
+// What a hipEvent_t names: a point in a stream, which each record replaces. Thread-safe.
+class Marker : Pinned {
+ public:
+  Marker(Context& context, unsigned flags, Ref<SharedEvent> shared)
+      : context(context), flags(flags), shared(std::move(shared)) {}
+
+  Status check_device(const Stream& stream) const;
+  void record(Stream& stream);
+
+  // Null before the first record.
+  Ref<Event> point() const { return point_.get(); }
+
+  // The point, unless the stream has passed it.
+  Events unfinished() const;
+
+  Context& context;
+  const unsigned flags;
+  const Ref<SharedEvent> shared;  // null unless other processes may use it
+
+ private:
+  SharedSlot<Event> point_;
+};
+
+Result<Ref<Marker>> lookup(hipEvent_t handle);
+
+}  // namespace tercel::hip

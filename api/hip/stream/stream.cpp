@@ -1,0 +1,164 @@
+#include "api/hip/stream/stream.h"
+
+#include <algorithm>
+
+#include "api/common/handle_table.h"
+#include "api/hip/graph/capture.h"
+#include "api/hip/stream/event.h"
+#include "api/hip/thread_state.h"
+#include "api/hip/trace/tracer.h"
+
+namespace tercel::hip {
+namespace {
+
+constexpr int highest_priority = -1, lowest_priority = 1;
+
+Failure not_a_stream(hipStream_t handle) {
+  return fail(hipErrorContextIsDestroyed, "{} is not a live stream", static_cast<void*>(handle));
+}
+
+Status create(hipStream_t* out, unsigned flags, int priority, std::span<const uint32_t> unit_mask = {}) {
+  TRY(require(out, "the result pointer"));
+  TRY(check_flags(flags, stream_flag::non_blocking));
+  auto kind = flags ? Stream::Kind::non_blocking : Stream::Kind::blocking;
+  priority = std::clamp(priority, highest_priority, lowest_priority);
+  Ref<Stream> stream = TRY(Stream::create(current_context(), kind, priority));
+  stream->unit_mask.assign(unit_mask.begin(), unit_mask.end());
+  return put(out, reinterpret_cast<hipStream_t>(handles<Stream>().insert(std::move(stream))));
+}
+
+Status query(hipStream_t handle) {
+  Ref<Stream> stream = TRY(lookup(handle));
+  TRY(check_not_captured(*stream));
+  if (!stream->unfinished().empty()) return fail(hipErrorNotReady, "the stream has work in flight");
+  return stream->context.take_failure();
+}
+
+Status synchronize(hipStream_t handle) {
+  Ref<Stream> stream = TRY(lookup(handle));
+  TRY(check_not_captured(*stream));
+  TRY(check_capture_modes());
+  return stream->context.synchronize(stream->unfinished());
+}
+
+Status wait_event(hipStream_t handle, hipEvent_t event, unsigned flags) {
+  Ref<Marker> marker = TRY(lookup(event));
+  return wait_for_event(marker, *TRY(lookup(handle)), flags);
+}
+
+HostCall callback_command(std::function<void()> callback, const Context& context) {
+  return {[callback = std::move(callback), device = context.ordinal] {
+    ThreadState& thread = thread_state();
+    thread.device = device;
+    thread.in_callback = true;
+    callback();
+    thread.in_callback = false;
+    return Status();
+  }};
+}
+
+}  // namespace
+
+Result<Ref<Stream>> lookup(hipStream_t handle) {
+  if (is_per_thread_call()) handle = per_thread(handle);
+  if (!handle || handle == reinterpret_cast<hipStream_t>(legacy_stream))
+    return current_context().null_stream();
+  if (handle == per_thread()) {
+    Context& context = current_context();
+    Ref<Stream>& stream = thread_state().streams[context.ordinal];
+    if (!stream) stream = TRY(Stream::create(context, Stream::Kind::blocking));
+    return stream;
+  }
+  if (Ref<Stream> stream = handles<Stream>().find(handle)) return stream;
+  return not_a_stream(handle);
+}
+
+Result<Task> host_task(const hipHostNodeParams& call, const Context& context) {
+  TRY(require(reinterpret_cast<void*>(call.fn), "the function"));
+  return Task{NodeType::host, batch_of(callback_command([call] { call.fn(call.userData); }, context)), call};
+}
+
+void destroy_streams(const Context& context) {
+  for (const Ref<Stream>& stream : handles<Stream>().all())
+    if (&stream->context == &context && handles<Stream>().remove(stream.get())) abandon_capture(*stream);
+}
+
+extern "C" {
+
+hipError_t hipStreamCreate(hipStream_t* out) {
+  return entry(__func__, [&] { return create(out, 0, 0); });
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t* out, unsigned flags) {
+  return entry(__func__, [&] { return create(out, flags, 0); });
+}
+
+hipError_t hipStreamCreateWithPriority(hipStream_t* out, unsigned flags, int priority) {
+  return entry(__func__, [&] { return create(out, flags, priority); });
+}
+
+hipError_t hipExtStreamCreateWithCUMask(hipStream_t* out, uint32_t words, const uint32_t* mask) {
+  return entry(__func__, [&]() -> Status {
+    if (!mask || !words) return fail(hipErrorInvalidValue, "the mask is null or empty");
+    TRY(failing_as(hipErrorInvalidHandle, require(out, "the result pointer")));
+    return create(out, 0, 0, {mask, words});
+  });
+}
+
+// Waits for the stream's work as AMD's runtime does, so programs read their results straight after it.
+hipError_t hipStreamDestroy(hipStream_t handle) {
+  return entry(__func__, [&]() -> Status {
+    if (reinterpret_cast<uintptr_t>(handle) <= per_thread_stream)
+      return fail(hipErrorInvalidHandle, "a default stream cannot be destroyed");
+    Ref<Stream> stream = handles<Stream>().remove(handle);
+    if (!stream) return not_a_stream(handle);
+    abandon_capture(*stream);
+    if (Ref<Event> last = stream->last(); last && !thread_state().in_callback) last->wait();
+    return {};
+  });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* lowest, int* highest) {
+  return entry(__func__, [&] {
+    if (lowest) *lowest = lowest_priority;
+    if (highest) *highest = highest_priority;
+    return Status();
+  });
+}
+
+hipError_t hipStreamQuery(hipStream_t handle) {
+  return entry(__func__, [&] { return query(handle); });
+}
+
+hipError_t hipStreamSynchronize(hipStream_t handle) {
+  return entry(showing(__func__, handle), [&] { return synchronize(handle); });
+}
+
+hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned flags) {
+  return entry(showing(__func__, handle, event, flags), [&] { return wait_event(handle, event, flags); });
+}
+
+hipError_t hipStreamAddCallback(hipStream_t handle, StreamCallback callback, void* data, unsigned flags) {
+  return entry(__func__, [&]() -> Status {
+    TRY(require(reinterpret_cast<void*>(callback), "the callback"));
+    TRY(check_flags(flags, 0));
+    Ref<Stream> stream = TRY(lookup(handle));
+    TRY(check_not_captured(*stream));
+    auto call = [=, context = &stream->context] {
+      Status earlier = context->peek_failure();
+      callback(handle, earlier ? hipSuccess : code_of(earlier.error()), data);
+    };
+    stream->enqueue(batch_of(callback_command(call, stream->context)));
+    return {};
+  });
+}
+
+hipError_t hipLaunchHostFunc(hipStream_t handle, HostFunction function, void* data) {
+  return entry(__func__, [&]() -> Status {
+    Ref<Stream> stream = TRY(lookup(handle));
+    return submit(*stream, TRY(host_task({function, data}, stream->context)));
+  });
+}
+
+}  // extern "C"
+}  // namespace tercel::hip

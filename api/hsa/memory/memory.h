@@ -1,0 +1,14 @@
+// Allocating and locking memory.
+#pragma once
+
+#include "api/hsa/agent/agent.h"
+
+namespace tercel::hsa {
+
+// The agent whose memory this is, whichever API allocated it. Null stands for ordinary host memory.
+const Agent& owner_of(const Allocation* allocation);
+
+// For hsa_amd_pointer_info: the allocation is another process's.
+void note_attached(const Ref<Allocation>& allocation);
+
+}  // namespace tercel::hsa
