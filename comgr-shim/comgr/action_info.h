@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "api/comgr/entry.h"
+#include "comgr-shim/comgr/entry.h"
 
 namespace tercel::comgr {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/comgr/data.h"
+#include "comgr-shim/comgr/data.h"
 #include "core/base/reading.h"
 #include "core/formats/bundle.h"
 #include "core/program/program.h"

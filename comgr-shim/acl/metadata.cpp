@@ -1,8 +1,8 @@
-#include "api/acl/metadata.h"
+#include "comgr-shim/acl/metadata.h"
 
 #include <algorithm>
 
-#include "api/acl/record.h"
+#include "comgr-shim/acl/record.h"
 #include "core/formats/container.h"
 #include "core/formats/processor.h"
 #include "core/program/toolchain.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/acl/metadata.h"
+#include "comgr-shim/acl/metadata.h"
 #include "core/base/words.h"
 #include "core/formats/target.h"
 #include "core/program/toolchain.h"

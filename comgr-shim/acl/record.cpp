@@ -1,4 +1,4 @@
-#include "api/acl/record.h"
+#include "comgr-shim/acl/record.h"
 
 #include <algorithm>
 #include <cstring>

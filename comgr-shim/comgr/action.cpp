@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/comgr/action_info.h"
-#include "api/comgr/data.h"
+#include "comgr-shim/comgr/action_info.h"
+#include "comgr-shim/comgr/data.h"
 #include "core/base/words.h"
 #include "core/formats/bundle.h"
 #include "core/program/toolchain.h"

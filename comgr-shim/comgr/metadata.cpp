@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "api/comgr/data.h"
+#include "comgr-shim/comgr/data.h"
 #include "core/program/toolchain.h"
 
 namespace tercel::comgr {

@@ -1,7 +1,7 @@
 // An ACL binary in memory: sections that are made of pieces.
 #pragma once
 
-#include "api/acl/entry.h"
+#include "comgr-shim/acl/entry.h"
 
 namespace tercel::acl {
 

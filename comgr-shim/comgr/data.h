@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "api/comgr/entry.h"
+#include "comgr-shim/comgr/entry.h"
 #include "core/formats/elf_file.h"
 #include "core/program/compiler.h"
 

@@ -1,7 +1,7 @@
 // A kernel's metadata symbol, in AMD's layout. docs/binaries.md describes it.
 #pragma once
 
-#include "api/acl/entry.h"
+#include "comgr-shim/acl/entry.h"
 
 namespace tercel::acl {
 

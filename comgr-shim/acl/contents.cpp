@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/acl/binary.h"
+#include "comgr-shim/acl/binary.h"
 #include "core/base/reading.h"
 #include "core/formats/acl_binary.h"
 #include "core/formats/container.h"

@@ -1,4 +1,4 @@
-#include "api/acl/entry.h"
+#include "comgr-shim/acl/entry.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
-#include "api/acl/binary.h"
+#include "comgr-shim/acl/binary.h"
 
-#include "api/acl/metadata.h"
+#include "comgr-shim/acl/metadata.h"
 #include "core/base/environment.h"
 #include "core/base/write_file.h"
 #include "core/formats/acl_binary.h"

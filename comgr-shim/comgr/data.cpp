@@ -1,4 +1,4 @@
-#include "api/comgr/data.h"
+#include "comgr-shim/comgr/data.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 // What a binary says about its kernels, in one symbol for each.
 #pragma once
 
-#include "api/acl/binary.h"
+#include "comgr-shim/acl/binary.h"
 
 namespace tercel::acl {
 

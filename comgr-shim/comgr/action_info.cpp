@@ -1,4 +1,4 @@
-#include "api/comgr/action_info.h"
+#include "comgr-shim/comgr/action_info.h"
 
 namespace tercel::comgr {
 namespace {

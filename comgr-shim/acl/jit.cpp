@@ -1,6 +1,6 @@
 // Host code, loaded in this process.
 
-#include "api/acl/entry.h"
+#include "comgr-shim/acl/entry.h"
 #include "core/formats/elf_file.h"
 #include "core/program/toolchain.h"
 
