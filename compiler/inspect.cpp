@@ -2,9 +2,9 @@
 
 #include <llvm/IR/Verifier.h>
 
-#include "compiler/bitcode/bitcode.h"
 #include "compiler/container/bundle.h"
-#include "compiler/lifter/lifter.h"
+#include "compiler/front/bitcode/bitcode.h"
+#include "compiler/front/lifter/lifter.h"
 #include "core/base/fault_guard.h"
 
 namespace tercel {

@@ -3,17 +3,17 @@ llvm = declare_dependency(
   dependencies: cxx.find_library('LLVM-22', dirs: llvm_prefix / 'lib'),
 )
 
-compiler_sources = files('clang.cpp', 'inspect.cpp', 'plugin.cpp', 'source_lines.cpp', 'support.cpp')
+compiler_sources = files('front/clang.cpp', 'inspect.cpp', 'plugin.cpp', 'source_lines.cpp', 'support.cpp')
 compiler_dependencies = [llvm]
 compiler_args = []
 
-subdir('bitcode')
-subdir('brig')
+subdir('front/bitcode')
+subdir('front/brig')
 subdir('builtins')
 subdir('container')
-subdir('hip')
-subdir('lifter')
-subdir('opencl')
+subdir('front/hip')
+subdir('front/lifter')
+subdir('front/opencl')
 subdir('passes')
 subdir('toolchain')
 subdir('wave')

@@ -6,16 +6,16 @@
 
 #include <future>
 
-#include "compiler/bitcode/bitcode.h"
-#include "compiler/brig/brig.h"
 #include "compiler/builtins/images.h"
+#include "compiler/front/bitcode/bitcode.h"
+#include "compiler/front/brig/brig.h"
+#include "compiler/front/hip/build.h"
+#include "compiler/front/lifter/image.h"
+#include "compiler/front/lifter/lifter.h"
+#include "compiler/front/lifter/snapshot.h"
+#include "compiler/front/opencl/opencl.h"
 #include "compiler/generators.h"
-#include "compiler/hip/build.h"
 #include "compiler/inspect.h"
-#include "compiler/lifter/image.h"
-#include "compiler/lifter/lifter.h"
-#include "compiler/lifter/snapshot.h"
-#include "compiler/opencl/opencl.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/fault_guard.h"
 #include "core/base/log.h"

@@ -5,12 +5,12 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/SourceMgr.h>
 
-#include "compiler/bitcode/bitcode.h"
 #include "compiler/builtins/printf.h"
-#include "compiler/hip/build.h"
-#include "compiler/lifter/lifter.h"
-#include "compiler/opencl/device_libraries.h"
-#include "compiler/opencl/executable.h"
+#include "compiler/front/bitcode/bitcode.h"
+#include "compiler/front/hip/build.h"
+#include "compiler/front/lifter/lifter.h"
+#include "compiler/link/device_libraries.h"
+#include "compiler/link/executable.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/words.h"
 #include "core/formats/bundle.h"

@@ -4,11 +4,11 @@
 #include <llvm/Object/ArchiveWriter.h>
 
 #include "compiler/container/bundle.h"
-#include "compiler/hip/options.h"
-#include "compiler/hip/prelude.h"
-#include "compiler/opencl/assembler.h"
-#include "compiler/opencl/executable.h"
-#include "compiler/opencl/front_end.h"
+#include "compiler/front/hip/options.h"
+#include "compiler/front/hip/prelude.h"
+#include "compiler/front/opencl/front_end.h"
+#include "compiler/link/assembler.h"
+#include "compiler/link/executable.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/environment.h"
 #include "core/formats/elf_file.h"

@@ -1,7 +1,7 @@
 // The parts of the Toolchain interface, whose contracts they have.
 #pragma once
 
-#include "compiler/clang.h"
+#include "compiler/front/clang.h"
 #include "core/program/toolchain.h"
 
 namespace tercel::steps {

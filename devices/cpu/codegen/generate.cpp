@@ -3,7 +3,7 @@
 #include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/builtins/builtins.h"
-#include "compiler/lifter/snapshot.h"
+#include "compiler/front/lifter/snapshot.h"
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
 #include "compiler/wave/polling.h"

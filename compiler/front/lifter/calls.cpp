@@ -1,0 +1,271 @@
+// A function takes every register that it or its callees name, and returns those that it does not provably
+// put back. prune_registers() then leaves the ones that are live.
+
+#include "compiler/front/lifter/calls.h"
+
+#include <llvm/IR/Module.h>
+
+#include "compiler/front/lifter/recover/recover.h"
+#include "compiler/front/lifter/routine.h"
+#include "compiler/front/lifter/rows/values.h"
+#include "compiler/front/lifter/signature.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::BasicBlock, llvm::Function, llvm::SmallVector, llvm::StringRef, llvm::Value;
+
+constexpr unsigned max_copied_instructions = 300;
+constexpr unsigned max_flat_accesses_in_line = 48;
+
+// Stands for the address of a call through a pointer. Its routine is one switch, which all such calls share.
+constexpr uint64_t any_function = UINT64_MAX;
+
+// A function's address, and the register with its return address.
+using Callee = std::pair<uint64_t, unsigned>;
+
+Callee callee_of(const Decoded& call) { return {call.callee.value_or(any_function), call.link}; }
+
+struct Routine {
+  // What tracing could not know, since it had to guess what a callee keeps.
+  Registers surprises_for(bool has_guessed) const {
+    return has_guessed ? surprises | (listing->changed & usually_kept()) : surprises;
+  }
+  Signature signature() const { return {named, named & (listing->changed | surprises), may_end}; }
+
+  const Listing* listing = nullptr;
+  std::map<Callee, bool> callees;  // and whether a call had to guess
+  // These count its callees in.
+  Registers named, surprises;
+  bool may_end = false;
+  Function* function = nullptr;
+};
+
+void note_registers(Registers& named, const Decoded& decoded, const Environment& environment) {
+  auto add = [&](unsigned first, unsigned count) {
+    for (unsigned i = 0; i < count; ++i) named.set(first + i);
+  };
+  // Their operands do not show all their registers.
+  if (decoded.name().starts_with("v_movrel") || decoded.name() == "s_set_gpr_idx_on" ||
+      decoded.name().starts_with("image_"))
+    add(first_vgpr, environment.vector_registers);
+  if (decoded.name().starts_with("s_movrel")) add(0, vcc);
+  for (const Instruction& half : decoded.halves)
+    for (const Operand& operand : half.operands) add(operand.first, operand.count);
+}
+
+size_t count_in(const Listing& listing, llvm::function_ref<bool(StringRef)> is_among) {
+  return llvm::count_if(listing.instructions, [&](const auto& it) { return is_among(it.second.text); });
+}
+
+bool only_moves_data(StringRef text) {
+  return text.starts_with("flat_") || text.contains("_mov_") || text.contains("lane_b32 ") ||
+         text.contains(" off, ");
+}
+
+// The device libraries' host calls are long, and spend their time waiting.
+bool is_cold(StringRef symbol) {
+  return symbol.starts_with("__assert") || symbol.starts_with("__ockl_hostcall") ||
+         symbol.starts_with("__ockl_hsa_signal") ||
+         (symbol.starts_with("__ockl_") && symbol.contains("printf"));
+}
+
+class Program {
+ public:
+  Program(Machine& kernel, const Image& image, CallGraph& graph)
+      : kernel_(kernel),
+        environment_(kernel.environment),
+        module_(*kernel.GetInsertBlock()->getModule()),
+        image_(image),
+        graph_(graph) {}
+
+  Result<bool> lift(uint64_t entry) {
+    const Listing listing = TRY(graph_.read_kernel(entry));
+    const Routine kernel = routine_of(listing);
+    TRY(discover(kernel));
+    is_unoptimised_ = looks_unoptimised(kernel);
+    has_usual_stack_ = kernel_.scratch && listing.stack_bits % stack_unit() == 0 &&
+                       !(environment_.has_stack_descriptor && listing.moves_stack_descriptor);
+    for (auto& [callee, routine] : routines_) declare(routine, callee.first);
+    TRY(lift_body(kernel_, kernel));
+    for (auto& [callee, routine] : routines_) {
+      Machine machine(*routine.function, environment_);
+      receive_arguments(machine, routine);
+      if (callee.first == any_function)
+        dispatch(machine, routine);
+      else
+        TRY(lift_body(machine, routine));
+    }
+    const bool has_pointers = !listing.escaped.empty() || llvm::any_of(routines_, [](const auto& it) {
+      return it.first.first == any_function || !it.second.listing->escaped.empty();
+    });
+    if (routines_.empty()) return has_pointers;
+
+    prune_registers(module_);
+    // The compiler has already weighed inlining these, and copies of them would take long to compile.
+    for (Function& function : module_)
+      if (!function.hasOneUse() && function.hasLocalLinkage() &&
+          function.getInstructionCount() > max_copied_instructions)
+        function.addFnAttr(llvm::Attribute::NoInline);
+    return has_pointers;
+  }
+
+ private:
+  Routine routine_of(const Listing& listing) const {
+    Routine routine{.listing = &listing};
+    for (unsigned index : {+vcc, vcc + 1, +m0, +exec, exec + 1, +scc_register}) routine.named.set(index);
+    for (const auto& [place, decoded] : listing.instructions) {
+      if (decoded.is_call()) routine.callees[callee_of(decoded)] |= decoded.is_guessed;
+      routine.may_end |= decoded.name() == "s_endpgm";
+      note_registers(routine.named, decoded, environment_);
+    }
+    return routine;
+  }
+
+  Result<Routine> read(Callee callee) {
+    if (callee.first != any_function)
+      return routine_of(*TRY(graph_.read_function(callee.first, callee.second)));
+    static const Listing unknown{.changed = ~usually_kept()};
+    Routine routine = routine_of(unknown);
+    for (uint64_t target : graph_.pointer_targets()) routine.callees[{target, callee.second}] = true;
+    return routine;
+  }
+
+  Status discover(const Routine& kernel) {
+    for (const auto& [address, decoded] : kernel.listing->instructions)
+      if (decoded.is_call() && !decoded.falls_through)
+        return fail(Errc::not_supported, "cannot lift `{}` at {:#x}: its target is not known", decoded.text,
+                    address);
+    for (SmallVector<const Routine*> pending{&kernel}; !pending.empty();)
+      for (Callee callee : llvm::make_first_range(pending.pop_back_val()->callees))
+        if (!routines_.contains(callee)) pending.push_back(&(routines_[callee] = TRY(read(callee))));
+
+    for (bool grew = true; std::exchange(grew, false);)
+      for (Routine& routine : llvm::make_second_range(routines_))
+        for (auto [name, has_guessed] : routine.callees) {
+          const Routine& callee = routines_.at(name);
+          const auto before = std::tuple(routine.named, routine.surprises, routine.may_end);
+          routine.named |= callee.named;
+          routine.surprises |= callee.surprises_for(has_guessed);
+          routine.may_end |= callee.may_end;
+          grew |= before != std::tie(routine.named, routine.surprises, routine.may_end);
+        }
+    return {};
+  }
+
+  // A build at -O0 calls even the smallest functions, and spends two thirds of its instructions on moves.
+  // This decides only how much effort goes into compiling.
+  bool looks_unoptimised(const Routine& kernel) const {
+    size_t moves = count_in(*kernel.listing, only_moves_data), total = kernel.listing->instructions.size();
+    for (const auto& [address, routine] : routines_) {
+      moves += count_in(*routine.listing, only_moves_data);
+      total += routine.listing->instructions.size();
+    }
+    return routines_.size() > 2 && 5 * moves > 3 * total;
+  }
+
+  void declare(Routine& routine, uint64_t address) {
+    routine.function = routine.signature().declare(
+        module_, address == any_function ? "indirect_call" : fmt::format("function.{:x}", address));
+    if (is_unoptimised_ || (address != any_function && is_cold(image_.function_names.lookup(address))))
+      routine.function->addFnAttr(llvm::Attribute::Cold);
+  }
+
+  // What the stack pointer counts for a byte, and for a word. Buffer instructions count the bytes of all
+  // lanes.
+  unsigned stack_scale() const { return environment_.has_stack_descriptor ? environment_.wave_size : 1; }
+  unsigned stack_unit() const { return 4 * stack_scale(); }
+
+  void receive_arguments(Machine& machine, const Routine& routine) const {
+    current_machine = &machine;
+    routine.signature().receive(machine, *routine.function, kernel_.scratch != nullptr);
+    if (environment_.stack_limit && !routine.callees.empty())
+      machine.trap_if(
+          (U32(environment_.stack_limit * stack_scale()) < U32(machine.get(stack_pointer))).value);
+    if (!has_usual_stack_) return;
+
+    // This tells the optimiser that the frame is aligned.
+    machine.set(stack_pointer, (U32(machine.get(stack_pointer)) & (0 - stack_unit())).value);
+    machine.commit();
+    machine.frame_registers.push_back(stack_pointer);
+    if (count_in(*routine.listing, [](StringRef text) { return text == "s_mov_b32 s33, s32"; }))
+      machine.frame_registers.push_back(frame_pointer);
+  }
+
+  Status lift_body(Machine& machine, const Routine& routine) {
+    size_t flat_accesses =
+        count_in(*routine.listing, [](StringRef text) { return text.starts_with("flat_"); });
+    machine.is_cold = routine.function && routine.function->hasFnAttribute(llvm::Attribute::Cold);
+    machine.calls_flat_accesses =
+        machine.is_cold || is_unoptimised_ || flat_accesses > max_flat_accesses_in_line;
+
+    return lift_routine(machine, *routine.listing, [&](const Decoded& decoded) {
+      if (decoded.name() == "s_endpgm") return leave(machine, routine, /*has_ended=*/true);
+      if (machine.mode != environment_.mode) return machine.refuse("it leaves the float mode changed");
+      if (decoded.is_call()) {
+        const U64 image(machine.CreatePtrToInt(environment_.image, machine.getInt64Ty()));
+        const U64 address =
+            decoded.callee ? U64(0)
+                           : U64(machine.read(decoded.halves.front().operands.back(), U64::kind)) - image;
+        if (decoded.falls_through) machine.write(machine.operand(0), machine.address_of(decoded.next));
+        machine.commit();
+        call(machine, routine, callee_of(decoded), address.value);
+      }
+      if (!decoded.falls_through) leave(machine, routine, /*has_ended=*/false);
+    });
+  }
+
+  void call(Machine& machine, const Routine& caller, Callee name, Value* address) const {
+    const Routine& callee = routines_.at(name);
+    Value* has_ended = callee.signature().call(machine, *callee.function, address);
+    if (!has_ended) return;
+    BasicBlock *end = machine.new_block(), *next = machine.new_block();
+    machine.CreateCondBr(has_ended, end, next);
+    machine.SetInsertPoint(end);
+    leave(machine, caller, /*has_ended=*/true);
+    machine.SetInsertPoint(next);
+  }
+
+  static void leave(Machine& machine, const Routine& routine, bool has_ended) {
+    if (!routine.function) {
+      machine.CreateRetVoid();
+      return;
+    }
+    if (!has_ended && routine.listing->assumes_exec && !(routine.listing->changed | routine.surprises)[exec])
+      machine.trap_if(machine.CreateXor(machine.active(), Signature::active_at_call(*routine.function)));
+    routine.signature().give_back(machine, has_ended);
+  }
+
+  void dispatch(Machine& machine, const Routine& routine) {
+    Value* address = Signature::address(*routine.function);
+    llvm::SwitchInst* choice = machine.CreateSwitch(address, machine.new_block());
+    machine.SetInsertPoint(choice->getDefaultDest());
+    machine.CreateIntrinsic(llvm::Intrinsic::trap, {});
+    machine.CreateUnreachable();
+    for (Callee target : llvm::make_first_range(routine.callees)) {
+      machine.begin_block(machine.new_block(), machine.mode);
+      choice->addCase(machine.getInt64(target.first), machine.GetInsertBlock());
+      call(machine, routine, target, address);
+      leave(machine, routine, /*has_ended=*/false);
+    }
+    machine.promote_variables();
+    recover(*routine.function);
+  }
+
+  Machine& kernel_;
+  const Environment& environment_;
+  llvm::Module& module_;
+  const Image& image_;
+  CallGraph& graph_;
+  std::map<Callee, Routine> routines_;
+  bool is_unoptimised_ = false;
+  bool has_usual_stack_ = false;  // in the registers where compilers keep it
+};
+
+}  // namespace
+
+Result<bool> lift_with_callees(Machine& kernel, uint64_t entry, const Image& image, CallGraph& graph) {
+  return Program(kernel, image, graph).lift(entry);
+}
+
+}  // namespace tercel::lifter

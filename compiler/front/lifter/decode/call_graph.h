@@ -1,0 +1,31 @@
+// The routines of a code object, and the functions that a pointer may name.
+#pragma once
+
+#include "compiler/front/lifter/decode/tracer.h"
+
+namespace tercel::lifter {
+
+class CallGraph {
+ public:
+  CallGraph(const Image& image, llvm::StringRef processor, unsigned wave_size)
+      : image_(image), decoder_(image, processor, wave_size) {}
+
+  Result<Listing> read_kernel(uint64_t entry) { return read(entry, std::nullopt); }
+
+  // `link` is the register in which the function is given its return address. It is read only once.
+  Result<const Listing*> read_function(uint64_t entry, unsigned link);
+
+  // The functions whose address any code or data lets go of. Reads the whole program the first time.
+  const std::set<uint64_t>& pointer_targets();
+
+ private:
+  Result<Listing> read(uint64_t entry, std::optional<unsigned> link);
+
+  const Image& image_;
+  Decoder decoder_;
+  ScalarFolder folder_;
+  std::map<std::pair<uint64_t, unsigned>, Result<Listing>> functions_;
+  std::optional<std::set<uint64_t>> pointer_targets_;
+};
+
+}  // namespace tercel::lifter

@@ -1,0 +1,107 @@
+#include "compiler/front/lifter/decode/decoder.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/MC/MCAsmInfo.h>
+#include <llvm/MC/MCContext.h>
+#include <llvm/MC/MCDisassembler/MCDisassembler.h>
+#include <llvm/MC/MCInst.h>
+#include <llvm/MC/MCInstPrinter.h>
+#include <llvm/MC/MCInstrInfo.h>
+#include <llvm/MC/MCRegisterInfo.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/MCTargetOptions.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/Endian.h>
+
+namespace tercel::lifter {
+namespace {
+
+using namespace llvm;
+
+constexpr uint16_t debug_trap = 3;
+constexpr size_t max_instruction_bytes = 20;
+
+}  // namespace
+
+Decoder::Decoder(const Image& image, StringRef processor, unsigned wave_size) : image_(image) {
+  Triple triple("amdgcn-amd-amdhsa");
+  std::string error;
+  const llvm::Target* target = TargetRegistry::lookupTarget(triple, error);
+  registers_.reset(target->createMCRegInfo(triple));
+  syntax_.reset(target->createMCAsmInfo(*registers_, triple, MCTargetOptions()));
+  opcodes_.reset(target->createMCInstrInfo());
+  processor_.reset(target->createMCSubtargetInfo(triple, processor,
+                                                 wave_size == 64 ? "+wavefrontsize64" : "+wavefrontsize32"));
+  context_ = std::make_unique<MCContext>(triple, syntax_.get(), registers_.get(), processor_.get());
+  disassembler_.reset(target->createMCDisassembler(*processor_, *context_));
+  printer_.reset(target->createMCInstPrinter(triple, 0, *syntax_, *opcodes_, *registers_));
+}
+
+Decoder::~Decoder() = default;
+
+Result<Decoded> Decoder::decode(uint64_t address) const {
+  Bytes code = image_.code_at(address);
+  if (code.size() < 4) return fail(Errc::invalid_code, "it runs to {:#x}, where there is no code", address);
+  uint32_t word = support::endian::read32le(code.data());
+  MCInst instruction;
+  uint64_t size = 0;
+  SmallVector<uint8_t, max_instruction_bytes> bytes(
+      arrayRefFromStringRef(text_of(code)).take_front(max_instruction_bytes));
+  // Clang 15 sets the abs and neg bits of gfx10's row permutes, and LLVM now refuses them.
+  if (processor_->getCPU().starts_with("gfx10") && is_contained({0xd777U, 0xd778U}, word >> 16) &&
+      bytes.size() >= 8) {
+    bytes[1] &= ~0x07;
+    bytes[7] &= ~0xe0;
+  }
+  if (disassembler_->getInstruction(instruction, size, bytes, address, nulls()) == MCDisassembler::Fail)
+    return fail(Errc::invalid_code, "the word {:#010x} at {:#x} is no instruction", word, address);
+
+  SmallString<96> text;
+  raw_svector_ostream stream(text);
+  printer_->printInst(&instruction, address, "", *processor_, stream);
+  Decoded decoded{.address = address, .next = address + size, .text = text.str().trim().str()};
+  decoded.halves = Instruction::parse(decoded.text);
+  Instruction& first = decoded.halves.front();
+  first.immediate = static_cast<uint16_t>(word);
+  decoded.results = std::min<size_t>(
+      opcodes_->get(instruction.getOpcode()).getNumDefs() / decoded.halves.size(), first.operands.size());
+
+  if (first.name == "s_branch" || first.name.starts_with("s_cbranch_"))
+    decoded.target = decoded.relative_target();
+  decoded.falls_through =
+      !is_contained<StringRef>({"s_branch", "s_endpgm", "s_setpc_b64", "s_code_end", "v_illegal"},
+                               first.name) &&
+      (first.name != "s_trap" || first.immediate == debug_trap);
+  return decoded;
+}
+
+// Compilers write nothing for a path that is never taken, such as the one after a failed assert. It runs on
+// to the next kernel or to the end of the code, and traps there.
+Result<Decoded> Decoder::decode_within(uint64_t entry, uint64_t address) const {
+  const bool is_past_end = image_.code_at(address).empty() && image_.code_at(address - 4).size() == 4;
+  const bool is_next_kernel = address % 256 == 0 && llvm::is_contained(image_.entries, address);
+  if (address == entry || image_.entries.empty() || (!is_past_end && !is_next_kernel)) return decode(address);
+  constexpr const char* end = "s_code_end";
+  return Decoded{.address = address,
+                 .next = address + 4,
+                 .text = end,
+                 .halves = Instruction::parse(end),
+                 .falls_through = false};
+}
+
+Status Decoder::follow(uint64_t start, Listing& listing) const {
+  SmallVector<uint64_t> pending{start};
+  while (!pending.empty()) {
+    uint64_t address = pending.pop_back_val();
+    for (listing.block_starts.insert(address); !listing.instructions.contains(address);) {
+      Decoded& decoded = listing.instructions[address] = TRY(decode_within(listing.entry, address));
+      if (decoded.target) pending.push_back(*decoded.target);
+      if (!decoded.falls_through) break;
+      address = decoded.next;
+      if (decoded.target || listing.instructions.contains(address)) listing.block_starts.insert(address);
+    }
+  }
+  return {};
+}
+
+}  // namespace tercel::lifter

@@ -1,0 +1,360 @@
+// An address is made from s_getpc, or loaded from the GOT. It is followed through arithmetic, moves and
+// spills to the jumps that use it. Any other use lets it escape, and a call through an unknown value may
+// reach all that have escaped. What a register held at the start is followed in the same way, to show that it
+// is put back.
+
+#include "compiler/front/lifter/decode/tracer.h"
+
+#include "compiler/front/lifter/decode/trace_state.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::StringRef;
+
+// A function's results are in these, so one that is loaded from the stack may be so in only some lanes.
+constexpr unsigned result_vectors = 32;
+
+int64_t offset_of(const Instruction& instruction) {
+  auto found = std::ranges::find(instruction.modifiers, "offset", &Modifier::name);
+  return found == instruction.modifiers.end() || found->values.empty() ? 0 : found->values.front();
+}
+
+bool is_number(const Operand& operand) {
+  return operand.kind == Operand::integer || operand.kind == Operand::literal;
+}
+
+bool is_scalar(const Operand& operand) { return operand.kind == Operand::registers && !operand.is_vector(); }
+
+bool is_among(StringRef name, std::initializer_list<StringRef> names) {
+  return llvm::is_contained(names, name);
+}
+
+class Tracer {
+ public:
+  Tracer(const Image& image, const Decoder& decoder, ScalarFolder& folder, Listing& listing,
+         std::optional<unsigned> link, Callees callees)
+      : image_(image),
+        decoder_(decoder),
+        folder_(folder),
+        listing_(listing),
+        link_(link),
+        callees_(callees) {}
+
+  Status run() {
+    states_[listing_.entry];
+    for (pending_ = {listing_.entry}; !pending_.empty();) {
+      uint64_t address = pending_.extract(pending_.begin()).value();
+      for (state_ = states_.at(address);;) {
+        Decoded& decoded = listing_.instructions.at(address);
+        decoded.is_jump() ? jump(decoded) : step(decoded);
+        for (uint64_t target : decoded.jump_targets) TRY(discover(target));
+        const std::optional<bool> is_taken = outcome_of(decoded);
+        if (decoded.target && is_taken != false) go_to(*decoded.target);
+        if (!decoded.falls_through || is_taken == true) break;
+        address = decoded.next;
+        if (!listing_.block_starts.contains(address)) continue;
+        go_to(address);
+        break;
+      }
+    }
+    for (auto& [address, decoded] : listing_.instructions)
+      decoded.is_dead = decoded.is_jump() && !reached_.contains(address);
+    return {};
+  }
+
+ private:
+  void go_to(uint64_t block) {
+    auto [known, is_new] = states_.try_emplace(block, state_);
+    Terms lost;
+    if (is_new || known->second.merge(state_, lost)) pending_.insert(block);
+    use(lost);
+  }
+
+  Status discover(uint64_t target) {
+    if (!listing_.block_starts.contains(target)) {
+      const std::set<uint64_t> known = listing_.block_starts;
+      TRY(decoder_.follow(target, listing_));
+      // A block that has been cut in two must pass its state to the second part.
+      for (uint64_t start : listing_.block_starts)
+        if (auto after = states_.lower_bound(start); !known.contains(start) && after != states_.begin())
+          pending_.insert(std::prev(after)->first);
+    }
+    go_to(target);
+    return {};
+  }
+
+  // Whether a branch is taken, if SCC decides that.
+  std::optional<bool> outcome_of(const Decoded& decoded) const {
+    if (!decoded.name().starts_with("s_cbranch_scc")) return {};
+    const Term flag = sole(state_.get(scc_register));
+    if (flag.origin != Term::zero) return {};
+    return (flag.offset != 0) == decoded.name().ends_with("1");
+  }
+
+  Terms get(const Operand& source) const {
+    if (is_number(source)) return {{Term::zero, static_cast<uint32_t>(source.value)}};
+    return source.kind == Operand::registers ? state_.get(source.first) : Terms{Term()};
+  }
+
+  bool is_code(Term term) const { return term.origin == Term::image && !image_.code_at(term.offset).empty(); }
+
+  // For a use that is not followed.
+  void use(const Terms& terms) {
+    for (Term term : terms)
+      if (term.origin < scalar_count) listing_.used_scalars.set(term.origin);
+    escape(terms);
+  }
+
+  void escape(const Terms& terms) {
+    for (Term term : terms) {
+      if (term.origin == Term::image && image_.got.contains(term.offset))
+        term.offset = image_.got.at(term.offset);
+      if (is_code(term)) listing_.escaped.insert(term.offset);
+    }
+  }
+
+  void jump(Decoded& decoded) {
+    reached_.insert(decoded.address);
+    const Instruction& it = decoded.halves.front();
+    const Terms targets = it.name == "s_call_b64"
+                              ? Terms{{Term::image, static_cast<uint32_t>(decoded.relative_target())}}
+                              : get(it.operands.back());
+    const bool is_known = llvm::all_of(targets, [&](Term term) { return is_code(term); });
+    decoded.callee.reset();
+    decoded.jump_targets.clear();
+    decoded.returns = false;
+    if (decoded.falls_through) {
+      if (is_known && targets.size() == 1)
+        decoded.callee = targets.begin()->offset;
+      else
+        use(targets);
+      return call(decoded, it.operands.front().first);
+    }
+    if (is_known) {
+      for (Term target : targets) decoded.jump_targets.push_back(target.offset);
+    } else if (link_) {
+      decoded.returns = it.operands.back().first == *link_ || sole(targets) == Term{*link_};
+      if (!decoded.returns) {
+        use(targets);
+        call(decoded, *link_);
+      }
+      leave();
+    }
+  }
+
+  void call(Decoded& decoded, unsigned link) {
+    const Term stack = sole(state_.get(stack_pointer));
+    listing_.stack_bits |= stack.origin == Term::zero ? stack.offset : UINT32_MAX;
+    listing_.moves_stack_descriptor |= sole(state_.get(3)) != Term{3};
+
+    decoded.link = link;
+    if (decoded.falls_through) state_.forget(link, 2);
+    const Listing* callee = decoded.callee ? callees_(*decoded.callee, link) : nullptr;
+    decoded.is_guessed = !callee;
+    for (unsigned index = 0; callee && index < scalar_count; ++index)
+      if (callee->used_scalars[index]) use(state_.get(index));
+    const Registers changed = callee ? callee->changed : ~usually_kept();
+    const Operand& target = decoded.halves.front().operands.back();
+    for (unsigned index = 0; index < register_count; ++index) {
+      if (!changed[index]) continue;
+      // The compiler may know that the callee keeps it after all.
+      if (index != target.first) escape(state_.all_in(index));
+      state_.forget(index);
+    }
+  }
+
+  void leave() {
+    for (unsigned index = 0; index < register_count; ++index) {
+      Terms terms = state_.get(index);
+      if ((index & ~1U) == exec) listing_.assumes_exec |= terms.erase({Term::restored_exec});
+      terms.erase({index});
+      if (!terms.empty()) listing_.changed.set(index);
+    }
+  }
+
+  void step(const Decoded& decoded) {
+    const Instruction& it = decoded.halves.front();
+    if (follow_move(decoded) || follow_stack(it) || follow_exec(decoded)) return;
+    const ScalarFolder::Constants constants = fold(decoded);
+    const std::optional<Terms> sum = constants.empty() ? add(it) : std::nullopt;
+    for (const Instruction& half : decoded.halves)
+      for (const Operand& source : llvm::drop_begin(half.operands, decoded.results))
+        for (unsigned i = 0; !sum && i < source.count; ++i) use(state_.all_in(source.first + i));
+    forget_results(decoded);
+    if (sum) state_.set(it.operands[0].first, *sum);
+    for (auto [index, value] : constants) state_.set(index, {{Term::zero, value}});
+  }
+
+  // Those that are not operands, or that LLVM does not count among its results, are forgotten on suspicion.
+  void forget_results(const Decoded& decoded) {
+    const StringRef name = decoded.name();
+    for (const Instruction& half : decoded.halves)
+      for (auto [position, operand] : llvm::enumerate(half.operands))
+        if (position < decoded.results || (name.starts_with("v_") && (operand.first & ~1U) == vcc))
+          state_.forget(operand.first, operand.count);
+    if (name.starts_with("s_") && !decoded.target && !name.starts_with("s_wait") && name != "s_nop")
+      state_.forget(scc_register);
+    if (name.starts_with("v_cmpx") || name.contains("exec_b")) state_.forget(exec, 2);
+    if (name.starts_with("s_movreld")) state_.forget(0, vcc);
+    if (name == "s_set_gpr_idx_on") state_.forget(m0);
+    if (name.starts_with("v_movrel") || name == "s_set_gpr_idx_on")
+      state_.forget(first_vgpr, first_agpr - first_vgpr);
+  }
+
+  ScalarFolder::Constants fold(const Decoded& decoded) {
+    const Instruction& it = decoded.halves.front();
+    if (!decoded.name().starts_with("s_") || it.operands.empty() || !is_scalar(it.operands[0])) return {};
+    ScalarFolder::Constants inputs;
+    auto add_input = [&](unsigned index) {
+      const Term term = sole(state_.get(index));
+      return term.origin == Term::zero && inputs.insert_or_assign(index, term.offset).first != inputs.end();
+    };
+    for (auto [position, operand] : llvm::enumerate(it.operands))
+      if (operand.count > 1 || (operand.count && !add_input(operand.first) && position >= decoded.results))
+        return {};
+    add_input(scc_register);
+    return folder_.fold(it, decoded.text, inputs);
+  }
+
+  // Moves an address, or a register's first value, by a constant. Only the lower half is followed.
+  std::optional<Terms> add(const Instruction& it) const {
+    const bool subtracts = is_among(it.name, {"s_sub_u32", "s_sub_i32", "s_sub_co_u32", "s_sub_co_i32"});
+    Terms bases, distances;
+    if (is_among(it.name, {"s_addk_i32", "s_addk_co_i32"})) {
+      bases = get(it.operands[0]);
+      distances = {{Term::zero, static_cast<uint32_t>(static_cast<int16_t>(it.immediate))}};
+    } else if (subtracts || is_among(it.name, {"s_add_u32", "s_add_i32", "s_add_co_u32", "s_add_co_i32"})) {
+      bases = get(it.operands[1]);
+      distances = get(it.operands[2]);
+    }
+    auto is_constant = [](Term term) { return term.origin == Term::zero; };
+    if (!subtracts && llvm::all_of(bases, is_constant)) std::swap(bases, distances);
+    if (bases.size() != 1 || sole(bases).origin == Term::unknown || is_constant(sole(bases)) ||
+        !llvm::all_of(distances, is_constant))
+      return {};
+    Terms sums;
+    for (Term distance : distances) {
+      const Term sum{sole(bases).origin,
+                     sole(bases).offset + (subtracts ? -distance.offset : distance.offset)};
+      sums.insert(sum.origin != Term::image || is_code(sum) || image_.got.contains(sum.offset) ? sum
+                                                                                               : Term());
+    }
+    return sums;
+  }
+
+  bool follow_move(const Decoded& decoded) {
+    const Instruction& it = decoded.halves.front();
+    const auto& in = it.operands;
+    if (in.empty() || in[0].kind != Operand::registers) return false;
+    auto give = [&](Terms terms) {
+      state_.forget(in[0].first, in[0].count);
+      state_.set(in[0].first, std::move(terms));
+      return true;
+    };
+    if (it.name == "s_getpc_b64") return give({{Term::image, static_cast<uint32_t>(decoded.next)}});
+    if (is_among(it.name, {"s_mov_b32", "s_mov_b64"})) {
+      if (!is_scalar(in[1])) return give(get(in[1]));
+      for (unsigned i = 0; i < in[0].count; ++i) state_.copy(in[0].first + i, in[1].first + i);
+      return true;
+    }
+    if (is_among(it.name, {"s_cselect_b32", "s_cselect_b64"})) {
+      Terms either = get(in[1]);
+      either.merge(get(in[2]));
+      return give(either);
+    }
+    if (is_among(it.name, {"s_load_dwordx2", "s_load_b64"}) && in[2].kind != Operand::registers) {
+      const Term base = sole(get(in[1]));
+      auto entry = image_.got.find(base.offset + in[2].value + offset_of(it));
+      return base.origin == Term::image && entry != image_.got.end() &&
+             give({{Term::image, static_cast<uint32_t>(entry->second)}});
+    }
+    if (in.size() < 3 || !is_number(in[2])) return false;
+    const unsigned lane = in[2].value % TraceState::whole;
+    if (it.name == "v_readlane_b32") return give(state_.get(in[1].first, lane));
+    if (it.name == "v_writelane_b32") state_.set_lane(in[0].first, lane, get(in[1]));
+    return it.name == "v_writelane_b32";
+  }
+
+  bool follow_exec(const Decoded& decoded) {
+    const auto& in = decoded.halves.front().operands;
+    const bool saves = decoded.name().contains("_saveexec_") && is_scalar(in[0]);
+    const bool restores = is_among(decoded.name(), {"s_or_b32", "s_or_b64"}) && is_scalar(in[0]) &&
+                          in[0].first == exec && (in[1].first == exec || in[2].first == exec) &&
+                          sole(state_.get(exec)) != Term{exec};
+    if (!saves && !restores) return false;
+    for (unsigned i = 0; i < in[0].count; ++i) {
+      if (saves) state_.copy(in[0].first + i, exec + i);
+      state_.set(exec + i, {saves ? Term() : Term{Term::restored_exec}});
+    }
+    state_.forget(scc_register);
+    return true;
+  }
+
+  // A slot is named by its base and its offset, and taken to be written in no other way.
+  bool follow_stack(const Instruction& it) {
+    StringRef name = it.name;
+    const bool is_buffer = name.consume_front("buffer_"), stores = name.contains("store_");
+    if ((!is_buffer && !name.consume_front("scratch_")) || (!stores && !name.starts_with("load_")) ||
+        (!name.ends_with("_dword") && !name.ends_with("_b32")) || it.operands.size() < 3)
+      return false;
+    const unsigned data = stores && !is_buffer ? 1 : 0;
+    const Operand& base = it.operands.back();
+    Term start = base.kind == Operand::null ? Term{Term::zero} : sole(get(base));
+    if (start.origin == Term::unknown && is_scalar(base)) start.offset = base.first;
+    const bool is_frame = is_scalar(base) ? base.first == stack_pointer || base.first == frame_pointer ||
+                                                start.origin == stack_pointer
+                                          : base.value == 0;
+    if (!is_frame || it.operands[1 - data].kind != Operand::null || !it.operands[data].is_vector() ||
+        (link_ && is_buffer && sole(state_.get(it.operands[2].first + 3)) != Term{3}))
+      return false;
+    const TraceState::Place slot =
+        slots_.try_emplace({start, offset_of(it)}, register_count + slots_.size()).first->second;
+    const unsigned vector = it.operands[data].first;
+    stores ? state_.copy(slot, vector) : state_.copy(vector, slot);
+    if (!stores && vector < first_vgpr + result_vectors) state_.set_lane(vector, TraceState::whole, {Term()});
+    return true;
+  }
+
+  const Image& image_;
+  const Decoder& decoder_;
+  ScalarFolder& folder_;
+  Listing& listing_;
+  const std::optional<unsigned> link_;
+  const Callees callees_;
+  std::map<uint64_t, TraceState> states_;  // at the start of each block
+  std::map<std::pair<Term, int64_t>, TraceState::Place> slots_;
+  std::set<uint64_t> pending_, reached_;
+  TraceState state_;
+};
+
+}  // namespace
+
+const Registers& usually_kept() {
+  static const Registers kept = [] {
+    Registers found;
+    for (unsigned index = 0; index < register_count; ++index) {
+      const unsigned vector = index - first_vgpr;
+      found[index] = index < first_vgpr
+                         ? index < 4 || (index >= stack_pointer && index < vcc) || (index & ~1U) == exec
+                     : index < first_agpr ? vector >= 40 && vector % 16 >= 8
+                                          : index >= first_agpr + 32;
+    }
+    return found;
+  }();
+  return kept;
+}
+
+Result<Listing> trace(const Image& image, const Decoder& decoder, ScalarFolder& folder, uint64_t entry,
+                      std::optional<unsigned> link, Callees callees) {
+  Listing listing{.entry = entry};
+  TRY(decoder.follow(entry, listing));
+  auto needs_tracing = [](const auto& it) {
+    return it.second.is_jump() || it.second.name() == "s_getpc_b64";
+  };
+  if (llvm::any_of(listing.instructions, needs_tracing))
+    TRY(Tracer(image, decoder, folder, listing, link, callees).run());
+  return listing;
+}
+
+}  // namespace tercel::lifter

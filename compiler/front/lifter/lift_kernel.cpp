@@ -1,0 +1,195 @@
+// Starts a wave as its kernel's descriptor says.
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/TargetParser/TargetParser.h>
+
+#include "compiler/front/lifter/calls.h"
+#include "compiler/front/lifter/lifter.h"
+#include "compiler/source_lines.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::Function, llvm::StringRef, llvm::Value;
+using namespace llvm::Intrinsic;
+
+// What compilers allow for a stack whose size they cannot know.
+constexpr uint32_t dynamic_stack_bytes = 16 << 10;
+
+uint32_t field(uint32_t word, unsigned offset, unsigned width = 1) {
+  return word >> offset & ((1U << width) - 1);
+}
+
+class WaveStart {
+ public:
+  WaveStart(Machine& machine, const KernelDescriptor& descriptor)
+      : machine_(machine), descriptor_(descriptor) {}
+
+  void set_scalars() {
+    auto wants = [&](unsigned bit) { return field(descriptor_.properties, bit); };
+    // The descriptor of private memory: no base, no limit, and the bit that makes each lane's part its own.
+    if (wants(0)) push({0, 1U << 31, UINT32_MAX, 1U << 23});
+    if (wants(1)) push_pointer(amdgcn_dispatch_ptr);
+    if (wants(2)) push({0, 0});  // the queue
+    if (wants(3)) push_pointer(amdgcn_kernarg_segment_ptr);
+    if (wants(4)) push({0, 0});  // the dispatch's id
+    if (wants(5)) push({0, 0});  // the base of flat scratch
+    if (wants(6)) push({descriptor_.segment_sizes[1]});
+    preload_arguments();
+
+    if (machine_.environment.generation >= 12) return set_trap_temporaries();
+
+    // The wave's offset in private memory follows the group's ids, and is 0.
+    next_ = field(descriptor_.resources2, 1, 5);
+    for (auto [bit, id] :
+         {std::pair{7, amdgcn_workgroup_id_x}, {8, amdgcn_workgroup_id_y}, {9, amdgcn_workgroup_id_z}})
+      if (field(descriptor_.resources2, bit)) machine_.set(next_++, machine_.CreateIntrinsic(id, {}));
+  }
+
+  void set_item_ids(bool packed) {
+    constexpr ID ids[] = {amdgcn_workitem_id_x, amdgcn_workitem_id_y, amdgcn_workitem_id_z};
+    Value* all = machine_.getInt32(0);
+    for (unsigned d = 0; d <= std::min(field(descriptor_.resources2, 11, 2), 2U); ++d) {
+      Value* id = machine_.CreateIntrinsic(ids[d], {});
+      all = machine_.CreateOr(machine_.CreateShl(id, 10 * d), all);
+      machine_.set(first_vgpr + (packed ? 0 : d), packed ? all : id);
+    }
+  }
+
+ private:
+  // From gfx12 on they hold the group's ids.
+  void set_trap_temporaries() {
+    auto id = [&](unsigned bit, ID which) -> Value* {
+      if (field(descriptor_.resources2, bit)) return machine_.CreateIntrinsic(which, {});
+      return machine_.getInt32(0);
+    };
+    machine_.set(first_trap_temporary + 9, id(7, amdgcn_workgroup_id_x));
+    machine_.set(first_trap_temporary + 7,
+                 machine_.CreateOr(id(8, amdgcn_workgroup_id_y),
+                                   machine_.CreateShl(id(9, amdgcn_workgroup_id_z), 16)));
+  }
+
+  void push(std::initializer_list<uint32_t> words) {
+    for (uint32_t word : words) machine_.set(next_++, machine_.getInt32(word));
+  }
+
+  void preload_arguments() {
+    unsigned first = field(descriptor_.preloaded_arguments, 7, 9);
+    for (unsigned i = 0; i < field(descriptor_.preloaded_arguments, 0, 7); ++i) {
+      Value* word = machine_.CreateConstGEP1_32(
+          machine_.getInt32Ty(), machine_.CreateIntrinsic(amdgcn_kernarg_segment_ptr, {}), first + i);
+      machine_.set(next_++, machine_.CreateLoad(machine_.getInt32Ty(), word));
+    }
+  }
+
+  void push_pointer(ID id) {
+    machine_.write({.kind = Operand::registers, .first = std::exchange(next_, next_ + 2), .count = 2},
+                   machine_.CreatePtrToInt(machine_.CreateIntrinsic(id, {}), machine_.getInt64Ty()));
+  }
+
+  Machine& machine_;
+  const KernelDescriptor& descriptor_;
+  unsigned next_ = 0;
+};
+
+// One variable that covers the whole image.
+llvm::GlobalVariable* declare_image(llvm::Module& module) {
+  auto* image =
+      new llvm::GlobalVariable(module, llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0),
+                               false, llvm::GlobalValue::ExternalLinkage, nullptr, "image", nullptr,
+                               llvm::GlobalValue::NotThreadLocal, global_as);
+  image->addAttribute(image_offset_attribute, "0");
+  return image;
+}
+
+// The lane's private memory. Accesses that are not aligned may touch one more word.
+Value* allocate_scratch(Machine& machine, uint32_t bytes) {
+  return machine.Insert(new llvm::AllocaInst(llvm::ArrayType::get(machine.getInt8Ty(), bytes + 4), private_as,
+                                             nullptr, llvm::Align(16)));
+}
+
+Status check(const KernelDescriptor& descriptor) {
+  if (field(descriptor.resources1, 26)) return fail(Errc::not_supported, "it saturates halves that overflow");
+  if (field(descriptor.resources2, 10))
+    return fail(Errc::not_supported, "it asks for the group information register");
+  return {};
+}
+
+class ObjectLifter final : public Lifter {
+ public:
+  ObjectLifter(const CodeObject& object, Image image) : object_(object), image_(std::move(image)) {}
+
+  Result<KernelIr> lift(Context& context, std::string_view name) override {
+    auto found = std::ranges::find(object_.info.kernels, name, &KernelInfo::name);
+    if (found == object_.info.kernels.end())
+      return fail(Errc::not_found, "the code object has no such kernel");
+    if (version_.Major < 9 || version_.Major > 12)
+      return fail(Errc::not_supported, "{} code cannot be lifted", processor_.str());
+
+    KernelIr result{.module = std::make_unique<llvm::Module>("lifted", context),
+                    .info = *found,
+                    .code_object_version = object_.info.code_object_version,
+                    .whole_waves = true};
+    llvm::Module& module = *result.module;
+    module.setTargetTriple(llvm::Triple("amdgcn-amd-amdhsa"));
+    module.setDataLayout(module.getTargetTriple().computeDataLayout());
+    result.kernel = Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), false),
+                                     Function::ExternalLinkage, name, module);
+    result.kernel->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
+    result.kernel->setConvergent();
+    result.has_function_pointers = TRY(fill(context, *result.kernel, found - object_.info.kernels.begin()));
+    return result;
+  }
+
+ private:
+  Result<bool> fill(Context& context, Function& kernel, size_t index) {
+    const KernelInfo& info = object_.info.kernels[index];
+    auto descriptor = KernelDescriptor::read(object_.descriptors[index]);
+    TRY(check(descriptor));
+    // gfx12 has other uses for the two bits, and behaves as if they were set.
+    if (version_.Major >= 12) descriptor.resources1 |= 1 << 21 | 1 << 23;
+    Environment environment = Environment::of(object_.info.target, info.wave_size);
+    environment.vector_registers = std::clamp(info.vector_registers, 32U, 256U);
+    environment.group_bytes = info.group_bytes;
+    environment.mode = field(descriptor.resources1, 12, 8) |
+                       field(descriptor.resources1, 21) * clamps_nan_mode |
+                       field(descriptor.resources1, 23) * ieee_mode;
+    environment.has_stack_descriptor = field(descriptor.properties, 0) != 0;
+    environment.stack_limit = info.dynamic_stack ? info.private_bytes + dynamic_stack_bytes : 0;
+    environment.image = declare_image(*kernel.getParent());
+    if (context.keeps_source_lines) environment.locate = read_line_tables(context, object_.elf);
+
+    Machine machine(kernel, environment);
+    // The limit is checked as a function starts, so there is room past it for the last frames.
+    if (uint32_t bytes = info.dynamic_stack ? 2 * environment.stack_limit : info.private_bytes)
+      machine.scratch = allocate_scratch(machine, bytes);
+    WaveStart start(machine, descriptor);
+    start.set_scalars();
+    start.set_item_ids(version_.Major >= 11 || processor_ == "gfx90a" ||
+                       (version_.Major == 9 && version_.Minor >= 4));
+    machine.write_mask(
+        machine.mask_register(exec),
+        machine.CreateCall(declare_query(*kernel.getParent(), has_item_function, machine.getInt1Ty())));
+
+    CallGraph& graph = graphs_.try_emplace(info.wave_size, image_, processor_, info.wave_size).first->second;
+    return lift_with_callees(machine, image_.entries[index], image_, graph);
+  }
+
+  const CodeObject& object_;
+  Image image_;
+  StringRef processor_ = StringRef(object_.info.target).split(':').first;
+  llvm::AMDGPU::IsaVersion version_ = llvm::AMDGPU::getIsaVersion(processor_);
+  std::map<unsigned, CallGraph> graphs_;  // by wave size
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Lifter>> Lifter::open(const CodeObject& object) {
+  return open(object, TRY(Image::read(object)));
+}
+
+std::unique_ptr<Lifter> Lifter::open(const CodeObject& object, Image image) {
+  return std::make_unique<ObjectLifter>(object, std::move(image));
+}
+
+}  // namespace tercel::lifter

@@ -1,0 +1,161 @@
+#include "compiler/front/lifter/routine.h"
+
+#include "compiler/front/lifter/recover/recover.h"
+#include "compiler/front/lifter/rows/rows.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::BasicBlock, llvm::StringRef, llvm::Value;
+
+Failure refusal(const Decoded& decoded, std::string_view why) {
+  return fail(Errc::not_supported, "cannot lift `{}` at {:#x}: {}", decoded.text, decoded.address, why);
+}
+
+// These differ from what earlier generations mean by them. ttmp8 holds the wave's number in its group.
+bool is_beyond_gfx12(const Decoded& decoded) {
+  return decoded.is_call() || decoded.name().starts_with("image_") || decoded.name().contains("buffer_") ||
+         decoded.name() == "s_getreg_b32" || decoded.text.contains("ttmp8");
+}
+
+class Routine {
+ public:
+  Routine(Machine& machine, const Listing& listing, Departure depart)
+      : machine_(machine), listing_(listing), depart_(depart) {}
+
+  Status lift() {
+    machine_.CreateBr(block_at(listing_.entry));
+    while (!pending_.empty()) {
+      Start start = pending_.extract(pending_.begin()).value();
+      machine_.begin_block(blocks_.at(start), start.second);
+      for (uint64_t address = start.first; !machine_.GetInsertBlock()->getTerminator();) {
+        const Decoded& decoded = listing_.instructions.at(address);
+        if (Status lifted = lift(decoded); !lifted) return refusal(decoded, lifted.error().message);
+        address = decoded.next;
+        if (!machine_.GetInsertBlock()->getTerminator() && listing_.block_starts.contains(address))
+          machine_.CreateBr(block_at(address));
+      }
+    }
+    return {};
+  }
+
+ private:
+  // A block is lifted once for each float mode that it is reached in, so the mode is always a constant.
+  using Start = std::pair<uint64_t, uint32_t>;
+
+  BasicBlock* block_at(uint64_t address) {
+    auto [known, is_new] = blocks_.try_emplace({address, machine_.mode});
+    if (!is_new) return known->second;
+    pending_.insert(known->first);
+    return known->second = machine_.new_block();
+  }
+
+  Status lift(const Decoded& decoded) {
+    machine_.address = decoded.address;
+    if (machine_.environment.locate) annotate(decoded);
+    for (const Instruction& instruction : decoded.halves) {
+      machine_.begin(instruction);
+      if (machine_.environment.generation >= 12 && is_beyond_gfx12(decoded))
+        return fail(Errc::not_supported, "in gfx12 code it has no known meaning");
+      if (decoded.target || !decoded.falls_through || decoded.is_jump())
+        leave_block(decoded);
+      else if (const Handler* handler = immortal<Table>().find(instruction.name))
+        (*handler)(machine_);
+      else
+        machine_.refuse("the instruction has no known meaning");
+      TRY(machine_.end());
+    }
+    // Lanes that have sat out a branch meet the others here. The optimiser must not take them another way.
+    if (machine_.commit()) machine_.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {});
+    return {};
+  }
+
+  void annotate(const Decoded& decoded) {
+    machine_.SetCurrentDebugLocation(machine_.environment.locate(decoded.address));
+    if (decoded.name() != "s_barrier") return;
+    llvm::FunctionCallee marker = machine_.GetInsertBlock()->getModule()->getOrInsertFunction(
+        barrier_lanes_function, machine_.getVoidTy(), machine_.getInt1Ty());
+    machine_.CreateCall(marker, machine_.active())->setConvergent();
+  }
+
+  void leave_block(const Decoded& decoded) {
+    StringRef name = decoded.name();
+    if (machine_.indexed_operands) machine_.refuse("registers are still being indexed");
+    if (decoded.target && !decoded.falls_through) {
+      machine_.CreateBr(block_at(*decoded.target));
+    } else if (decoded.target) {
+      branch(name.drop_front(StringRef("s_cbranch_").size()), block_at(*decoded.target),
+             block_at(decoded.next));
+    } else if (!decoded.jump_targets.empty()) {
+      jump(decoded);
+    } else if (decoded.is_dead ||
+               llvm::is_contained<StringRef>({"s_trap", "s_code_end", "v_illegal"}, name)) {
+      machine_.CreateIntrinsic(llvm::Intrinsic::trap, {});
+      machine_.CreateUnreachable();
+    } else {
+      depart_(decoded);
+    }
+  }
+
+  void jump(const Decoded& decoded) {
+    BasicBlock* first = block_at(decoded.jump_targets.front());
+    if (decoded.jump_targets.size() == 1) {
+      machine_.CreateBr(first);
+      return;
+    }
+    // Only the lower half of the address is known.
+    const U32 image(machine_.CreatePtrToInt(machine_.environment.image, machine_.getInt32Ty()));
+    llvm::SwitchInst* choice =
+        machine_.CreateSwitch((U32(machine_.read(machine_.operand(0))) - image).value, first);
+    for (uint64_t target : llvm::drop_begin(decoded.jump_targets))
+      choice->addCase(machine_.getInt32(target), block_at(target));
+  }
+
+  void branch(StringRef test, BasicBlock* target, BasicBlock* next) {
+    auto any = [&](unsigned mask) {
+      return machine_.CreateIsNotNull(machine_.ballot(machine_.shadow(mask)));
+    };
+    Value* condition = test.starts_with("scc")    ? machine_.scc()
+                       : test.starts_with("vcc")  ? any(vcc)
+                       : test.starts_with("exec") ? any(exec)
+                                                  : nullptr;
+    if (!condition) return machine_.refuse("the condition has no known meaning");
+    if (!test.ends_with("1") && !test.ends_with("nz")) std::swap(target, next);
+    target == next ? machine_.CreateBr(next) : machine_.CreateCondBr(condition, target, next);
+  }
+
+  Machine& machine_;
+  const Listing& listing_;
+  Departure depart_;
+  std::map<Start, BasicBlock*> blocks_;
+  std::set<Start> pending_;
+};
+
+}  // namespace
+
+Status lift_routine(Machine& machine, const Listing& listing, Departure depart) {
+  llvm::Function& function = *machine.GetInsertBlock()->getParent();
+  current_machine = &machine;
+  machine.commit();
+  TRY(Routine(machine, listing, depart).lift());
+  machine.promote_variables();
+  recover(function);
+  if (std::optional<uint64_t> stray = recover_divisions(function))
+    return refusal(listing.instructions.at(*stray), "it has a known meaning only within a whole division");
+  return {};
+}
+
+Environment bitcode_environment(const KernelIr& kernel, StringRef target) {
+  auto denormals = [&](const llvm::fltSemantics& format) {
+    const llvm::DenormalMode mode = kernel.kernel->getDenormalMode(format);
+    return (mode.inputsAreZero() ? 0 : 1) | (mode.outputsAreZero() ? 0 : 2);
+  };
+  Environment environment = Environment::of(target, kernel.info.wave_size);
+  environment.vector_registers = first_agpr - first_vgpr;
+  // As the kernel's descriptor would have it.
+  environment.mode = denormals(llvm::APFloat::IEEEsingle()) << 4 |
+                     denormals(llvm::APFloat::IEEEdouble()) << 6 | clamps_nan_mode | ieee_mode;
+  return environment;
+}
+
+}  // namespace tercel::lifter

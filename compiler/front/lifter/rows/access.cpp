@@ -1,0 +1,275 @@
+#include "compiler/front/lifter/rows/access.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "compiler/front/lifter/rows/buffer.h"
+#include "compiler/support.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::Align, llvm::SmallVector, llvm::StringRef, llvm::Type, llvm::Value;
+
+// No group has more.
+constexpr uint32_t max_group_bytes = 64 << 10;
+
+unsigned bytes_in(Type* type) { return type->getPrimitiveSizeInBits() / 8; }
+
+void ignore_cache_policy() {
+  for (const char* name : {"glc", "slc", "dlc", "sc0", "sc1", "nt", "th", "scope"}) ir().modifier(name);
+}
+
+Value* move_aligned(Place place, Type* type, Value* data, bool coherent = false) {
+  Align alignment(std::min(bytes_in(type), 4U));
+  if (!data) return ir().CreateAlignedLoad(type, place.pointer(), alignment, coherent);
+  ir().CreateAlignedStore(data, place.pointer(), alignment);
+  return nullptr;
+}
+
+// Goes through the words that the bytes lie in, and perhaps one more.
+Value* move_misaligned(U32 address, Type* type, Value* data) {
+  unsigned count = llvm::divideCeil(bytes_in(type), 4);
+  Type* words = llvm::FixedVectorType::get(ir().getInt32Ty(), count);
+  Type* word = ir().getInt32Ty();
+  U32 shift = address << 3;
+  auto place = [&](unsigned i) { return Place{private_as, ((address & ~3U) + 4 * i).value}; };
+  SmallVector<U32> old;
+  for (unsigned i = 0; i <= count; ++i) old.emplace_back(move_aligned(place(i), word, nullptr));
+  Type* whole = bytes_in(type) < 4 ? word : type;
+  if (!data) {
+    Value* value = llvm::PoisonValue::get(words);
+    for (unsigned i = 0; i < count; ++i)
+      value = ir().CreateInsertElement(value,
+                                       call<U32>(llvm::Intrinsic::fshr, old[i + 1], old[i], shift).value, i);
+    return ir().CreateTrunc(ir().CreateBitCast(value, whole), type);
+  }
+  auto shifted = [&](Value* value, unsigned i) {
+    value = ir().CreateBitCast(ir().CreateZExt(value, whole), words);
+    auto part = [&](unsigned k) { return k < count ? U32(ir().CreateExtractElement(value, k)) : U32(0); };
+    return call<U32>(llvm::Intrinsic::fshl, part(i), part(i - 1), shift);
+  };
+  for (unsigned i = 0; i <= count; ++i)
+    move_aligned(place(i), word,
+                 ((old[i] & ~shifted(llvm::Constant::getAllOnesValue(type), i)) | shifted(data, i)).value);
+  return nullptr;
+}
+
+// The lanes' private memory may be interleaved by words, so there the alignment must be true.
+Value* move(Place place, Type* type, Value* data, bool coherent) {
+  if (place.space != private_as) return move_aligned(place, type, data, coherent);
+  U32 address(place.address);
+  if (bytes_in(type) == 1) return move_aligned(place, type, data);
+  return ir().branch(
+      equal(address & (std::min(bytes_in(type), 4U) - 1), 0).value,
+      [&] { return move_aligned(place, type, data); }, [&] { return move_misaligned(address, type, data); });
+}
+
+Value* access_flat(U64 address, Access access) {
+  // Bitcode's flat pointers are its target's own.
+  if (ir().environment.is_inline_assembly()) return access({flat_as, address.value});
+  auto in = [&](unsigned space) {
+    return access({space, space == global_as ? address.value : U32(address).value});
+  };
+  U32 aperture(address >> 32);
+  return ir().branch(
+      equal(aperture, group_aperture).value, [&] { return in(local_as); },
+      [&] {
+        if (!ir().scratch) return in(global_as);
+        return ir().branch(
+            equal(aperture, private_aperture).value, [&] { return in(private_as); },
+            [&] { return in(global_as); });
+      });
+}
+
+// A flat access is three accesses and their branches, so a kernel has one function for each size.
+llvm::Function* flat_function(Type* type, bool stores) {
+  llvm::Module& module = *ir().GetInsertBlock()->getModule();
+  std::string name = fmt::format("flat_{}.{}{}", stores ? "store" : "load", bytes_in(type),
+                                 type->isVectorTy() ? ".words" : "");
+  if (llvm::Function* known = module.getFunction(name)) return known;
+  Type* word = ir().getInt32Ty();
+  SmallVector<Type*> parameters{ir().getPtrTy(private_as), ir().getInt1Ty(), word, word, word};
+  if (stores) parameters.push_back(type);
+  auto* function =
+      llvm::Function::Create(llvm::FunctionType::get(stores ? ir().getVoidTy() : type, parameters, false),
+                             llvm::Function::InternalLinkage, name, module);
+  function->setDoesNotThrow();
+  function->addFnAttr(llvm::Attribute::NoInline);
+  function->addParamAttr(4, llvm::Attribute::InReg);
+
+  Machine body(*function, ir().environment);
+  if (ir().scratch) body.scratch = function->getArg(0);
+  llvm::SaveAndRestore lifting(current_machine, &body);
+  auto argument = [&](unsigned index) { return I32(function->getArg(index)); };
+  Value* value = body.branch(function->getArg(1), [&] {
+    U64 address = (U64(U32(argument(2))) | U64(argument(3)) << 32) + U64(argument(4));
+    return access_flat(address, [&](Place place) {
+      return move(place, type, stores ? function->getArg(5) : nullptr, false);
+    });
+  });
+  stores ? body.CreateRetVoid() : body.CreateRet(value);
+  return function;
+}
+
+Value* call_flat(Value* active, U64 address, int64_t offset, Type* type, Value* data) {
+  SmallVector<Value*> arguments{
+      ir().scratch ? ir().scratch : llvm::PoisonValue::get(ir().getPtrTy(private_as)), active,
+      U32(address).value, U32(address >> 32).value, U32(offset).value};
+  if (data) arguments.push_back(data);
+  Value* value = ir().CreateCall(flat_function(type, data != nullptr), arguments);
+  return data ? nullptr : value;
+}
+
+// Of a global or flat instruction, without its constant offset.
+U64 long_address(Family family, unsigned at) {
+  const Operand &address = ir().operand(at), &base = ir().instruction->operands.back();
+  if (family == Family::flat || base.kind == Operand::null) return U64(ir().read(address, U64::kind));
+  return U64(ir().read(base, U64::kind)) + U64(U32(ir().read(address)));
+}
+
+Value* if_inside(Bool is_inside, llvm::function_ref<Value*()> access) {
+  Value* value = nullptr;
+  return ir().branch(
+      is_inside.value, [&] { return value = access(); },
+      [&] { return value ? llvm::Constant::getNullValue(value->getType()) : nullptr; });
+}
+
+Value* access_group(U32 address, unsigned bytes, Access access) {
+  auto inside = [&] { return access({local_as, address.value}); };
+  // Bitcode's variables are laid out anew, and the checker is to see a near miss.
+  if (ir().environment.is_inline_assembly()) return inside();
+  const U32 size = ir().environment.locate ? U32(max_group_bytes) : U32(ir().group_bytes());
+  return if_inside(address < call<U32>(llvm::Intrinsic::usub_sat, size, U32(bytes - 1)), inside);
+}
+
+// Functions are given the descriptor of private memory in the first registers.
+bool is_surely_private(const BufferAccess& buffer) {
+  return ir().environment.has_stack_descriptor && !ir().frame_registers.empty() &&
+         buffer.descriptor.registers.first == 0 && !buffer.has_index;
+}
+
+Place private_place(const BufferAccess& buffer) {
+  return {private_as,
+          buffer.private_address(is_surely_private(buffer) ? U32(0) : buffer.descriptor.word(0)).value};
+}
+
+// `in_private` has the whole access, and `in_global` checks it as it sees fit.
+Value* access_buffer(Access in_private, llvm::function_ref<Value*(const BufferAccess&)> in_global) {
+  const BufferAccess buffer;
+  auto as_private = [&] { return in_private(private_place(buffer)); };
+  auto as_global = [&] {
+    ir().trap_if((buffer.descriptor.is_swizzled() | buffer.descriptor.adds_lane_number()).value);
+    return in_global(buffer);
+  };
+  if (is_surely_private(buffer)) return as_private();
+  if (!ir().scratch || buffer.has_index) return as_global();
+  return ir().branch(buffer.descriptor.adds_lane_number().value, as_private, as_global);
+}
+
+Value* access_part(const BufferAccess& buffer, unsigned skip, unsigned bytes, Access access) {
+  return if_inside(buffer.is_inside(skip, bytes),
+                   [&] { return access({global_as, buffer.address(skip).value}); });
+}
+
+// A buffer checks the range of each word by itself.
+Value* move_words(const BufferAccess& buffer, Type* type, Value* data, bool coherent) {
+  Value* loaded = data ? nullptr : llvm::PoisonValue::get(type);
+  for (unsigned i = 0; i < bytes_in(type) / 4; ++i) {
+    Value* word = access_part(buffer, 4 * i, 4, [&](Place place) {
+      return move(place, ir().getInt32Ty(), data ? ir().CreateExtractElement(data, i) : nullptr, coherent);
+    });
+    if (loaded) loaded = ir().CreateInsertElement(loaded, word, i);
+  }
+  return loaded;
+}
+
+Place scratch_place(unsigned at) {
+  U32 address = U32(ir().read(ir().instruction->operands.back())) + U32(ir().read(ir().operand(at)));
+  return {private_as, (address + ir().number("offset")).value};
+}
+
+// The place, if it is a fixed one in the frame, which even inactive lanes may touch.
+std::optional<Place> frame_slot(Family family, unsigned at) {
+  const Operand& base = ir().instruction->operands.back();
+  bool in_frame = base.kind != Operand::registers || llvm::is_contained(ir().frame_registers, base.first);
+  if (family == Family::buffer) at = ir().instruction->operands.size() - 3;
+  if (!ir().scratch || !in_frame || ir().operand(at).kind != Operand::null) return {};
+  if (family == Family::scratch) return scratch_place(at);
+  if (family != Family::buffer) return {};
+  const BufferAccess buffer;
+  return is_surely_private(buffer) ? std::optional(private_place(buffer)) : std::nullopt;
+}
+
+}  // namespace
+
+Value* Place::pointer() const {
+  if (space != private_as) return ir().CreateIntToPtr(address, ir().getPtrTy(space));
+  return ir().CreatePtrAdd(ir().scratch, address);
+}
+
+Value* access_memory(Family family, unsigned at, unsigned bytes, Access access, unsigned skip) {
+  ignore_cache_policy();
+  return ir().branch(ir().active(), [&] {
+    int64_t offset = ir().number("offset") + skip;
+    switch (family) {
+    case Family::buffer:
+      return access_buffer(access, [&](const BufferAccess& it) { return access_part(it, 0, bytes, access); });
+    case Family::group: return access_group(U32(ir().read(ir().operand(at))) + offset, bytes, access);
+    case Family::flat: return access_flat(long_address(family, at) + offset, access);
+    case Family::global: return access({global_as, (long_address(family, at) + offset).value});
+    case Family::scratch: break;
+    }
+    if (ir().scratch) return access(scratch_place(at));
+    ir().refuse("it has no private memory");
+    return access({local_as, U32(0).value});
+  });
+}
+
+Value* transfer(Family family, unsigned at, Type* type, Value* data, unsigned skip) {
+  ignore_cache_policy();
+  if (std::optional<Place> slot = frame_slot(family, at)) {
+    Value* old = move(*slot, type, nullptr, false);
+    return data ? move(*slot, type, ir().CreateSelect(ir().active(), data, old), false) : old;
+  }
+  bool coherent = is_coherent(), is_flat = family == Family::flat;
+  if (!coherent && (is_flat ? ir().calls_flat_accesses : family == Family::global && ir().is_cold))
+    return call_flat(ir().active(), long_address(family, at), ir().number("offset"), type, data);
+  auto access = [&](Place place) {
+    if (!is_flat || place.space != private_as) return move(place, type, data, coherent);
+    return call_flat(ir().getTrue(), U64(U32(place.address)) | U64(private_aperture) << 32, 0, type, data);
+  };
+  if (family != Family::buffer || !type->isVectorTy())
+    return access_memory(family, at, bytes_in(type), access, skip);
+  return ir().branch(ir().active(), [&] {
+    return access_buffer(access,
+                         [&](const BufferAccess& it) { return move_words(it, type, data, coherent); });
+  });
+}
+
+Value* transfer_in_group(U32 address, Type* type, Value* data) {
+  return ir().branch(ir().active(), [&] {
+    return access_group(address, bytes_in(type),
+                        [&](Place place) { return move_aligned(place, type, data); });
+  });
+}
+
+bool is_coherent() {
+  return ir().modifier("glc") || ir().modifier("sc0") || ir().modifier("sc1") || ir().modifier("scope");
+}
+
+// An intrinsic is source code, which says for itself where its lanes meet.
+void order_lanes() {
+  if (!ir().environment.is_inline_assembly() || ir().is_exec_fixed)
+    ir().CreateFence(llvm::AtomicOrdering::AcquireRelease, llvm::SyncScope::SingleThread);
+}
+
+std::string combine(StringRef prefixes, StringRef suffixes) {
+  SmallVector<std::string> names;
+  for (StringRef prefix : llvm::split(prefixes, ' '))
+    for (StringRef suffix : llvm::split(suffixes, ' ')) names.push_back((prefix + suffix).str());
+  return llvm::join(names, " ");
+}
+
+}  // namespace tercel::lifter

@@ -1,0 +1,46 @@
+// Where a memory instruction's access goes.
+#pragma once
+
+#include "compiler/front/lifter/rows/values.h"
+
+namespace tercel::lifter {
+
+enum class Family : uint8_t { global, flat, scratch, buffer, group };
+
+// An address space, and an address in it as an integer.
+struct Place {
+  unsigned space;
+  llvm::Value* address;
+
+  llvm::Value* pointer() const;
+};
+
+// Yields a value of one type, or null.
+using Access = llvm::function_ref<llvm::Value*(Place)>;
+
+// Runs `access` in the active lanes. The address is operand `at`, and a scalar base is the last operand. The
+// access has `bytes` bytes, and in group memory starts `skip` bytes further on. One that lies outside its
+// buffer or its group's memory is dropped, and gives 0.
+llvm::Value* access_memory(Family family, unsigned at, unsigned bytes, Access access, unsigned skip = 0);
+
+// As access_memory(), for a store of `data`, or for a load if that is null.
+llvm::Value* transfer(Family family, unsigned at, llvm::Type* type, llvm::Value* data, unsigned skip = 0);
+
+// The same at an address in group memory.
+llvm::Value* transfer_in_group(U32 address, llvm::Type* type, llvm::Value* data);
+
+// An access that goes past the caches is how a wave watches memory.
+bool is_coherent();
+
+// Follows a store. Other lanes of the wave may read it at once, which one lane's IR does not show.
+void order_lanes();
+
+// Each of the blank-separated prefixes with each of the suffixes.
+std::string combine(llvm::StringRef prefixes, llvm::StringRef suffixes);
+
+inline constexpr std::pair<Family, const char*> vector_families[] = {{Family::global, "global"},
+                                                                     {Family::flat, "flat"},
+                                                                     {Family::scratch, "scratch"},
+                                                                     {Family::buffer, "buffer"}};
+
+}  // namespace tercel::lifter

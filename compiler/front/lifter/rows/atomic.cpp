@@ -1,0 +1,186 @@
+// Atomic operations on memory.
+
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include "compiler/front/lifter/rows/access.h"
+#include "compiler/front/lifter/rows/rows.h"
+#include "compiler/support.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::AtomicRMWInst, llvm::StringRef, llvm::Type, llvm::Value;
+
+constexpr auto order = llvm::AtomicOrdering::Monotonic;  // waits and cache operations do the ordering
+
+// The new value, from the old one and the instruction's data.
+using Update = Value* (*)(Value * old, Value* data, Value* second);
+
+struct Atomic {
+  const char* names;        // after the family's "_atomic_"; {0} is the width, and {1} is "_x2" for 64 bits
+  const char* group_names;  // after "ds_"; {1} is "rtn_" if it returns the old value
+  AtomicRMWInst::BinOp operation = AtomicRMWInst::BAD_BINOP;
+  Update update = nullptr;  // for what LLVM has no operation for
+  bool has_second = false;
+};
+
+Value* swap_if_equal(Value* old, Value* data, Value* expected) {
+  return ir().CreateSelect(ir().CreateICmpEQ(old, expected), data, old);
+}
+
+Value* swap_if_equal_float(Value* old, Value* data, Value* expected) {
+  Type* type = ir().type_of({static_cast<uint8_t>(old->getType()->getIntegerBitWidth()), true});
+  return ir().CreateSelect(
+      ir().CreateFCmpOEQ(ir().CreateBitCast(old, type), ir().CreateBitCast(expected, type)), data, old);
+}
+
+// A float has more than twice the digits of either format, so rounding twice does no harm.
+template <bool is_bfloat>
+Value* add_halves(Value* old, Value* data, Value*) {
+  Type* type = is_bfloat ? ir().getBFloatTy() : ir().getHalfTy();
+  auto sum = [&](int shift) {
+    auto part = [&](Value* word) {
+      return F32(
+          ir().CreateFPExt(ir().CreateBitCast(U16(U32(word) >> shift).value, type), ir().getFloatTy()));
+    };
+    return U32(bits_as<U16>(F16(ir().CreateFPTrunc((part(old) + part(data)).value, type))));
+  };
+  return join_halves(sum(0), sum(16)).value;
+}
+
+constexpr Atomic atomics[] = {
+    {"swap{1} swap_b{0}", "wrxchg_{1}b{0} storexchg_{1}b{0}", AtomicRMWInst::Xchg},
+    {"add{1} add_u{0}", "add_{1}u{0}", AtomicRMWInst::Add},
+    {"sub{1} sub_u{0}", "sub_{1}u{0}", AtomicRMWInst::Sub},
+    {"smin{1} min_i{0}", "min_{1}i{0}", AtomicRMWInst::Min},
+    {"smax{1} max_i{0}", "max_{1}i{0}", AtomicRMWInst::Max},
+    {"umin{1} min_u{0}", "min_{1}u{0}", AtomicRMWInst::UMin},
+    {"umax{1} max_u{0}", "max_{1}u{0}", AtomicRMWInst::UMax},
+    {"and{1} and_b{0}", "and_{1}b{0}", AtomicRMWInst::And},
+    {"or{1} or_b{0}", "or_{1}b{0}", AtomicRMWInst::Or},
+    {"xor{1} xor_b{0}", "xor_{1}b{0}", AtomicRMWInst::Xor},
+    {"inc{1} inc_u{0}", "inc_{1}u{0}", AtomicRMWInst::UIncWrap},
+    {"dec{1} dec_u{0}", "dec_{1}u{0}", AtomicRMWInst::UDecWrap},
+    {"csub{1} csub_u{0}", "", AtomicRMWInst::USubSat},
+    {"add_f{0}", "add_{1}f{0}", AtomicRMWInst::FAdd},
+    {"fmin{1} min_f{0}", "min_{1}f{0}", AtomicRMWInst::FMin},
+    {"fmax{1} max_f{0}", "max_{1}f{0}", AtomicRMWInst::FMax},
+    {.names = "cmpswap{1} cmpswap_b{0}",
+     .group_names = "cmpst_{1}b{0} cmpstore_{1}b{0}",
+     .update = swap_if_equal,
+     .has_second = true},
+    {.names = "fcmpswap{1} cmpswap_f{0}",
+     .group_names = "cmpst_{1}f{0} cmpstore_{1}f{0}",
+     .update = swap_if_equal_float,
+     .has_second = true},
+    {.names = "",
+     .group_names = "mskor_{1}b{0}",
+     .update = [](Value* old, Value* mask,
+                  Value* bits) { return ir().CreateOr(ir().CreateAnd(old, ir().CreateNot(mask)), bits); },
+     .has_second = true},
+    {.names = "",
+     .group_names = "rsub_{1}u{0}",
+     .update = [](Value* old, Value* data, Value*) { return ir().CreateSub(data, old); }},
+    {.names = "pk_add_f16", .group_names = "pk_add_{1}f16", .update = add_halves<false>},
+    {.names = "pk_add_bf16", .group_names = "pk_add_{1}bf16", .update = add_halves<true>},
+};
+
+Value* compare_and_swap(Value* pointer, Value* expected, Value* data) {
+  return ir().CreateExtractValue(ir().CreateAtomicCmpXchg(pointer, expected, data, {}, order, order), 0);
+}
+
+Value* retry(Value* pointer, Type* type, llvm::function_ref<Value*(Value*)> updated) {
+  llvm::BasicBlock* before = ir().GetInsertBlock();
+  llvm::BasicBlock *loop = ir().new_block(), *done = ir().new_block();
+  ir().CreateBr(loop);
+  ir().SetInsertPoint(loop);
+  llvm::PHINode* expected = ir().CreatePHI(type, 2);
+  Value* old = compare_and_swap(pointer, expected, updated(expected));
+  expected->addIncoming(llvm::Constant::getNullValue(type), before);
+  expected->addIncoming(old, loop);
+  ir().CreateCondBr(ir().CreateICmpEQ(old, expected), done, loop);
+  ir().SetInsertPoint(done);
+  return old;
+}
+
+// Yields the old value.
+Value* apply(const Atomic& atomic, Place place, Value* data, Value* second) {
+  Type *bits = data->getType(), *type = bits;
+  if (AtomicRMWInst::isFPOperation(atomic.operation))
+    type = ir().type_of({static_cast<uint8_t>(bits->getIntegerBitWidth()), true});
+  Value *pointer = place.pointer(), *operand = ir().CreateBitCast(data, type), *old = nullptr;
+  auto updated = [&](Value* value) {
+    return atomic.update ? atomic.update(value, data, second)
+                         : llvm::buildAtomicRMWValue(atomic.operation, ir(), value, operand);
+  };
+  if (place.space == private_as) {
+    // No other lane can see it.
+    old = ir().CreateAlignedLoad(type, pointer, llvm::Align(4));
+    ir().CreateAlignedStore(updated(old), pointer, llvm::Align(4));
+  } else if (atomic.update == swap_if_equal) {
+    old = compare_and_swap(pointer, second, data);
+  } else {
+    old = atomic.update ? retry(pointer, type, updated)
+                        : ir().CreateAtomicRMW(atomic.operation, pointer, operand, {}, order);
+  }
+  return ir().CreateBitCast(old, bits);
+}
+
+void update(Machine& machine, Family family, const Atomic& atomic, uint8_t bits) {
+  StringRef name = machine.instruction->name;
+  const Modifier* hint = machine.modifier("th");
+  bool returns = family == Family::group ? name.contains("_rtn_")
+                                         : machine.modifier("glc") || machine.modifier("sc0") ||
+                                               (hint && hint->text.ends_with("RETURN"));
+  unsigned address = returns ? 1 : 0, at = family == Family::buffer ? 0 : address + 1;
+  Value *data = machine.read(machine.operand(at), {bits}), *second = nullptr;
+  if (atomic.has_second) {
+    Operand source = machine.operand(family == Family::group ? at + 1 : at);
+    if (family != Family::group) source.first += bits / 32;
+    second = machine.read(source, {bits});
+    if (name.starts_with("ds_cmpst_")) std::swap(data, second);
+  }
+  Value* old = access_memory(family, address, bits / 8,
+                             [&](Place place) { return apply(atomic, place, data, second); });
+  if (returns) machine.write(machine.operand(0), old);
+  order_lanes();
+}
+
+// The offsets count in elements, or in 64 of them.
+Handler exchange_two(uint8_t bits, unsigned stride) {
+  return [=](Machine& machine) {
+    Operand destination = machine.operand(0);
+    for (unsigned i : {0, 1}) {
+      Value* data = machine.read(machine.operand(2 + i), {bits});
+      auto exchange = [&](Place place) { return apply(atomics[0], place, data, nullptr); };
+      unsigned offset = machine.number(i ? "offset1" : "offset0") * stride * bits / 8;
+      machine.write(destination, access_memory(Family::group, 1, bits / 8, exchange, offset));
+      destination.first += bits / 32;
+    }
+    order_lanes();
+  };
+}
+
+}  // namespace
+
+void add_atomic_rows(Table& table) {
+  for (const Atomic& atomic : atomics)
+    // The packed ones have no width in their names, and keep the later row.
+    for (int bits : {64, 32}) {
+      auto add = [&](Family family, const std::string& prefix, const char* names, const char* form) {
+        if (*names)
+          table.add(combine(prefix, fmt::format(fmt::runtime(names), bits, form)),
+                    [=](Machine& machine) { update(machine, family, atomic, bits); });
+      };
+      for (auto [family, name] : vector_families)
+        add(family, fmt::format("{}_atomic_", name), atomic.names, bits == 64 ? "_x2" : "");
+      for (const char* form : {"", "rtn_"}) add(Family::group, "ds_", atomic.group_names, form);
+    }
+  for (uint8_t bits : {32, 64}) {
+    std::string suffix = fmt::format("_rtn_b{}", bits);
+    table.add(combine("ds_wrxchg2 ds_storexchg_2addr", suffix), exchange_two(bits, 1));
+    table.add(combine("ds_wrxchg2st64 ds_storexchg_2addr_stride64", suffix), exchange_two(bits, 64));
+  }
+}
+
+}  // namespace tercel::lifter

@@ -1,0 +1,338 @@
+// Fetches operands, applies modifiers and writes results, once for each format.
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "compiler/front/lifter/rows/rows.h"
+#include "compiler/passes/passes.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::ArrayRef, llvm::SmallVector, llvm::StringRef, llvm::Value;
+namespace Intrinsic = llvm::Intrinsic;
+
+struct Field {
+  unsigned offset = 0, width = 32;
+};
+
+Field sdwa_field(Machine& machine, StringRef name) {
+  const Modifier* choice = machine.modifier(name);
+  if (!choice || choice->text == "DWORD") return {};
+  unsigned width = choice->text.starts_with("BYTE") ? 8 : 16;
+  return {(choice->text.back() - '0') * width, width};
+}
+
+// `direction` is 1 for inputs and 2 for outputs, as in the MODE register.
+bool keeps_denormals(Machine& machine, Value* value, unsigned direction) {
+  return machine.mode >> (value->getType()->isFloatTy() ? 4 : 6) & direction;
+}
+
+Value* flush_denormals(Machine& machine, Value* value, unsigned direction) {
+  return keeps_denormals(machine, value, direction) ? value : without_denormal(machine, value);
+}
+
+// Negation and magnitude work on the sign bit, whatever the instruction takes its operand for.
+Value* to_input(Machine& machine, Value* word, Kind kind, bool abs, bool neg) {
+  Value* value = machine.CreateTrunc(word, machine.getIntNTy(kind.bits));
+  if (abs || neg) value = machine.CreateBitCast(value, machine.type_of({kind.bits, true}));
+  if (abs) value = machine.CreateUnaryIntrinsic(Intrinsic::fabs, value);
+  if (neg) value = machine.CreateFNeg(value);
+  value = machine.CreateBitCast(value, machine.type_of(kind));
+  bool is_number = kind.is_float && !StringRef(machine.instruction->name).contains("_class_");
+  return is_number ? flush_denormals(machine, value, 1) : value;
+}
+
+bool is_exact(StringRef name) {
+  return llvm::any_of(std::array{"min", "max", "med3", "floor", "ceil", "trunc", "rndne", "frexp", "ubyte"},
+                      [&](const char* part) { return name.contains(part); });
+}
+
+Value* to_output(Machine& machine, Value* value, Kind kind) {
+  if (!kind.is_float) return value;
+  if (!machine.has_asked_rounding() && machine.rounding(kind) != Rounding::nearest &&
+      !is_exact(machine.instruction->name))
+    machine.refuse("it has a known meaning only when rounding to nearest");
+  auto real = [&](double number) { return llvm::ConstantFP::get(value->getType(), number); };
+  // The hardware ignores a scale in the IEEE mode, and while it keeps denormal results.
+  double scale =
+      static_cast<double>(machine.number("mul", 0, 1)) / static_cast<double>(machine.number("div", 0, 1));
+  if (scale != 1 && !(machine.mode & ieee_mode) && !keeps_denormals(machine, value, 2))
+    value = machine.CreateFAdd(without_denormal(machine, machine.CreateFMul(value, real(scale))), real(0));
+  if (clamps()) {
+    Value* clamped = machine.CreateMinNum(machine.CreateMaxNum(value, real(0)), real(1));
+    value = machine.mode & clamps_nan_mode
+                ? clamped
+                : machine.CreateSelect(machine.CreateFCmpUNO(value, value), value, clamped);
+  }
+  return machine.CreateBitCast(flush_denormals(machine, value, 2), machine.getIntNTy(kind.bits));
+}
+
+// Puts the low bits of `value` in a field of `word`.
+Value* insert(Machine& machine, Value* word, Value* value, Field field) {
+  uint32_t mask = llvm::maskTrailingOnes<uint32_t>(field.width) << field.offset;
+  Value* shifted = machine.CreateShl(machine.CreateZExt(value, machine.getInt32Ty()), field.offset);
+  return machine.CreateOr(machine.CreateAnd(shifted, mask), machine.CreateAnd(word, ~mask));
+}
+
+// A vector instruction in any of the VOP1, VOP2, VOP3, VOPC, SDWA and DPP encodings.
+class Vector {
+ public:
+  explicit Vector(Machine& machine) : machine_(machine), lanes_(machine.active()) {}
+
+  // The sources are the instruction's last operands.
+  Meaning::Results compute(const Meaning& meaning, bool accumulates) {
+    unsigned count = meaning.inputs.size() - accumulates;
+    unsigned first = machine_.instruction->operands.size() - count;
+    SmallVector<Value*, 3> inputs;
+    for (auto [i, kind] : llvm::enumerate(meaning.inputs))
+      inputs.push_back(fetch(machine_.operand(i < count ? first + i : 0), i, kind));
+    high_result_ = machine_.number("op_sel", meaning.inputs.size());
+    if (high_result_ && meaning.result.bits != 16) machine_.refuse("op_sel names a half of a whole result");
+    return meaning.compute(inputs);
+  }
+
+  void store(Value* value, Kind kind) {
+    const Operand& destination = machine_.operand(0);
+    value = to_output(machine_, value, kind);
+    if (const Modifier* unused = machine_.modifier("dst_unused")) {
+      Field field = sdwa_field(machine_, "dst_sel");
+      U32 rest(0), word(machine_.CreateZExt(value, machine_.getInt32Ty()));
+      if (unused->text == "UNUSED_PRESERVE") rest = U32(machine_.read(destination));
+      if (unused->text == "UNUSED_SEXT") rest = U32(bit_field(I32(word), 0, field.width) << field.offset);
+      value = insert(machine_, rest.value, word.value, field);
+    } else if (kind.bits == 16) {
+      value = insert(machine_, keeps_other_half() ? machine_.read(destination) : machine_.getInt32(0), value,
+                     {high_result_ || destination.high_half ? 16U : 0U, 16});
+    }
+    machine_.write(destination, value, lanes_);
+  }
+
+  // Lanes that do not take part get 0.
+  void store_mask(const Operand& destination, Value* bit) {
+    machine_.write_mask(destination, machine_.CreateLogicalAnd(lanes_, bit));
+  }
+
+ private:
+  // gfx9 clears it, except in the instructions that it added op_sel to and in the short multiply-adds.
+  bool keeps_other_half() const {
+    StringRef name = machine_.instruction->name;
+    return machine_.environment.generation > 9 || high_result_ || name == "v_add_i16" ||
+           name == "v_sub_i16" || name == "v_mac_f16" ||
+           (!name.contains("legacy") && (name.starts_with("v_mad") || name.starts_with("v_fma_") ||
+                                         name.contains("3_") || name.starts_with("v_div_fixup")));
+  }
+
+  Value* fetch(const Operand& source, unsigned index, Kind kind) {
+    if (kind.bits == 1)
+      return machine_.mark(marker::read, machine_.getInt1Ty(),
+                           {machine_.active(), machine_.read_mask(source)});
+    Value* value = machine_.read(source, kind);
+    if (index == 0) value = from_other_lane(value);
+    if (kind.bits == 64) return to_input(machine_, value, kind, source.abs, source.neg);
+
+    Field field = index < 2 ? sdwa_field(machine_, index ? "src1_sel" : "src0_sel") : Field();
+    if (machine_.number("op_sel", index) || source.high_half) {
+      if (kind.bits != 16) machine_.refuse("op_sel names a half of a whole operand");
+      field = {16, 16};
+    }
+    if (source.sext)
+      value =
+          machine_.CreateAShr(machine_.CreateShl(value, 32 - field.offset - field.width), 32 - field.width);
+    else if (field.width < 32)
+      value = machine_.CreateAnd(machine_.CreateLShr(value, field.offset),
+                                 llvm::maskTrailingOnes<uint32_t>(field.width));
+    return to_input(machine_, value, kind, source.abs, source.neg);
+  }
+
+  std::optional<uint32_t> dpp_control() {
+    static constexpr std::pair<const char*, uint32_t> with_number[] = {
+        {"row_shl", 0x100},   {"row_shr", 0x110},    {"row_ror", 0x120},         {"row_share", 0x150},
+        {"row_xmask", 0x160}, {"wave_shl", 0x12f},   {"wave_rol", 0x133},        {"wave_shr", 0x137},
+        {"wave_ror", 0x13b},  {"row_mirror", 0x140}, {"row_half_mirror", 0x141}, {"row_newbcast", 0x150}};
+    for (auto [name, base] : with_number)
+      if (machine_.modifier(name)) return base + machine_.number(name);
+    if (machine_.modifier("row_bcast")) return machine_.number("row_bcast") == 15 ? 0x142 : 0x143;
+    return table_of("quad_perm", 2);
+  }
+
+  std::optional<uint32_t> table_of(StringRef name, unsigned width) {
+    const Modifier* list = machine_.modifier(name);
+    if (!list) return {};
+    uint32_t table = 0;
+    for (auto [i, entry] : llvm::enumerate(list->values)) table |= entry << (i * width);
+    return table;
+  }
+
+  // DPP. A lane whose source is missing or inactive reads 0, or without bound_ctrl does not take part.
+  Value* from_other_lane(Value* value) {
+    std::optional<uint32_t> control = dpp_control(), eights = table_of("dpp8", 3);
+    if (!control && !eights) return value;
+    auto move = [&](Value* from, int64_t rows = 15, int64_t banks = 15) -> Value* {
+      llvm::Type* type = from->getType();
+      if (eights)
+        return machine_.CreateIntrinsic(type, Intrinsic::amdgcn_mov_dpp8, {from, machine_.getInt32(*eights)});
+      return machine_.CreateIntrinsic(type, Intrinsic::amdgcn_mov_dpp,
+                                      {from, machine_.getInt32(*control), machine_.getInt32(rows),
+                                       machine_.getInt32(banks), machine_.getTrue()});
+    };
+    bool any_lane = machine_.number("fi");
+    if (any_lane) value = machine_.get(machine_.operand(1).first);
+    if (any_lane && machine_.instruction->name != "v_mov_b32")
+      machine_.refuse("only a move may fetch inactive lanes");
+    Value* found = machine_.CreateIsNotNull(
+        move(machine_.CreateZExt(any_lane ? machine_.getTrue() : lanes_, machine_.getInt32Ty())));
+    if (control) {
+      U32 lane(machine_.lane);
+      U32 enabled = (U32(machine_.number("row_mask")) >> (lane >> 4)) &
+                    (U32(machine_.number("bank_mask")) >> (lane >> 2 & 3));
+      lanes_ = machine_.CreateAnd(lanes_, machine_.CreateTrunc(enabled.value, machine_.getInt1Ty()));
+      if (!machine_.modifier("bound_ctrl")) lanes_ = machine_.CreateAnd(lanes_, found);
+    }
+    return machine_.CreateSelect(found, move(value), llvm::Constant::getNullValue(value->getType()));
+  }
+
+  Machine& machine_;
+  Value* lanes_;  // those that are written
+  bool high_result_ = false;
+};
+
+Handler vector(Meaning meaning, bool accumulates) {
+  return [meaning = std::move(meaning), accumulates](Machine& machine) {
+    if (machine.instruction->operands.size() != 1 + meaning.has_flag + meaning.inputs.size() - accumulates)
+      return machine.refuse("it has the wrong number of operands");
+    if (machine.indexed_operands) machine.refuse("only a move may index registers");
+    Vector format(machine);
+    auto [value, flag] = format.compute(meaning, accumulates);
+    format.store(value, meaning.result);
+    if (flag) format.store_mask(machine.operand(1), flag);
+  };
+}
+
+}  // namespace
+
+Value* make_constant(Kind kind, int64_t integer) {
+  if (kind.is_float) return make_constant(kind, static_cast<double>(integer));
+  return ir().CreateTrunc(ir().getInt64(integer), ir().type_of(kind));
+}
+
+Value* make_constant(Kind kind, double real) { return llvm::ConstantFP::get(ir().type_of(kind), real); }
+
+Value* convert(Value* value, Kind from, Kind to) {
+  llvm::Type* type = ir().type_of(to);
+  // A plain cast of a constant that is out of range would fold to poison.
+  if (from.is_float && !to.is_float)
+    return ir().CreateIntrinsic(type, to.is_signed ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {value});
+  return ir().CreateCast(llvm::CastInst::getCastOpcode(value, from.is_signed, type, to.is_signed), value,
+                         type);
+}
+
+Meaning::Meaning(Kind result, ArrayRef<Kind> inputs, std::function<Results(ArrayRef<Value*>)> compute,
+                 bool has_flag)
+    : result(result), inputs(inputs), compute(std::move(compute)), has_flag(has_flag) {}
+
+Handler scalar(Meaning meaning) {
+  return [meaning = std::move(meaning)](Machine& machine) {
+    bool only_flag = meaning.result.bits == 1;
+    SmallVector<Value*, 3> inputs;
+    for (unsigned next = only_flag ? 0 : 1; Kind kind : meaning.inputs)
+      inputs.push_back(kind.bits == 1 ? machine.scc() : machine.read(machine.operand(next++), kind));
+    auto [value, flag] = meaning.compute(inputs);
+    if (only_flag) return machine.set_scc(value);
+    machine.write(machine.operand(0), value);
+    if (flag) machine.set_scc(flag);
+  };
+}
+
+Handler lane(Meaning meaning) { return vector(std::move(meaning), false); }
+Handler accumulating(Meaning meaning) { return vector(std::move(meaning), true); }
+
+Handler comparing(Meaning meaning, bool writes_exec) {
+  return [meaning = std::move(meaning), writes_exec](Machine& machine) {
+    Vector format(machine);
+    Value* holds = format.compute(meaning, false).value;
+    // From gfx10 on, a comparison that writes EXEC writes nothing else.
+    if (machine.instruction->operands.size() > meaning.inputs.size())
+      format.store_mask(machine.operand(0), holds);
+    if (writes_exec) format.store_mask(machine.mask_register(exec), holds);
+  };
+}
+
+Handler packed(Meaning meaning) {
+  return [meaning = std::move(meaning)](Machine& machine) {
+    Value* halves[2] = {};
+    for (unsigned half : {0, 1}) {
+      SmallVector<Value*, 3> inputs;
+      for (auto [i, kind] : llvm::enumerate(meaning.inputs)) {
+        const Operand& source = machine.operand(i + 1);
+        unsigned chosen = half ? machine.number("op_sel_hi", i, 1) : machine.number("op_sel", i);
+        Value* word = kind.bits == 16 ? machine.CreateLShr(machine.read(source, kind), 16 * chosen)
+                      : source.kind == Operand::registers || !chosen
+                          ? machine.read_word(source, chosen)
+                          : machine.getInt32(source.kind == Operand::integer && source.value < 0 ? -1 : 0);
+        inputs.push_back(to_input(machine, word, kind, false, machine.number(half ? "neg_hi" : "neg_lo", i)));
+      }
+      halves[half] = to_output(machine, meaning.compute(inputs).value, meaning.result);
+    }
+    if (meaning.result.bits == 16)
+      return machine.write(machine.operand(0), join_halves(U32(U16(halves[0])), U32(U16(halves[1]))).value);
+    for (unsigned half : {0, 1}) machine.write_word(machine.operand(0), half, halves[half]);
+  };
+}
+
+Handler mixed(Meaning meaning, int half) {
+  return [meaning = std::move(meaning), half](Machine& machine) {
+    SmallVector<Value*, 3> inputs;
+    for (unsigned i = 0; i < meaning.inputs.size(); ++i) {
+      const Operand& source = machine.operand(i + 1);
+      Kind kind = machine.number("op_sel_hi", i) ? F16::kind : F32::kind;
+      Value* word = machine.CreateLShr(machine.read(source, kind),
+                                       machine.number("op_sel", i) && kind.bits == 16 ? 16 : 0);
+      inputs.push_back(convert(to_input(machine, word, kind, source.abs, source.neg), kind, F32::kind));
+    }
+    Kind kind = half < 0 ? F32::kind : F16::kind;
+    Value* value = to_output(machine, convert(meaning.compute(inputs).value, F32::kind, kind), kind);
+    const Operand& destination = machine.operand(0);
+    machine.write(destination,
+                  half < 0 ? value : insert(machine, machine.read(destination), value, {16U * half, 16}));
+  };
+}
+
+Handler dot(Meaning meaning, bool accumulates) {
+  return [meaning = std::move(meaning), accumulates](Machine& machine) {
+    SmallVector<Value*, 3> inputs;
+    bool is_float = meaning.result.is_float;
+    for (auto [i, kind] : llvm::enumerate(meaning.inputs)) {
+      bool is_sum = i == 2;
+      U32 word(machine.read(machine.operand(is_sum && accumulates ? 0 : i + 1),
+                            is_float && !is_sum ? F16::kind : kind));
+      if (!is_sum)
+        word = join_halves(word >> 16 * machine.number("op_sel", i),
+                           word >> 16 * machine.number("op_sel_hi", i, 1));
+      if (is_float)
+        word = word ^ (machine.number("neg_lo", i) << (is_sum ? 31 : 15) |
+                       machine.number("neg_hi", i) * !is_sum << 31);
+      inputs.push_back(machine.CreateBitCast(word.value, machine.type_of(kind)));
+    }
+    machine.write(machine.operand(0), to_output(machine, meaning.compute(inputs).value, meaning.result));
+  };
+}
+
+Table::Table()
+    : Table({add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows,
+             add_image_rows, add_atomic_rows, add_system_rows}) {}
+
+Table::Table(std::initializer_list<void (*)(Table&)> families) {
+  for (auto* add_rows : families) add_rows(*this);
+}
+
+void Table::add(std::initializer_list<Row> rows) {
+  for (const Row& row : rows)
+    for (StringRef name : llvm::split(row.names, ' ')) handlers_[name] = row.handler;
+}
+
+const Handler* Table::find(StringRef name) const {
+  auto found = handlers_.find(name);
+  return found == handlers_.end() ? nullptr : &found->second;
+}
+
+}  // namespace tercel::lifter

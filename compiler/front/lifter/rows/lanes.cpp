@@ -1,0 +1,167 @@
+// Moves between lanes and between registers.
+
+#include "compiler/front/lifter/rows/rows.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::Value;
+using namespace llvm::Intrinsic;
+
+// All lanes of a vector register, active or not.
+Value* whole(Machine& machine, unsigned operand) {
+  const Operand& source = machine.operand(operand);
+  return source.is_vector() ? machine.get(source.first) : machine.read(source);
+}
+
+Value* lane_number(Machine& machine, unsigned operand) {
+  return machine.CreateAnd(machine.read(machine.operand(operand)), machine.environment.wave_size - 1);
+}
+
+void read_first_lane(Machine& machine) {
+  Value* lanes = machine.CreateZExt(machine.ballot(machine.active()), machine.getInt64Ty());
+  U32 first = U32(call<U64>(cttz, U64(lanes), Bool(false))) & (machine.environment.wave_size - 1);
+  machine.write(machine.operand(0), call<U32>(amdgcn_readlane, U32(whole(machine, 1)), first).value);
+}
+
+void write_lane(Machine& machine) {
+  Value* arguments[] = {machine.read(machine.operand(1)), lane_number(machine, 2), whole(machine, 0),
+                        machine.lane};
+  machine.set(machine.operand(0).first, machine.mark(marker::write_lane, machine.getInt32Ty(), arguments));
+}
+
+// The register that is M0 places after the operand's.
+void for_each_candidate(Machine& machine, const Operand& base,
+                        llvm::function_ref<void(const Operand&, Bool chosen)> visit) {
+  unsigned end = base.is_vector() ? first_vgpr + machine.environment.vector_registers : unsigned{vcc};
+  U32 index = U32(machine.get(m0)) & (machine.indexed_operands ? 255 : UINT32_MAX);
+  for (Operand it = base; it.first + it.count <= end; ++it.first)
+    visit(it, equal(index, it.first - base.first));
+}
+
+void move_indexed(Machine& machine, bool source_indexed, bool destination_indexed) {
+  const Operand &destination = machine.operand(0), &source = machine.operand(1);
+  Kind kind{static_cast<uint8_t>(32 * destination.count)};
+  Value* value = machine.read(source, kind);
+  if (source_indexed) {
+    // Past the last register, the first is read.
+    value = machine.read(
+        {.kind = source.kind, .first = source.is_vector() ? first_vgpr : 0U, .count = source.count}, kind);
+    for_each_candidate(machine, source, [&](const Operand& it, Bool chosen) {
+      value = machine.CreateSelect(chosen.value, machine.read(it, kind), value);
+    });
+  }
+  if (!destination_indexed) return machine.write(destination, value);
+  for_each_candidate(machine, destination, [&](const Operand& it, Bool chosen) {
+    machine.write(it, machine.CreateSelect(chosen.value, value, machine.read(it, kind)));
+    machine.commit();
+  });
+}
+
+Handler indexed(bool source, bool destination) {
+  return [=](Machine& machine) { move_indexed(machine, source, destination); };
+}
+
+// Of the permutes' lanes, the inactive ones neither give nor take.
+U32 permute_address(Machine& machine) {
+  return U32(machine.read(machine.operand(1))) + machine.number("offset");
+}
+U32 if_active(Machine& machine, Value* value) { return choose(Bool(machine.active()), U32(value), 0); }
+
+// From gfx10 on, they stay within each half of a wave of 64.
+U32 within_half(Machine& machine, U32 address) {
+  return machine.environment.generation > 9 ? (address & 127) | (U32(machine.lane) & 32) << 2 : address;
+}
+
+void push_to_lanes(Machine& machine) {
+  U32 address = within_half(machine, permute_address(machine)), data(machine.read(machine.operand(2)));
+  machine.write(machine.operand(0), machine.branch(machine.active(), [&] {
+    return call<U32>(amdgcn_ds_permute, address, data).value;
+  }));
+}
+
+Handler permute_rows(ID operation) {
+  return [=](Machine& machine) {
+    auto move = [&](U32 value) {
+      return call<U32>(operation, value, value, U32(machine.read(machine.operand(2))),
+                       U32(machine.read(machine.operand(3))), Bool(false), Bool(false));
+    };
+    Bool found = ~equal(move(U32(Bool(machine.active()))), 0) | Bool(machine.number("op_sel", 0));
+    U32 missing = machine.number("op_sel", 1) ? U32(0) : U32(machine.read(machine.operand(0)));
+    machine.write(machine.operand(0), choose(found, move(U32(whole(machine, 1))), missing).value);
+  };
+}
+
+}  // namespace
+
+void add_lane_rows(Table& table) {
+  Handler move = lane([](U32 a) { return a; });
+  Handler select = lane([](U32 a, U32 b, Bool c) { return choose(c, b, a); });
+  Handler select_by_vcc = lane([](U32 a, U32 b) { return choose(Bool(ir().shadow(vcc)), b, a); });
+  table.add({
+      {"v_mov_b32",
+       [=](Machine& machine) {
+         if (!machine.indexed_operands) return move(machine);
+         move_indexed(machine, machine.indexed_operands & 1, machine.indexed_operands & 8);
+       }},
+      // Its dual-issue form does not name VCC.
+      {"v_cndmask_b32",
+       [=](Machine& machine) {
+         (machine.instruction->operands.size() == 3 ? select_by_vcc : select)(machine);
+       }},
+      {"v_pk_mov_b32",
+       [](Machine& machine) {
+         for (unsigned i : {0, 1})
+           machine.write_word(machine.operand(0), i,
+                              machine.read_word(machine.operand(i + 1), machine.number("op_sel", i)));
+         machine.modifier("op_sel_hi");
+       }},
+      {"v_swap_b32",
+       [](Machine& machine) {
+         for (unsigned i : {0, 1}) machine.write(machine.operand(i), machine.read(machine.operand(1 - i)));
+       }},
+      {"v_movrels_b32 s_movrels_b32 s_movrels_b64", indexed(true, false)},
+      {"v_movreld_b32 s_movreld_b32 s_movreld_b64", indexed(false, true)},
+      {"v_movrelsd_b32", indexed(true, true)},
+      {"s_set_gpr_idx_on",
+       [](Machine& machine) {
+         machine.indexed_operands = machine.instruction->immediate >> 8 & 15;
+         U32 index = U32(machine.read(machine.operand(0))) & 255;
+         machine.set(m0, ((U32(machine.get(m0)) & ~0xf0ffU) | index | machine.indexed_operands << 12).value);
+       }},
+      {"s_set_gpr_idx_off", [](Machine& machine) { machine.indexed_operands = 0; }},
+
+      {"v_mbcnt_lo_u32_b32", lane([](U32 mask, U32 sum) { return call<U32>(amdgcn_mbcnt_lo, mask, sum); })},
+      {"v_mbcnt_hi_u32_b32", lane([](U32 mask, U32 sum) { return call<U32>(amdgcn_mbcnt_hi, mask, sum); })},
+      {"v_readfirstlane_b32", read_first_lane},
+      {"v_readlane_b32",
+       [](Machine& machine) {
+         machine.write(machine.operand(0), machine.mark(marker::read_lane, machine.getInt32Ty(),
+                                                        {whole(machine, 1), lane_number(machine, 2)}));
+       }},
+      {"v_writelane_b32", write_lane},
+      {"v_permlane16_b32", permute_rows(amdgcn_permlane16)},
+      {"v_permlanex16_b32", permute_rows(amdgcn_permlanex16)},
+      {"v_permlane64_b32",
+       [](Machine& machine) {
+         machine.write(machine.operand(0), call<U32>(amdgcn_permlane64, U32(whole(machine, 1))).value);
+       }},
+      {"ds_swizzle_b32",
+       [](Machine& machine) {
+         machine.modifier("offset");
+         U32 data = if_active(machine, machine.read(machine.operand(1)));
+         machine.write(machine.operand(0),
+                       call<U32>(amdgcn_ds_swizzle, data, U32(machine.instruction->immediate)).value);
+       }},
+      {"ds_bpermute_b32",
+       [](Machine& machine) {
+         U32 data = if_active(machine, machine.read(machine.operand(2)));
+         machine.write(
+             machine.operand(0),
+             call<U32>(amdgcn_ds_bpermute, within_half(machine, permute_address(machine)), data).value);
+       }},
+      {"ds_permute_b32", push_to_lanes},
+  });
+}
+
+}  // namespace tercel::lifter

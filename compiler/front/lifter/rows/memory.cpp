@@ -1,0 +1,201 @@
+// Loads and stores. A family says where an access goes, and a transfer what it moves.
+
+#include "compiler/front/lifter/rows/access.h"
+#include "compiler/front/lifter/rows/buffer.h"
+#include "compiler/front/lifter/rows/rows.h"
+#include "compiler/support.h"
+
+namespace tercel::lifter {
+namespace {
+
+using llvm::Align, llvm::StringRef, llvm::Type, llvm::Value;
+
+struct Transfer {
+  const char* names;  // the suffixes on different targets
+  unsigned bytes;
+  bool is_signed = false;
+  int half = -1;  // of the register, if only a half is used
+
+  Type* type(Machine& machine) const {
+    return bytes > 4 ? static_cast<Type*>(llvm::FixedVectorType::get(machine.getInt32Ty(), bytes / 4))
+                     : machine.getIntNTy(8 * bytes);
+  }
+};
+
+constexpr Transfer words[] = {
+    {"dword b32", 4}, {"dwordx2 b64", 8}, {"dwordx3 b96", 12}, {"dwordx4 b128", 16}};
+constexpr Transfer narrow_loads[] = {
+    {"ubyte u8", 1},
+    {"sbyte i8", 1, true},
+    {"ushort u16", 2},
+    {"sshort i16", 2, true},
+    {"ubyte_d16 d16_u8 u8_d16", 1, false, 0},
+    {"ubyte_d16_hi d16_hi_u8 u8_d16_hi", 1, false, 1},
+    {"sbyte_d16 d16_i8 i8_d16", 1, true, 0},
+    {"sbyte_d16_hi d16_hi_i8 i8_d16_hi", 1, true, 1},
+    {"short_d16 d16_b16 u16_d16", 2, false, 0},
+    {"short_d16_hi d16_hi_b16 u16_d16_hi", 2, false, 1},
+};
+constexpr Transfer narrow_stores[] = {
+    {"byte b8", 1},
+    {"short b16", 2},
+    {"byte_d16_hi d16_hi_b8 b8_d16_hi", 1, false, 1},
+    {"short_d16_hi d16_hi_b16 b16_d16_hi", 2, false, 1},
+};
+
+void write_words(Machine& machine, const Operand& destination, unsigned first, Value* value) {
+  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
+  for (unsigned i = 0; i < (vector ? vector->getNumElements() : 1); ++i)
+    machine.write_word(destination, first + i, vector ? machine.CreateExtractElement(value, i) : value);
+}
+
+Value* read_data(Machine& machine, const Operand& source, const Transfer& form) {
+  Type* type = form.type(machine);
+  if (!type->isVectorTy())
+    return machine.CreateTrunc(machine.CreateLShr(machine.read(source), form.half > 0 ? 16 : 0), type);
+  Value* data = llvm::PoisonValue::get(type);
+  for (unsigned i = 0; i < form.bytes / 4; ++i)
+    data = machine.CreateInsertElement(data, machine.read_word(source, i), i);
+  return data;
+}
+
+// Compilers use plain accesses of 8 bytes as atomic ones, so another wave must not see half of one.
+bool is_indivisible(Family family, const Transfer& form, bool stores) {
+  return form.bytes == 8 && (family == Family::global || family == Family::flat) && (stores || is_coherent());
+}
+
+// Each lane has a word of group memory, from M0 on.
+U32 own_word(Machine& machine) {
+  return (U32(machine.get(m0)) & 0xffff) + machine.number("offset") + U32(machine.lane) * 4;
+}
+
+void store_own_word(Machine& machine, Value* word) {
+  transfer_in_group(own_word(machine), machine.getInt32Ty(), word);
+  order_lanes();
+}
+
+// The instruction has no destination, and its offset counts on both sides.
+void load_into_group(Machine& machine, Family family, const Transfer& form) {
+  if (form.bytes > 4 || form.half >= 0) return machine.refuse("only a word can be loaded into group memory");
+  Value* value = transfer(family, 0, form.type(machine), nullptr);
+  store_own_word(machine, machine.CreateIntCast(value, machine.getInt32Ty(), form.is_signed));
+}
+
+void load(Machine& machine, Family family, const Transfer& form) {
+  if (machine.modifier("lds")) return load_into_group(machine, family, form);
+  const Operand& destination = machine.operand(0);
+  if (is_indivisible(family, form, false))
+    return machine.write(destination, transfer(family, 1, machine.getInt64Ty(), nullptr));
+  Value* value = transfer(family, 1, form.type(machine), nullptr);
+  if (form.bytes < 4) value = machine.CreateIntCast(value, machine.getInt32Ty(), form.is_signed);
+  if (form.half >= 0) {
+    U32 old = machine.environment.d16_clears_other_half ? U32(0) : U32(machine.read(destination));
+    value = (form.half ? join_halves(old, U32(value)) : join_halves(U32(value), old >> 16)).value;
+  }
+  write_words(machine, destination, 0, value);
+}
+
+void store(Machine& machine, Family family, const Transfer& form) {
+  const Operand& source = machine.operand(family == Family::buffer ? 0 : 1);
+  Value* data =
+      is_indivisible(family, form, true) ? machine.read(source, U64::kind) : read_data(machine, source, form);
+  transfer(family, 0, data->getType(), data);
+  if (family != Family::scratch) order_lanes();
+}
+
+// Group memory's forms with two addresses, whose offsets count in units of `scale` bytes.
+Handler two_addresses(bool stores, Transfer form, unsigned scale) {
+  return [=](Machine& machine) {
+    for (unsigned i : {0, 1}) {
+      Value* data = stores ? read_data(machine, machine.operand(1 + i), form) : nullptr;
+      if (Value* value = transfer(Family::group, stores ? 0 : 1, form.type(machine), data,
+                                  machine.number(i ? "offset1" : "offset0") * scale))
+        write_words(machine, machine.operand(0), i * form.bytes / 4, value);
+    }
+    if (stores) order_lanes();
+  };
+}
+
+// Each part of a scalar address is rounded down to the alignment.
+U64 scalar_offset(Machine& machine, int alignment = 4) {
+  machine.modifier("dlc");
+  const Operand& offset = machine.operand(2);
+  U64 part = offset.kind == Operand::registers ? U64(U32(machine.read(offset))) : U64(offset.value);
+  return (part & -alignment) + (machine.number("offset") & -alignment);
+}
+
+Value* load_uniform(Machine& machine, Type* type, U64 address) {
+  return machine.CreateAlignedLoad(type, Place{global_as, address.value}.pointer(), Align(4), is_coherent());
+}
+
+void load_scalar(Machine& machine, unsigned count) {
+  U64 address = (U64(machine.read(machine.operand(1), U64::kind)) & -4) + scalar_offset(machine);
+  write_words(machine, machine.operand(0), 0,
+              load_uniform(machine, llvm::FixedVectorType::get(machine.getInt32Ty(), count), address));
+}
+
+// Takes a byte or a half out of its word.
+template <class T, int bytes>
+void load_narrow_scalar(Machine& machine) {
+  U64 address = (U64(machine.read(machine.operand(1), U64::kind)) & -bytes) + scalar_offset(machine, bytes);
+  T word(load_uniform(machine, machine.getInt32Ty(), address & -4));
+  machine.write(machine.operand(0), bit_field(word, T(U32(address & 3) * 8), 8 * bytes).value);
+}
+
+void load_scalar_buffer(Machine& machine, unsigned count) {
+  BufferDescriptor buffer(machine.operand(1));
+  U64 size = U64(max(buffer.stride(), 1)) * U64(buffer.records()), base = buffer.base() & -4;
+  for (unsigned i = 0; i < count; ++i) {
+    U64 offset = scalar_offset(machine) + 4 * i;
+    Value* word = machine.branch((offset < size).value,
+                                 [&] { return load_uniform(machine, machine.getInt32Ty(), base + offset); },
+                                 [&] { return machine.getInt32(0); });
+    machine.write_word(machine.operand(0), i, word);
+  }
+}
+
+void add_transfers(Table& table, Family family, StringRef loads, StringRef stores) {
+  for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_loads))
+    table.add(combine(loads, form.names), [=](Machine& machine) { load(machine, family, form); });
+  for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_stores))
+    table.add(combine(stores, form.names), [=](Machine& machine) { store(machine, family, form); });
+}
+
+}  // namespace
+
+void add_memory_rows(Table& table) {
+  for (auto [family, name] : vector_families)
+    add_transfers(table, family, fmt::format("{}_load_", name), fmt::format("{}_store_", name));
+  add_transfers(table, Family::group, "ds_read_ ds_load_", "ds_write_ ds_store_");
+  table.add("ds_read_addtid_b32 ds_load_addtid_b32", [](Machine& machine) {
+    machine.write(machine.operand(0), transfer_in_group(own_word(machine), machine.getInt32Ty(), nullptr));
+  });
+  table.add("ds_write_addtid_b32 ds_store_addtid_b32",
+            [](Machine& machine) { store_own_word(machine, machine.read(machine.operand(0))); });
+  for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_loads))
+    for (auto [family, prefix] :
+         {std::pair{Family::global, "global_load_lds_"}, {Family::scratch, "scratch_load_lds_"}})
+      table.add(combine(prefix, form.names),
+                [=](Machine& machine) { load_into_group(machine, family, form); });
+  for (const Transfer& form : {Transfer{"b32", 4}, Transfer{"b64", 8}})
+    table.add({
+        {combine("ds_read2_ ds_load_2addr_", form.names), two_addresses(false, form, form.bytes)},
+        {combine("ds_write2_ ds_store_2addr_", form.names), two_addresses(true, form, form.bytes)},
+        {combine("ds_read2st64_ ds_load_2addr_stride64_", form.names),
+         two_addresses(false, form, 64 * form.bytes)},
+        {combine("ds_write2st64_ ds_store_2addr_stride64_", form.names),
+         two_addresses(true, form, 64 * form.bytes)},
+    });
+  table.add({{"s_load_u8", load_narrow_scalar<U32, 1>},
+             {"s_load_i8", load_narrow_scalar<I32, 1>},
+             {"s_load_u16", load_narrow_scalar<U32, 2>},
+             {"s_load_i16", load_narrow_scalar<I32, 2>}});
+  for (unsigned count : {1, 2, 3, 4, 8, 16}) {
+    std::string sizes = fmt::format("b{} dword{}", 32 * count, count > 1 ? fmt::format("x{}", count) : "");
+    table.add(combine("s_load_", sizes), [=](Machine& machine) { load_scalar(machine, count); });
+    table.add(combine("s_buffer_load_", sizes),
+              [=](Machine& machine) { load_scalar_buffer(machine, count); });
+  }
+}
+
+}  // namespace tercel::lifter
