@@ -8,11 +8,11 @@
 #include "compiler/support.h"
 #include "compiler/wave/polling.h"
 #include "core/base/serialize.h"
-#include "devices/cpu/codegen/machine.h"
-#include "devices/cpu/codegen/prepare.h"
-#include "devices/cpu/codegen/reciprocal_root.h"
-#include "devices/cpu/codegen/serial.h"
-#include "devices/cpu/codegen/vectorize.h"
+#include "devices/cpu/codegen/emit/serial.h"
+#include "devices/cpu/codegen/emit/vectorize.h"
+#include "devices/cpu/codegen/prepare/prepare.h"
+#include "devices/cpu/codegen/x86/machine.h"
+#include "devices/cpu/codegen/x86/reciprocal_root.h"
 
 namespace tercel::cpu {
 namespace {

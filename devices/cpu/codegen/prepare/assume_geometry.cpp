@@ -1,0 +1,51 @@
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include "compiler/passes/launch_place.h"
+#include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/prepare/prepare.h"
+
+namespace tercel::cpu {
+
+using namespace llvm;
+
+void assume_row_unit(KernelIr& kernel, unsigned unit) {
+  const GeometryPlaces x(kernel, 0);
+  auto is_width = [&](LaunchPlace place) {
+    return place == x.grid || place == x.group || place == x.hidden_group || place == x.hidden_remainder;
+  };
+  for (Function& function : *kernel.module)
+    for (LoadInst* load : all<LoadInst>(function)) {
+      auto places = launch_places(load->getPointerOperand(), kernel);
+      if (!load->getType()->isIntegerTy() || places.empty() || !all_of(places, is_width)) continue;
+      Value* rounded = IRBuilder<>(load->getNextNode())
+                           .CreateAnd(load, ConstantInt::getSigned(load->getType(), -int64_t{unit}));
+      load->replaceUsesWithIf(rounded, [&](Use& use) { return use.getUser() != rounded; });
+    }
+}
+
+void swap_axes(Module& module) {
+  using namespace Intrinsic;
+  for (Function& function : module)
+    for (IntrinsicInst* call : all<IntrinsicInst>(function))
+      for (auto [x, y] : {std::pair(amdgcn_workitem_id_x, amdgcn_workitem_id_y),
+                          std::pair(amdgcn_workgroup_id_x, amdgcn_workgroup_id_y)})
+        if (const ID id = call->getIntrinsicID(); id == x || id == y)
+          call->setCalledFunction(getOrInsertDeclaration(&module, id == x ? y : x));
+}
+
+void pack_groups(Module& module) {
+  for (Function& function : module)
+    for (IntrinsicInst* call : all<IntrinsicInst>(function)) {
+      if (call->getIntrinsicID() == Intrinsic::amdgcn_workitem_id_x) {
+        replace(*call, Constant::getNullValue(call->getType()));
+      } else if (call->getIntrinsicID() == Intrinsic::amdgcn_workgroup_id_x) {
+        IRBuilder<> builder(call);
+        Value* first = builder.Insert(call->clone());
+        replace(*call,
+                builder.CreateNUWAdd(first, builder.CreateIntrinsic(Intrinsic::amdgcn_workitem_id_x, {})));
+      }
+    }
+}
+
+}  // namespace tercel::cpu

@@ -1,0 +1,26 @@
+#include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/prepare/prepare.h"
+
+namespace tercel::cpu {
+
+using namespace llvm;
+
+void call_host_directly(Module& module) {
+  for (Function& function : module)
+    for (CallInst* call : all<CallInst>(function)) {
+      // Linking several modules numbers the copies of a library function.
+      if (!call->getCalledOperand()->getName().starts_with("__ockl_hostcall_internal")) continue;
+      // The first argument is the buffer of packets.
+      auto arguments = to_vector_of<Value*>(drop_begin(call->args()));
+      auto* type = FunctionType::get(call->getType(), call->getFunctionType()->params().drop_front(), false);
+      replace(*call,
+              IRBuilder<>(call).CreateCall(module.getOrInsertFunction(host_call_function, type), arguments));
+    }
+
+  // Printing is slow anyway, and a copy of this loop at each use makes compiling slow too.
+  for (Function& function : module)
+    if (function.getName().starts_with("__ockl_") && function.getName().contains("printf_append_string"))
+      function.addFnAttr(Attribute::Cold);
+}
+
+}  // namespace tercel::cpu

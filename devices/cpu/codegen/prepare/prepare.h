@@ -1,0 +1,63 @@
+// The cpu's own passes over kernel IR, before it is vectorized.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "compiler/kernel_ir.h"
+#include "compiler/wave/promise.h"
+#include "core/base/error.h"
+#include "devices/cpu/abi.h"
+#include "devices/cpu/codegen/plan/lane_layout.h"
+
+namespace tercel::cpu {
+
+// What the passes leave for the vectorizer, besides lane operations and work-item ids.
+inline constexpr const char* context_function = "cpu.context";  // i64 (): the GroupContext
+inline constexpr const char* runtime_function = "cpu.runtime";  // i64 (i32): calls the field at this offset
+inline constexpr const char* next_wave_function = "cpu.next_wave";  // i64 (): a barrier, where none polls
+inline constexpr const char* host_call_function = "cpu.host_call";  // <2 x i64> (i32, 8 x i64), for each lane
+inline constexpr const char* first_item_function =
+    "cpu.first_item";  // i32 (): the number of the wave's first
+// i1 (): whether all lanes are active. It decides a branch, whose first target has no other way in.
+inline constexpr const char* is_full_function = "cpu.is_full";
+inline constexpr const char* check_function =
+    "cpu.check";  // void (i32 site, i1, i64, i64), where the i1 holds
+
+// Marks an alloca that holds all lanes, and has one address for the wave.
+inline constexpr const char* interleave_metadata = "cpu.interleave";
+
+// Before optimisation: replaces the device libraries' host call, which posts a packet and spins, with a call.
+void call_host_directly(llvm::Module& module);
+
+// For a checked kernel. The first comes before inlining, and the second after it.
+void keep_accesses_in_place(llvm::Module& module);
+CheckPlan add_checks(KernelIr& kernel);
+
+// Marks the group's and grid's widths as multiples of `unit`, which often proves that an index cannot wrap.
+void assume_row_unit(KernelIr& kernel, unsigned unit);
+
+// The optimiser moves a sum that one path has already made into the others, and joins them with a phi. Where
+// lanes take different paths that would lose its stride, so this puts the sum back.
+void recompute_agreeing_phis(llvm::Function& function);
+
+// Exchanges x and y in the ids of work-items and groups, for KernelCode::swaps_axes.
+void swap_axes(llvm::Module& module);
+
+// Makes each lane a group of its own, for Reach::pack.
+void pack_groups(llvm::Module& module);
+
+// Also reshapes the loops that gain by it at that width. `group` is zeros unless all groups have that shape.
+LaneLayout choose_layout(KernelIr& kernel, const Promise& promise, Variant variant, Dim3<uint16_t> group,
+                         Simd simd);
+
+// Gives the loops that gain by it a second copy, with no masks, for waves that enter with all their lanes.
+void copy_loops_for_full_waves(KernelIr& kernel, LaneLayout layout);
+
+// Interleaves the lanes of each private array whose address goes nowhere, so that equal indices are adjacent.
+void interleave_private_arrays(llvm::Function& function, unsigned lanes);
+
+// Turns the kernel's state, its variables' addresses, barriers, sleeps and traps into uses of the
+// GroupContext.
+Status lower_state(KernelIr& kernel, bool polls, bool sweeps);
+
+}  // namespace tercel::cpu

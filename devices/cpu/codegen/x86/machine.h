@@ -1,0 +1,31 @@
+// The host as LLVM's target, and its machine code.
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "core/base/error.h"
+#include "devices/cpu/abi.h"
+#include "devices/cpu/codegen/plan/lane_layout.h"
+
+namespace tercel::cpu {
+
+struct Machine {
+  // `code_target` is the host's signature, or the name of a processor model.
+  static Result<Machine> create(std::string_view code_target);
+
+  // Gives the module's functions the attributes that this target's code needs.
+  void adopt(llvm::Module& module) const;
+
+  // Returns an ELF object file, and a second one if cold functions are many enough to be compiled in haste.
+  Result<std::vector<Blob>> compile(llvm::Module& module) const;
+
+  std::unique_ptr<llvm::TargetMachine> target;
+  Simd simd;
+};
+
+// Lays out object files' sections as one position-independent piece. Fills in `bytes`, `entry` and
+// `imports`.
+Result<KernelCode> link(llvm::ArrayRef<Blob> objects);
+
+}  // namespace tercel::cpu
