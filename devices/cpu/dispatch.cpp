@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/base/thread_pool.h"
 #include "core/program/program.h"
 #include "core/services/hostcall_buffer.h"
-#include "devices/cpu/thread_pool.h"
 #include "devices/cpu/worker.h"
 
 namespace tercel::cpu {

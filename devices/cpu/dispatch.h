@@ -1,9 +1,9 @@
 // Runs a kernel's grid on the thread pool.
 #pragma once
 
+#include "core/base/first_error.h"
 #include "core/queue/command.h"
 #include "devices/cpu/code.h"
-#include "devices/cpu/first_error.h"
 
 namespace tercel::cpu {
 

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "core/base/environment.h"
-#include "core/base/thread.h"
+#include "core/base/thread_pool.h"
 
 namespace tercel::cpu {
 namespace {
@@ -40,13 +40,6 @@ uint64_t system_value(int name) { return std::max(sysconf(name), 0L); }
 
 }  // namespace
 
-uint32_t usable_cores() {
-  uint64_t cores = std::max(CPU_COUNT(&process_affinity()), 1);
-  if (uint64_t quota = 0, period = 0; std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)
-    cores = std::min(cores, divide_up(quota, period));
-  return cores;
-}
-
 uint64_t available_memory() {
   return std::strtoull(lookup("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10) << 10;
 }
@@ -56,7 +49,7 @@ void describe_host(DeviceInfo& info) {
   info.vendor = cpuinfo("vendor_id");
   info.vendor_id = info.vendor == "GenuineIntel" ? 0x8086 : 0x1022;
   info.clock_mhz = std::strtoul(cpuinfo("cpu MHz").c_str(), nullptr, 10);
-  info.compute_units = usable_cores();
+  info.compute_units = thread_count();
   info.cache_line_bytes = 64;
   info.cache_bytes = std::max(system_value(_SC_LEVEL2_CACHE_SIZE), system_value(_SC_LEVEL3_CACHE_SIZE));
 

@@ -5,9 +5,6 @@
 
 namespace tercel::cpu {
 
-// How many threads the process can run at once, by its affinity and its container's quota.
-uint32_t usable_cores();
-
 // The bytes that the machine could give out now without swapping.
 uint64_t available_memory();
 

@@ -8,8 +8,6 @@ device_sources += files(
   'host.cpp',
   'pager.cpp',
   'queue.cpp',
-  'thread_pool.cpp',
-  'transfer.cpp',
   'worker.cpp',
 )
 

@@ -4,8 +4,8 @@
 
 #include "core/base/fork.h"
 #include "core/base/thread.h"
+#include "core/queue/host_transfer.h"
 #include "devices/cpu/dispatch.h"
-#include "devices/cpu/transfer.h"
 
 namespace tercel::cpu {
 namespace {
@@ -14,8 +14,10 @@ constexpr std::chrono::seconds idle_thread_lifetime{2};
 
 using cpu::execute;
 
+using cpu::execute;
 Status execute(const Wait& wait) { return wait.await(); }
 Status execute(const HostCall& call) { return call.function(); }
+Status execute(const auto& transfer) { return run_on_host(transfer); }
 
 Status execute(Batch batch, Event* event) {  // NOLINT(performance-unnecessary-value-param): it ends here
   for (const Command& command : batch) {

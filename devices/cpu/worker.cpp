@@ -8,6 +8,7 @@
 
 #include "core/base/fault_guard.h"
 #include "core/base/log.h"
+#include "core/base/thread_pool.h"
 #include "core/program/cooperative.h"
 #include "core/program/program.h"
 #include "core/queue/signal.h"
@@ -16,7 +17,6 @@
 #include "core/services/kernel_failure.h"
 #include "devices/cpu/check/checker.h"
 #include "devices/cpu/group.h"
-#include "devices/cpu/thread_pool.h"
 
 namespace tercel::cpu {
 namespace {

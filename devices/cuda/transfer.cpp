@@ -5,7 +5,7 @@
 
 #include "core/base/fault_guard.h"
 #include "core/device.h"
-#include "devices/cpu/transfer.h"
+#include "core/queue/host_transfer.h"
 
 namespace tercel::cuda {
 namespace {
@@ -128,7 +128,7 @@ bool is_asynchronous(const WriteValue& write) {
 
 Status issue(const Copy& copy, CUstream stream) {
   if (copy.extent.width * copy.extent.rows * copy.extent.slices == 0) return {};
-  if (!is_on_gpu(copy.dst) && !is_on_gpu(copy.src)) return cpu::execute(copy);
+  if (!is_on_gpu(copy.dst) && !is_on_gpu(copy.src)) return run_on_host(copy);
   if (overlaps(copy) || is_partly_registered(copy.dst) || is_partly_registered(copy.src))
     return copy_through_host(copy, stream);
   TRY(probe(copy.dst));
@@ -138,7 +138,7 @@ Status issue(const Copy& copy, CUstream stream) {
 
 Status issue(const Fill& fill, CUstream stream) {
   if (fill.extent.width * fill.extent.rows == 0) return {};
-  if (!is_asynchronous(fill)) return cpu::execute(fill);
+  if (!is_asynchronous(fill)) return run_on_host(fill);
   Bytes pattern = fill.pattern;
   while (pattern.size() > 1 &&
          std::ranges::equal(pattern.first(pattern.size() / 2), pattern.last(pattern.size() / 2)))
@@ -149,7 +149,7 @@ Status issue(const Fill& fill, CUstream stream) {
 }
 
 Status issue(const WriteValue& write, CUstream stream) {
-  if (!is_asynchronous(write)) return cpu::execute(write);
+  if (!is_asynchronous(write)) return run_on_host(write);
   return write.word.size == sizeof(uint32_t) ? driver().write_32(stream, write.word.data, write.value, 0)
                                              : driver().write_64(stream, write.word.data, write.value, 0);
 }

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "core/memory/virtual_memory.h"
+#include "core/queue/host_transfer.h"
 #include "core/queue/queue.h"
-#include "devices/cpu/transfer.h"
 #include "devices/rocm/code/layout.h"
 
 namespace tercel::rocm {
@@ -52,7 +52,7 @@ bool overlaps(const Copy& copy) {
 
 // For a command with one side, at most, that the host cannot touch.
 Status run_by(const Porter& porter, Device* keeper, auto command) {
-  if (!keeper) return cpu::execute(command);
+  if (!keeper) return run_on_host(command);
   if (CardDevice::card_of(*keeper) == &porter.card) return porter.run_on_gpu(batch_of(std::move(command)));
   return TRY(keeper->create_queue())->run(batch_of(std::move(command)));
 }
@@ -119,7 +119,7 @@ void TransferLaunch::choose_grid(const Gpu& gpu) {
 
 Status Porter::execute(const Copy& copy) const {
   if (!copy.dst.size) return {};
-  if (!keeper_of(copy.dst) && !keeper_of(copy.src)) return cpu::execute(copy);
+  if (!keeper_of(copy.dst) && !keeper_of(copy.src)) return run_on_host(copy);
   TRY(check_access(copy.dst, Access::read_write));
   TRY(check_access(copy.src, Access::read));
   for (Device* keeper : {keeper_of(copy.src), keeper_of(copy.dst)})
@@ -153,7 +153,7 @@ Status Porter::execute(const WriteValue& write) const {
 
 // A wait on the GPU could block the very ring that is to end it.
 Status Porter::execute(const WaitValue& wait) const {
-  if (!keeper_of(wait.word)) return cpu::execute(wait);
+  if (!keeper_of(wait.word)) return run_on_host(wait);
   for (const Deadline start = Clock::now();;) {
     uint64_t seen = 0;
     TRY(execute(Copy::linear(Range::host(&seen, wait.word.size), wait.word)));

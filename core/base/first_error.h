@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 
-namespace tercel::cpu {
+namespace tercel {
 
 class FirstError {
  public:
@@ -23,4 +23,4 @@ class FirstError {
   Status status_;
 };
 
-}  // namespace tercel::cpu
+}  // namespace tercel

@@ -1,5 +1,4 @@
-#include "core/program/compiler.h"
-
+// Answers for compiler() and toolchain() from the disk cache, and loads the plug-in when that has none.
 #include <dlfcn.h>
 #include <sys/stat.h>
 
@@ -7,6 +6,7 @@
 #include "core/base/exit_hooks.h"
 #include "core/base/serialize.h"
 #include "core/program/cache.h"
+#include "core/program/compiler.h"
 #include "core/program/hsail.h"
 #include "core/program/toolchain.h"
 #include "core/services/journal.h"

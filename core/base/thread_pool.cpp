@@ -1,16 +1,24 @@
-#include "devices/cpu/thread_pool.h"
+#include "core/base/thread_pool.h"
 
 #include <algorithm>
+#include <fstream>
 #include <mutex>
 
 #include "core/base/notifier.h"
 #include "core/base/thread.h"
-#include "devices/cpu/host.h"
+#include "core/base/types.h"
 
-namespace tercel::cpu {
+namespace tercel {
 namespace {
 
 thread_local size_t own_index = 0;
+
+size_t usable_cores() {
+  uint64_t cores = std::max(CPU_COUNT(&process_affinity()), 1);
+  if (uint64_t quota = 0, period = 0; std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)
+    cores = std::min(cores, divide_up(quota, period));
+  return cores;
+}
 
 struct Job {
   const std::function<void()>& work;
@@ -80,4 +88,4 @@ void share_work(size_t helpers, const std::function<void()>& work) {
   immortal<ThreadPool>().run(job);
 }
 
-}  // namespace tercel::cpu
+}  // namespace tercel

@@ -1,16 +1,16 @@
-#include "devices/cpu/transfer.h"
+#include "core/queue/host_transfer.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "core/base/fault_guard.h"
+#include "core/base/first_error.h"
+#include "core/base/thread_pool.h"
 #include "core/device.h"
 #include "core/queue/queue.h"
 #include "core/queue/signal.h"
-#include "devices/cpu/first_error.h"
-#include "devices/cpu/thread_pool.h"
 
-namespace tercel::cpu {
+namespace tercel {
 namespace {
 
 // Worth waking a thread for, and a multiple of every pattern's size.
@@ -66,7 +66,7 @@ Status hand_over(Device& owner, const auto& command) {
 
 }  // namespace
 
-Status execute(const Copy& copy) {
+Status run_on_host(const Copy& copy) {
   const Range &dst = copy.dst, &src = copy.src;
   for (Device* owner : {dst.sole_owner(), src.sole_owner()})
     if (owner) return hand_over(*owner, copy);
@@ -76,7 +76,7 @@ Status execute(const Copy& copy) {
   });
 }
 
-Status execute(const Fill& fill) {
+Status run_on_host(const Fill& fill) {
   if (Device* owner = fill.dst.sole_owner()) return hand_over(*owner, fill);
   std::array<std::byte, 512> tile;
   for (size_t i = 0; i < tile.size(); ++i) tile[i] = fill.pattern[i & (fill.pattern.size() - 1)];
@@ -92,7 +92,7 @@ Status execute(const Fill& fill) {
   });
 }
 
-Status execute(const WaitValue& wait) {
+Status run_on_host(const WaitValue& wait) {
   if (Device* owner = wait.word.sole_owner()) return hand_over(*owner, wait);
   return with_word(wait.word, [&](auto word) {
     // Only a WriteValue wakes this thread, so it also looks by itself.
@@ -102,11 +102,11 @@ Status execute(const WaitValue& wait) {
   });
 }
 
-Status execute(const WriteValue& write) {
+Status run_on_host(const WriteValue& write) {
   if (Device* owner = write.word.sole_owner()) return hand_over(*owner, write);
   TRY(with_word(write.word, [&](auto word) { word.store(write.value); }));
   Signal::any_changed().notify();
   return {};
 }
 
-}  // namespace tercel::cpu
+}  // namespace tercel
