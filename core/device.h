@@ -4,7 +4,8 @@
 #include <string>
 
 #include "core/base/error.h"
-#include "core/memory/memory.h"
+#include "core/base/types.h"
+#include "core/memory/kind.h"
 
 namespace tercel {
 

@@ -1,6 +1,6 @@
 // `tercel cache`: shows or clears the cache of compiled code.
 
-#include "core/program/cache_folder.h"
+#include "core/program/cache.h"
 #include "tools/commands.h"
 
 namespace tercel {

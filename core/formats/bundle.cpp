@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "core/base/reading.h"
-#include "core/formats/acl_binary.h"
 #include "core/formats/target.h"
 
 namespace tercel {
@@ -98,11 +97,6 @@ Result<Bytes> choose_entry(std::span<const BundleEntry> entries, std::string_vie
   if (found.empty()) found.emplace_back("the host");
   return fail(Errc::no_code_for_target, "the binary has no code for {}, only for {}", arch,
               fmt::join(found, ", "));
-}
-
-Result<Bytes> needed_part(Bytes container, std::string_view arch) {
-  if (!is_plain_bundle(container)) return outside_acl_binary(container);
-  return choose_entry(TRY(read_entries(container)), arch);
 }
 
 Result<std::vector<Bytes>> split_bundles(Bytes section) {

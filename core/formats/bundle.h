@@ -36,9 +36,6 @@ bool suits(std::string_view target, std::string_view arch);
 // The entry that suits `arch` best.
 Result<Bytes> choose_entry(std::span<const BundleEntry> entries, std::string_view arch);
 
-// That entry of a plain bundle, the code object in an ACL binary, or the whole of any other container.
-Result<Bytes> needed_part(Bytes container, std::string_view arch);
-
 // The bundles that follow each other, with padding, in a program's .hip_fatbin section.
 Result<std::vector<Bytes>> split_bundles(Bytes section);
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/base/fault_guard.h"
+#include "core/formats/acl_binary.h"
 #include "core/formats/bundle.h"
 
 namespace tercel {
@@ -89,6 +90,11 @@ Status measure(Extent& extent) {
 }
 
 }  // namespace
+
+Result<Bytes> needed_part(Bytes container, std::string_view arch) {
+  if (!is_plain_bundle(container)) return outside_acl_binary(container);
+  return choose_entry(TRY(read_entries(container)), arch);
+}
 
 Result<Bytes> find_code(const void* start, std::string_view arch) {
   auto unreadable = [&](const Fault& fault) {

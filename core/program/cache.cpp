@@ -14,7 +14,6 @@
 #include "core/base/file_descriptor.h"
 #include "core/base/log.h"
 #include "core/base/write_file.h"
-#include "core/program/cache_folder.h"
 
 namespace tercel {
 namespace {

@@ -111,6 +111,14 @@ Result<Blob> read_kernarg(const Kernel& kernel, const DispatchPacket& packet) {
   return bytes;
 }
 
+Status run_each(Program& program, std::span<const std::string> kernels) {
+  if (kernels.empty()) return {};
+  Batch batch;
+  for (const std::string& name : kernels)
+    batch.emplace_back(TRY(make_dispatch(TRY(program.kernel(name)), {}, {}, 0)));
+  return TRY(program.device().create_queue())->run(std::move(batch));
+}
+
 }  // namespace
 
 Result<Dispatch> make_dispatch(const Ref<Kernel>& kernel, const Geometry& geometry, Bytes arguments,
@@ -160,5 +168,8 @@ Result<Dispatch> make_dispatch(const DispatchPacket& packet) {
   std::ranges::copy(geometry.grid, dispatch.packet.grid.begin());
   return dispatch;
 }
+
+Status run_constructors(Program& program) { return run_each(program, program.info().init_kernels); }
+Status run_destructors(Program& program) { return run_each(program, program.info().fini_kernels); }
 
 }  // namespace tercel

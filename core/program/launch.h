@@ -1,17 +1,11 @@
 // Turns a kernel, a geometry and arguments into a Dispatch, checking them against the kernel and the device.
 #pragma once
 
+#include "core/program/geometry.h"
 #include "core/program/program.h"
 #include "core/queue/command.h"
 
 namespace tercel {
-
-struct Geometry {
-  Dim3<uint64_t> grid{1, 1, 1};  // in work-items; the last group of a dimension may be partial
-  Dim3<uint64_t> group{1, 1, 1};
-  Dim3<uint64_t> offset{};
-  uint32_t dimensions = 3;
-};
 
 // The dimensions that the packet does not use are 1, whatever it holds there.
 Geometry geometry_of(const DispatchPacket& packet);
@@ -25,5 +19,10 @@ Result<Dispatch> make_dispatch(const Ref<Kernel>& kernel, const Geometry& geomet
 // The same for a packet that the program wrote, whose kernarg segment is complete. It stays where it is if
 // the device shares the host's memory.
 Result<Dispatch> make_dispatch(const DispatchPacket& packet);
+
+// These run a program's init or fini kernels, with one work-item each, and wait for them. The caller chooses
+// when: the first once the variables are ready, the second once no other kernel of the program is in flight.
+Status run_constructors(Program& program);
+Status run_destructors(Program& program);
 
 }  // namespace tercel

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/formats/bundle.h"
+#include "core/formats/container.h"
 #include "core/gfx_hardware.h"
-#include "core/program/launch.h"
+#include "core/program/geometry.h"
 #include "core/queue/queue.h"
 #include "core/services/journal.h"
 
@@ -189,14 +189,6 @@ Status Program::link(std::span<const void* const> addresses) {
   TRY(TRY(device_.create_queue())->run(std::move(batch)));
   linked_ = true;
   return {};
-}
-
-Status Program::run_each(std::span<const std::string> kernels) {
-  if (kernels.empty()) return {};
-  Batch batch;
-  for (const std::string& name : kernels)
-    batch.emplace_back(TRY(make_dispatch(TRY(kernel(name)), {}, {}, 0)));
-  return TRY(device_.create_queue())->run(std::move(batch));
 }
 
 Result<Ref<Kernel>> Program::kernel(std::string_view name) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "core/device.h"
+#include "core/memory/memory.h"
 #include "core/program/argument_watch.h"
 #include "core/program/compiler.h"
 
@@ -82,18 +83,11 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
   Status link(std::span<const void* const> addresses);
   bool linked() const { return linked_; }
 
-  // These run the init or the fini kernels, with one work-item each, and wait for them. The caller chooses
-  // when: the first once the variables are ready, the second once no other kernel of the program is in
-  // flight.
-  Status initialize() { return run_each(info_.init_kernels); }
-  Status finalize() { return run_each(info_.fini_kernels); }
-
  private:
   friend class Kernel;
 
   Program(Device& device, const CodeSource& source, ProgramInfo info);
   Status load_image();
-  Status run_each(std::span<const std::string> kernels);
 
   Device& device_;
   const Blob code_;

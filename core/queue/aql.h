@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/device.h"
+#include "core/memory/memory.h"
 #include "core/queue/signal.h"
 
 namespace tercel {

@@ -8,7 +8,6 @@
 #include <fstream>
 
 #include "core/base/file_descriptor.h"
-#include "core/program/cache_folder.h"
 
 // These two stand in for the C library's, to bring about what a test has no right to.
 static bool is_another_user = false;

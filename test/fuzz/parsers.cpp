@@ -9,6 +9,7 @@
 #include "core/base/words.h"
 #include "core/formats/acl_binary.h"
 #include "core/formats/bundle.h"
+#include "core/formats/container.h"
 #include "core/formats/elf_file.h"
 #include "core/formats/processor.h"
 #include "core/program/hsail.h"

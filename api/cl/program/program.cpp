@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/base/words.h"
 #include "core/formats/acl_binary.h"
+#include "core/program/launch.h"
 
 namespace tercel::cl {
 namespace {
@@ -88,14 +89,14 @@ Status load_executable(const Device& device, Build& build) {
     return {};
   }
   Ref<tercel::Program> executable = TRY(tercel::Program::load(device.core, build.binary->bytes));
-  TRY(executable->initialize());
+  TRY(run_constructors(*executable));
   if (!executable->info().fini_kernels.empty()) build.finalizer = std::make_shared<Finalizer>(executable);
   build.executable = std::move(executable);
   return {};
 }
 
 Finalizer::~Finalizer() {
-  if (Status done = catching([&] { return executable_->finalize(); }); !done)
+  if (Status done = catching([&] { return run_destructors(*executable_); }); !done)
     log_error("clReleaseProgram", done.error().message);
 }
 

@@ -7,6 +7,7 @@
 #include "api/hip/rtc/link.h"
 #include "core/base/environment.h"
 #include "core/formats/container.h"
+#include "core/program/launch.h"
 
 namespace tercel::hip {
 namespace {
@@ -47,7 +48,7 @@ Status load(hipModule_t* out, Bytes container) {
   auto module = std::make_shared<Module>();
   module->program = TRY(Program::load(current_context().device, container));
   TRY(create_managed_variables(*module));
-  TRY(module->program->initialize());
+  TRY(run_constructors(*module->program));
   return put(out, reinterpret_cast<hipModule_t>(handles<Module>().insert(std::move(module))));
 }
 
@@ -99,7 +100,7 @@ hipError_t hipModuleUnload(hipModule_t handle) {
       handles<Kernel>().remove(TRY(module->program->kernel(info.name)).get());
     if (module->program->info().fini_kernels.empty()) return {};
     TRY(wait_for(context_of(module->program->device()).unfinished()));
-    return module->program->finalize();
+    return run_destructors(*module->program);
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/hip/entry.h"
+#include "core/memory/memory.h"
 #include "core/program/program.h"
 
 namespace tercel::hip {

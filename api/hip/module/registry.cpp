@@ -5,6 +5,7 @@
 #include "api/common/handle_table.h"
 #include "api/hip/memory/memory.h"
 #include "core/formats/container.h"
+#include "core/program/launch.h"
 
 namespace tercel::hip {
 namespace {
@@ -42,7 +43,7 @@ class Binary : public std::enable_shared_from_this<Binary>, Pinned {
       return fail(hipErrorInvalidImage, "the fat binary has the magic number {:#x}", wrapper_.magic);
     Ref<Program> program = TRY(Program::load(device, TRY(find_code(wrapper_.container, device.info().arch))));
     for (const auto& [name, storage] : managed_) TRY(bind_if_present(*program, name, *storage));
-    TRY(program->initialize());
+    TRY(run_constructors(*program));
     return program;
   }
 

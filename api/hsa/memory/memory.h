@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/hsa/agent/agent.h"
+#include "core/memory/memory.h"
 
 namespace tercel::hsa {
 

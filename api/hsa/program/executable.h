@@ -6,6 +6,7 @@
 
 #include "api/hsa/agent/agent.h"
 #include "api/hsa/program/symbol.h"
+#include "core/memory/memory.h"
 #include "core/program/program.h"
 
 namespace tercel::hsa {
