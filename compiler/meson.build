@@ -4,16 +4,17 @@ llvm = declare_dependency(
 )
 
 compiler_sources = files('front/clang.cpp', 'inspect.cpp', 'plugin.cpp', 'source_lines.cpp', 'support.cpp')
-compiler_dependencies = [llvm]
+compiler_dependencies = [llvm, cxx.find_library('clang-cpp', dirs: llvm_prefix / 'lib')]
 compiler_args = []
 
-subdir('front/bitcode')
-subdir('front/brig')
 subdir('builtins')
 subdir('container')
+subdir('front/bitcode')
+subdir('front/brig')
 subdir('front/hip')
 subdir('front/lifter')
 subdir('front/opencl')
+subdir('link')
 subdir('passes')
 subdir('toolchain')
 subdir('wave')

@@ -10,7 +10,7 @@
 #include "compiler/builtins/conversions.h"
 #include "core/image/gfx_image.h"
 
-namespace tercel::opencl {
+namespace tercel::linking {
 namespace {
 
 using namespace llvm;
@@ -143,4 +143,4 @@ void correct_device_libraries(Module& program) {
   for (Function& function : program) correct_conversions(function);
 }
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

@@ -2,7 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
-namespace tercel::opencl {
+namespace tercel::linking {
 
 // Gives a body to a declared built-in that the libraries get wrong, and says whether it is one.
 bool define_in_place_of_library(llvm::Function& builtin);
@@ -14,4 +14,4 @@ void correct_sampling(llvm::Module& program);
 // devices replace those functions as they expand built-ins.
 void correct_device_libraries(llvm::Module& program);
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

@@ -16,7 +16,7 @@
 
 extern "C" const std::byte builtin_archive_begin[], builtin_archive_end[];
 
-namespace tercel::opencl {
+namespace tercel::linking {
 namespace {
 
 using namespace llvm;
@@ -190,4 +190,4 @@ Status link_whole(Context& context, Module& program, const Target& target) {
   return check_defined(program);
 }
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

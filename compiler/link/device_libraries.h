@@ -6,7 +6,7 @@
 #include "compiler/support.h"
 #include "core/formats/target.h"
 
-namespace tercel::opencl {
+namespace tercel::linking {
 
 // Leaves the kernels and the variables visible, and drops the functions that no kernel uses.
 void internalise(llvm::Module& program);
@@ -18,4 +18,4 @@ Status link_device_libraries(Context& context, llvm::Module& program, const Targ
 // The same, then internalises. Fails if anything stays undefined.
 Status link_whole(Context& context, llvm::Module& program, const Target& target);
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

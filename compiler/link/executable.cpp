@@ -17,7 +17,7 @@
 #include "compiler/llvm_target.h"
 #include "compiler/passes/passes.h"
 
-namespace tercel::opencl {
+namespace tercel::linking {
 namespace {
 
 using namespace llvm;
@@ -193,4 +193,4 @@ Result<Blob> make_code_object(Bytes bitcode, std::string_view arch, std::string_
   return link_objects({object});
 }
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

@@ -5,7 +5,7 @@
 
 #include "compiler/support.h"
 
-namespace tercel::opencl {
+namespace tercel::linking {
 
 Blob write_bitcode(const llvm::Module& module);
 
@@ -30,4 +30,4 @@ Result<Blob> fill_outline(Bytes outline);
 // The same from a linked program's bitcode. `mark` goes into a section of its own.
 Result<Blob> make_code_object(Bytes bitcode, std::string_view arch, std::string_view mark = {});
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

@@ -12,7 +12,7 @@
 #include "core/base/file_descriptor.h"
 #include "core/base/write_file.h"
 
-namespace tercel::opencl {
+namespace tercel::linking {
 namespace {
 
 using namespace llvm;
@@ -89,4 +89,4 @@ Result<Blob> link_objects(ArrayRef<Bytes> inputs, ArrayRef<std::string> options)
   return fail(Errc::system, "{} failed: {}", command[0], TRY(messages_in(files)));
 }
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

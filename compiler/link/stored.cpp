@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace tercel::opencl {
+namespace tercel::linking {
 namespace {
 
 constexpr uint32_t format_version = 1;
@@ -54,4 +54,4 @@ Result<std::optional<Stored>> unseal(Bytes binary) {
   return Stored{trailer.form, payload};
 }
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/types.h"
 
-namespace tercel::opencl {
+namespace tercel::linking {
 
 // An executable also holds these bytes in a section, so one that has lost its trailer is still known as ours.
 inline constexpr std::string_view seal_magic = "\x7fTercel binary\r\n";
@@ -29,4 +29,4 @@ Blob seal(const Stored& stored);
 // Fails if the binary is Tercel's and is damaged. Empty if it is not Tercel's.
 Result<std::optional<Stored>> unseal(Bytes binary);
 
-}  // namespace tercel::opencl
+}  // namespace tercel::linking

@@ -48,7 +48,7 @@ Result<Blob> bitcode_of_text(const SourceFile& input) {
   if (module->getTargetTriple().isAMDGCN())
     module->setDataLayout(module->getTargetTriple().computeDataLayout());
   TRY(verify(*module));
-  return opencl::write_bitcode(*module);
+  return linking::write_bitcode(*module);
 }
 
 Result<std::unique_ptr<Module>> read_inputs(Context& context, std::span<const SourceFile> inputs,
@@ -119,22 +119,22 @@ Result<Blob> transform(Context& context, Module& program, const StepRequest& req
   const Processor* processor = TRY(processor_for(program, request.target));
   if (processor && program.getModuleFlag(libraries_flag)) {
     TRY(lower_printf(program));
-    TRY(opencl::link_device_libraries(context, program, processor->version()));
+    TRY(linking::link_device_libraries(context, program, processor->version()));
   }
   if (request.step == Step::compile || request.step == Step::link_bitcode)
-    return opencl::write_bitcode(program);
+    return linking::write_bitcode(program);
 
   if (!processor) return fail(Errc::invalid_argument, "neither the request nor the IR names a processor");
   const std::string_view arch = request.target.empty() ? processor->name : request.target;
   spread_modes(program, request);
-  if (has_option(request, whole_program_option)) opencl::internalise(program);
+  if (has_option(request, whole_program_option)) linking::internalise(program);
   if (request.step == Step::optimise) {
-    TRY(opencl::optimise(program, arch));
+    TRY(linking::optimise(program, arch));
     TRY(context.take_errors());
-    return opencl::write_bitcode(program);
+    return linking::write_bitcode(program);
   }
-  const Blob bitcode = request.step == Step::emit_object ? opencl::write_bitcode(program) : Blob();
-  return opencl::generate_code(context, program, arch, bitcode);
+  const Blob bitcode = request.step == Step::emit_object ? linking::write_bitcode(program) : Blob();
+  return linking::generate_code(context, program, arch, bitcode);
 }
 
 const GlobalValue* global_in(const Constant& array, unsigned index) {

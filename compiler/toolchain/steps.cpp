@@ -6,8 +6,8 @@
 #include "compiler/container/bundle.h"
 #include "compiler/front/hip/options.h"
 #include "compiler/front/hip/prelude.h"
+#include "compiler/front/opencl/assembler.h"
 #include "compiler/front/opencl/front_end.h"
-#include "compiler/link/assembler.h"
 #include "compiler/link/executable.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/environment.h"
@@ -121,7 +121,7 @@ Result<Blob> link(const StepRequest& request) {
   std::vector<std::string> options{"-shared", "--no-undefined"};
   if (request.step == Step::link_relocatable) options = {"--relocatable"};
   llvm::append_range(options, handed_on(request, "-Wl,", "-Xlinker"));
-  return opencl::link_objects(inputs, options);
+  return linking::link_objects(inputs, options);
 }
 
 Result<Blob> entry_for(const TargetId& wanted, Bytes container) {

@@ -48,8 +48,8 @@ Result<Blob> make_code_object(Program& program, const Target& target) {
   std::string problems;
   if (llvm::raw_string_ostream stream(problems); verifyModule(output, &stream))
     refuse("an instruction's types do not fit it: {:.300}", problems);
-  TRY(opencl::link_device_libraries(context, output, target));
-  return opencl::seal({opencl::Form::outline, TRY(opencl::make_outline(context, output, target.name))});
+  TRY(linking::link_device_libraries(context, output, target));
+  return linking::seal({linking::Form::outline, TRY(linking::make_outline(context, output, target.name))});
 }
 
 }  // namespace

@@ -67,10 +67,10 @@ Result<Blob> make_binary(const BuildRequest& request, const Target& target, Buil
   }
   for (Bytes input : request.objects) TRY(add_input(context, program, input, target.name));
   if (!program) return fail(Errc::invalid_code, "the inputs hold no code");
-  if (request.output != BinaryKind::executable) return opencl::write_bitcode(*program);
-  opencl::internalise(*program);
-  TRY(opencl::link_whole(context, *program, target));
-  return opencl::make_code_object(opencl::write_bitcode(*program), target.name);
+  if (request.output != BinaryKind::executable) return linking::write_bitcode(*program);
+  linking::internalise(*program);
+  TRY(linking::link_whole(context, *program, target));
+  return linking::make_code_object(linking::write_bitcode(*program), target.name);
 }
 
 }  // namespace

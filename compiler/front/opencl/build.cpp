@@ -8,9 +8,9 @@
 #include "compiler/builtins/printf.h"
 #include "compiler/container/bundle.h"
 #include "compiler/container/code_object.h"
+#include "compiler/front/opencl/assembler.h"
 #include "compiler/front/opencl/front_end.h"
 #include "compiler/front/opencl/opencl.h"
-#include "compiler/link/assembler.h"
 #include "compiler/link/device_libraries.h"
 #include "compiler/link/executable.h"
 #include "compiler/link/stored.h"
@@ -24,8 +24,8 @@ constexpr const char* group_size_attribute = "amdgpu-flat-work-group-size";
 constexpr uint64_t max_group_size = 1024;
 
 Result<std::unique_ptr<Module>> read_object(Context& context, Bytes binary, std::string_view arch) {
-  std::optional<Stored> stored = TRY(unseal(binary));
-  if (!stored || (stored->form != Form::object && stored->form != Form::library))
+  std::optional<linking::Stored> stored = TRY(linking::unseal(binary));
+  if (!stored || (stored->form != linking::Form::object && stored->form != linking::Form::library))
     return fail(Errc::invalid_code, "an input is not a compiled object or a library");
   auto module = TRY(checked(parseBitcodeFile(buffer_of(stored->payload), context), Errc::invalid_code,
                             "an input's bitcode is damaged"));
@@ -53,7 +53,7 @@ Status set_group_limit(Function& function) {
 }
 
 Result<Blob> make_executable(Context& context, Module& program, const Target& target) {
-  internalise(program);
+  linking::internalise(program);
   // The runtime counts the program's global variables, the static ones too.
   for (GlobalVariable& variable : program.globals())
     if (variable.getAddressSpace() == global_as && !variable.isDeclaration() &&
@@ -64,10 +64,10 @@ Result<Blob> make_executable(Context& context, Module& program, const Target& ta
   TRY(lower_printf(program));
   if (Function* printf = program.getFunction("printf"); printf && printf->use_empty() && printf->empty())
     printf->eraseFromParent();
-  TRY(link_whole(context, program, target));
+  TRY(linking::link_whole(context, program, target));
   for (Function& function : program)
     if (!function.isDeclaration()) TRY(set_group_limit(function));
-  return seal({Form::outline, TRY(make_outline(context, program, target.name))});
+  return linking::seal({linking::Form::outline, TRY(linking::make_outline(context, program, target.name))});
 }
 
 // `program` is the compiled source, or null.
@@ -82,7 +82,8 @@ Result<Blob> link(Context& context, std::unique_ptr<Module> program, const Build
     TRY(context.take_errors());
   }
   if (request.output == BinaryKind::executable) return make_executable(context, *program, target);
-  return seal({request.output == BinaryKind::object ? Form::object : Form::library, write_bitcode(*program)});
+  return linking::seal({request.output == BinaryKind::object ? linking::Form::object : linking::Form::library,
+                        linking::write_bitcode(*program)});
 }
 
 }  // namespace
@@ -117,15 +118,15 @@ Result<BuildResult> build(const BuildRequest& request) {
 }
 
 Result<Blob> export_binary(Bytes binary) {
-  std::optional<Stored> stored = TRY(unseal(binary));
-  if (!stored || stored->form != Form::outline) return to_blob(binary);
-  return seal({Form::executable, TRY(fill_outline(stored->payload))});
+  std::optional<linking::Stored> stored = TRY(linking::unseal(binary));
+  if (!stored || stored->form != linking::Form::outline) return to_blob(binary);
+  return linking::seal({linking::Form::executable, TRY(linking::fill_outline(stored->payload))});
 }
 
 Result<BinaryKind> classify(Bytes binary) {
-  std::optional<Stored> stored = TRY(unseal(binary));
-  if (stored && stored->form == Form::object) return BinaryKind::object;
-  if (stored && stored->form == Form::library) return BinaryKind::library;
+  std::optional<linking::Stored> stored = TRY(linking::unseal(binary));
+  if (stored && stored->form == linking::Form::object) return BinaryKind::object;
+  if (stored && stored->form == linking::Form::library) return BinaryKind::library;
   // A bundle's entries are checked when one is chosen.
   if (is_bundle(binary))
     TRY(read_bundle(binary));

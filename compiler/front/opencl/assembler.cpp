@@ -1,4 +1,4 @@
-#include "compiler/link/assembler.h"
+#include "compiler/front/opencl/assembler.h"
 
 #include <llvm/MC/MCAsmBackend.h>
 #include <llvm/MC/MCAsmInfo.h>
@@ -131,7 +131,7 @@ Result<BuildResult> assemble(const BuildRequest& request, const Options& options
   BuildResult result;
   Blob object = assemble_object(request, options, result);
   if (object.empty()) return result;
-  result.binary = seal({Form::executable, TRY(link_objects({object}))});
+  result.binary = linking::seal({linking::Form::executable, TRY(linking::link_objects({object}))});
   result.outcome = BuildResult::Outcome::built;
   return result;
 }
