@@ -3,10 +3,12 @@
 library_options = {'install': true, 'install_dir': library_dir, 'install_rpath': '$ORIGIN'}
 # Threads and signal handlers outlive dlclose.
 library_link_args = ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+core_pch = '../core/precompiled.h'
 version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 
 libtercel = shared_library('tercel', core_sources, device_sources,
   cpp_args: core_args,
+  cpp_pch: core_pch,
   include_directories: root,
   dependencies: [fmt, threads, dependency('libxxhash'), kfd_headers, dependency('libdrm_amdgpu')],
   link_args: [library_link_args, version_script.format('core.map')],
@@ -17,6 +19,7 @@ core = declare_dependency(link_with: libtercel, include_directories: root, depen
 
 libcompiler = shared_library('tercel-compiler', compiler_sources, codegen_sources,
   cpp_args: compiler_args,
+  cpp_pch: '../compiler/precompiled.h',
   # Compile time goes to LLVM itself, so optimising the passes harder only slows the build.
   override_options: get_option('optimization') == '3' ? ['optimization=1'] : [],
   dependencies: [core, compiler_dependencies],
@@ -30,6 +33,7 @@ libraries = [libtercel, libcompiler]
 # OpenCL
 
 libopencl = shared_library('tercel-opencl', cl_sources,
+  cpp_pch: core_pch,
   dependencies: [core, cl_headers],
   link_args: [library_link_args, version_script.format('opencl.map')],
   link_depends: 'opencl.map',
@@ -45,7 +49,8 @@ front_options = get_option('optimization') == '3' ? ['optimization=1'] : []
 preprocess = [cxx.cmd_array(), '-xc', '-E', '-P', '-undef', '@INPUT@', '-o', '@OUTPUT@']
 links = {}
 
-comgr_archive = static_library('comgr', comgr_sources, dependencies: core, pic: true, override_options: front_options)
+comgr_archive = static_library('comgr', comgr_sources, cpp_pch: core_pch, dependencies: core, pic: true,
+  override_options: front_options)
 libcomgr = {}
 comgr_maps = {}
 foreach generation, minor : {'2': '8', '3': '1'}
@@ -68,6 +73,7 @@ foreach generation, minor : {'2': '8', '3': '1'}
 endforeach
 
 libacl = shared_library('amdhsail64', acl_sources,
+  cpp_pch: core_pch,
   override_options: front_options,
   dependencies: core,
   link_args: [library_link_args, version_script.format('acl.map')],
@@ -79,7 +85,7 @@ libraries += libacl
 # HIP
 
 stubs = find_program('stubs.sh')
-hip_archive = static_library('hip', hip_sources, hiprtc_sources, dependencies: core, pic: true)
+hip_archive = static_library('hip', hip_sources, hiprtc_sources, cpp_pch: core_pch, dependencies: core, pic: true)
 
 # The version script, the name, the generation, and the minor version in the file's name.
 hip_fronts = {
@@ -150,7 +156,7 @@ endforeach
 
 # HSA
 
-hsa_archive = static_library('hsa', hsa_sources, dependencies: core, pic: true)
+hsa_archive = static_library('hsa', hsa_sources, cpp_pch: core_pch, dependencies: core, pic: true)
 libhsa = shared_library('hsa-runtime64',
   custom_target(input: ['hsa.map', hsa_archive], output: 'hsa.s', command: [stubs, '@INPUT@'], capture: true),
   soversion: 1,
@@ -178,6 +184,7 @@ libraries += libaudit
 # The simulated KFD
 
 libraries += shared_library('tercel-kfdsim-driver', kfdsim_sources,
+  cpp_pch: core_pch,
   dependencies: [core, kfd_headers, dependency('libdrm').partial_dependency(compile_args: true)],
   gnu_symbol_visibility: 'hidden',
   override_options: get_option('optimization') == '3' ? ['optimization=1'] : [],

@@ -5,13 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <catch2/catch.hpp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <optional>
 #include <string>
+
+#include "catch.h"
 
 // Sets an environment variable for a scope.
 class Variable {
@@ -76,7 +77,7 @@ inline void check_ending(int status, const std::string& text, const std::functio
   const Ending ending = ending_of("exec /proc/" + std::to_string(getpid()) + "/exe \"$TERCEL_TEST_CASE\"");
   CAPTURE(label, ending.output);
   CHECK(ending.status == status);
-  CHECK_THAT(ending.output, Catch::Contains(text));
+  CHECK_THAT(ending.output, ContainsSubstring(text));
 }
 
 // Calls `work` in a child of fork(), which then exits with 0 if it gave true. A hang ends by SIGALRM.

@@ -5,6 +5,7 @@ bin_to_libraries = run_command('realpath', '--canonicalize-missing', '--no-symli
 tercel = executable('tercel', 'binary.cpp', 'cache.cpp', 'compile.cpp', 'info.cpp', 'inspect.cpp', 'main.cpp', 'run.cpp',
   'supervise.cpp', 'target_choice.cpp', 'timeline.cpp',
   cpp_args: audit_name,
+  cpp_pch: core_pch,
   dependencies: [core, dependency('CLI11'), dependency('nlohmann_json')],
   # Optimising CLI11 takes long and gains nothing.
   override_options: ['optimization=0'],

@@ -4,7 +4,6 @@
 #include <hip/hip_runtime_api.h>
 #include <unistd.h>
 
-#include <catch2/catch.hpp>
 #include <filesystem>
 #include <future>
 #include <map>
@@ -13,6 +12,7 @@
 
 #include "include/tercel/acl.h"
 #include "test/builtins/capture.h"
+#include "test/catch.h"
 
 // As in AMD's headers, which no package has.
 static_assert(ACL_LAST_ERROR == 29 && ACL_UNSUPPORTED == 5 && aclX64 == 4 && aclLast == 7 &&
@@ -23,7 +23,6 @@ static_assert(sizeof(aclBinary) == 120 && sizeof(aclCompilerOptions) == 80 && si
 
 namespace {
 
-using Catch::Contains;
 using Values = std::vector<int>;
 
 #define OK(call) REQUIRE((call) == 0)
@@ -188,7 +187,8 @@ TEST_CASE("a compiled binary is saved, read back, queried, disassembled, and run
   CHECK(binary.contents(aclKSTATS).starts_with({reinterpret_cast<char*>(&statistics), sizeof statistics}));
 
   OK(aclDisassemble(compiler(), binary.handle, "reverse", listen_to));
-  CHECK_THAT(heard, Contains("<reverse>:") && Contains("s_barrier") && !Contains("<report>:"));
+  CHECK_THAT(heard, ContainsSubstring("<reverse>:") && ContainsSubstring("s_barrier") &&
+                        !ContainsSubstring("<report>:"));
   check_runs(binary.saved());
 }
 
@@ -207,13 +207,13 @@ TEST_CASE("code goes by stages, and links") {
   OK(main.compile("-fno-bin-source", ACL_TYPE_OPENCL, ACL_TYPE_LLVMIR_BINARY));
   CHECK(main.contents(aclSOURCE) == "absent");
   CHECK(main.compile("", ACL_TYPE_LLVMIR_BINARY) == ACL_LINKER_ERROR);
-  CHECK_THAT(aclGetCompilerLog(compiler()), Contains("place"));
+  CHECK_THAT(aclGetCompilerLog(compiler()), ContainsSubstring("place"));
 
   OK(library.compile("  -D 'MASK=(60 + 3)' ", ACL_TYPE_OPENCL, ACL_TYPE_LLVMIR_TEXT));
   size_t size = 0;
   CHECK_THAT(static_cast<const char*>(
                  aclRetrieveType(compiler(), library.handle, nullptr, &size, ACL_TYPE_LLVMIR_TEXT, nullptr)),
-             Contains("@place("));
+             ContainsSubstring("@place("));
   OK(aclConvertType(compiler(), library.handle, nullptr, ACL_TYPE_LLVMIR_TEXT));
   CHECK(library.contents(aclLLVMIR).starts_with("BC"));
 
@@ -222,7 +222,7 @@ TEST_CASE("code goes by stages, and links") {
   CHECK(aclLink(compiler(), main.handle, 1, libraries, ACL_TYPE_LLVMIR_BINARY, "", nullptr) ==
         ACL_LINKER_ERROR);
   OK(main.compile("", ACL_TYPE_LLVMIR_BINARY, ACL_TYPE_CG));
-  CHECK_THAT(main.contents(aclCODEGEN), Contains(".amdhsa_kernel reverse"));
+  CHECK_THAT(main.contents(aclCODEGEN), ContainsSubstring(".amdhsa_kernel reverse"));
   OK(main.compile("", ACL_TYPE_CG));
   check_runs(main.saved());
 }
@@ -257,7 +257,7 @@ TEST_CASE("host code is loaded, listed and called") {
   CHECK(data == reversed_by(5));
 
   char* listing = aclJITObjectImageDisassembleKernel(compiler(), image, "reverse", nullptr);
-  CHECK_THAT(listing, Contains("sqrtps"));
+  CHECK_THAT(listing, ContainsSubstring("sqrtps"));
   std::free(listing);
   OK(aclJITObjectImageDestroy(compiler(), image));
   acl_error error{};
@@ -285,7 +285,7 @@ TEST_CASE("sections and symbols are inserted, kept and removed") {
   CHECK(copy.contents(aclRODATA) == std::string("first\0-two", 10));
   CHECK(aclInsertSection(compiler(), binary.handle, "x", 1, aclSYMTAB) == ACL_INVALID_SECTION);
   CHECK_THAT(capture(stdout, [&] { aclDumpBinary(copy.handle), std::fflush(stdout); }),
-             Contains("5 bytes  a"));
+             ContainsSubstring("5 bytes  a"));
 }
 
 TEST_CASE("debug arguments follow a kernel's own") {
@@ -331,7 +331,7 @@ TEST_CASE("a failure is logged, and leaves the binary as it was") {
   const std::string before = binary.saved();
   CHECK(aclCompile(compiler(), binary.handle, "-DA", ACL_TYPE_OPENCL, ACL_TYPE_ISA, listen_to) ==
         ACL_FRONTEND_FAILURE);
-  CHECK_THAT(heard, Contains(":2:19: error") && Catch::Equals(aclGetCompilerLog(compiler())));
+  CHECK_THAT(heard, ContainsSubstring(":2:19: error") && Equals(aclGetCompilerLog(compiler())));
   CHECK(binary.compile("-fno-such-option") == ACL_INVALID_OPTION);
   CHECK(binary.compile("-D'open") == ACL_INVALID_OPTION);
   CHECK(binary.saved() == before);
@@ -397,5 +397,5 @@ TEST_CASE("threads share a compiler, and each has its own log") {
       const Binary binary("#warning " + name + "\nconstant char now[] = __TIME__;" + reverse_source);
       return binary.compile() ? "failed" : std::string(aclGetCompilerLog(compiler()));
     });
-  for (auto& [name, log] : logs) CHECK_THAT(log.get(), Contains("warning: " + name));
+  for (auto& [name, log] : logs) CHECK_THAT(log.get(), ContainsSubstring("warning: " + name));
 }

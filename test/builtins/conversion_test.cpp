@@ -2,11 +2,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <catch2/catch.hpp>
 #include <limits>
 
 #include "harness.h"
 #include "reals.h"
+#include "test/catch.h"
 
 namespace {
 

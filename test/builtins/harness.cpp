@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <catch2/catch.hpp>
+#include "test/catch.h"
 
 namespace {
 

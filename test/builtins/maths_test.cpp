@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <catch2/catch.hpp>
 
 #include "harness.h"
 #include "reals.h"
+#include "test/catch.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 suites += {'builtins': executable('builtins',
   'conversion_test.cpp', 'harness.cpp', 'instruction_test.cpp', 'maths_test.cpp', 'printf_test.cpp',
   dependencies: [catch, fmt, dependency('OpenCL')],
-  kwargs: test_options,
+  kwargs: suite_options,
 )}
 cases = (device == 'rocm' ? '~[bitcode]' : '') + (test_arch == 'gfx1030' ? '' : '~[gfx1030]')
 suite_arguments += {'builtins': cases == '' ? [] : cases}

@@ -1,14 +1,11 @@
 // OpenCL's printf.
 #include <fmt/core.h>
 
-#include <catch2/catch.hpp>
-
 #include "capture.h"
 #include "harness.h"
+#include "test/catch.h"
 
 namespace {
-
-using Catch::Contains;
 
 // `value` starts at 0 and is opaque to the compiler.
 struct Printed {
@@ -102,11 +99,11 @@ TEST_CASE("Output past the end of the printf buffer is reported, and the rest is
   const Printed printed(R"(if (printf("%v16ld\n", (long16)(0)) == -1) atomic_inc(value);)", items);
   CHECK(printed.value > 0);
   CHECK(sorted_lines(printed.out).size() + printed.value == items);
-  CHECK_THAT(printed.err, Contains("filled its buffer"));
+  CHECK_THAT(printed.err, ContainsSubstring("filled its buffer"));
 }
 
 TEST_CASE("A damaged printf record is reported after the output before it") {
   const Printed printed(R"(printf("before %d\n", 1); *__printf_alloc(4) = 12345; printf("after\n");)");
   CHECK(printed.out == "before 1\n");
-  CHECK_THAT(printed.err, Contains("damaged"));
+  CHECK_THAT(printed.err, ContainsSubstring("damaged"));
 }

@@ -1,8 +1,7 @@
 // HIP's printf and the host call beneath it.
 #include <hip/hip_runtime.h>
 
-#include <catch2/catch.hpp>
-
+#include "../catch.h"
 #include "capture.h"
 
 namespace {

@@ -10,8 +10,6 @@
 #include "include/tercel/cl_amd.h"
 #include "test/cl/support.h"
 
-using Catch::Contains;
-
 namespace {
 
 template <class Function>
@@ -149,7 +147,7 @@ TEST_CASE_METHOD(Files, "Bad files and bad transfers are refused") {
                          CHECK(failure_of(create, context, CL_FILE_READ_ONLY_AMD, wide_path.c_str()) ==
                                CL_INVALID_VALUE);
                        }),
-             Contains(path) && Contains("No such file"));
+             ContainsSubstring(path) && ContainsSubstring("No such file"));
   store(counting(256));
   CHECK(failure_of(create, context, 3, wide_path.c_str()) == CL_INVALID_VALUE);
   for (const std::wstring& name : {wide(folder), std::wstring(), std::wstring(1, -1)})
@@ -187,7 +185,7 @@ TEST_CASE_METHOD(Files, "A transfer that falls short fails, and the queue goes o
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(clWaitForEvents(1, &loaded) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
   });
-  CHECK_THAT(printed, Contains("offset 1020"));
+  CHECK_THAT(printed, ContainsSubstring("offset 1020"));
   CHECK(status_of(loaded) < 0);
   OK(clReleaseEvent(loaded));
 
@@ -247,7 +245,7 @@ TEST_CASE_METHOD(Session, "Assembly builds and runs, and its mistakes name their
   code = "s_nop 0\r\n  v_no_such v0\r\n";
   program = make(EXTENSION(clCreateProgramWithAssemblyAMD), context, 1, &code, nullptr);
   CHECK(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr) == CL_BUILD_PROGRAM_FAILURE);
-  CHECK_THAT(log(program), Contains("<source>:2:3: error"));
+  CHECK_THAT(log(program), ContainsSubstring("<source>:2:3: error"));
   OK(clReleaseProgram(program));
 }
 

@@ -279,7 +279,7 @@ TEST_CASE_METHOD(Session, "A child that is forked after a launch is told why it 
   const Ending ending = ending_of_fork(
       [&] { return launch(nine, {1}) == CL_OUT_OF_RESOURCES && clFinish(queue) == CL_OUT_OF_RESOURCES; });
   CHECK(ending.status == 0);
-  CHECK_THAT(ending.output, Catch::Contains("fork()"));
+  CHECK_THAT(ending.output, ContainsSubstring("fork()"));
   CHECK(run(nine, 1) == Ints{9});
 }
 

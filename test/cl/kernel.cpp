@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Session, "Bad arguments are refused and change nothing") {
   cl_mem out = buffer({0}), junk = reinterpret_cast<cl_mem>(16);
   set_arguments(k, out, 5);
   CHECK_THAT(output_of(stderr, [&] { CHECK(launch(k, {1}) == CL_INVALID_KERNEL_ARGS); }),
-             Catch::Contains("argument 2 of 'k'"));
+             ContainsSubstring("argument 2 of 'k'"));
   OK(clSetKernelArg(k, 2, 4, nullptr));
   cl_long wide = 6;
   CHECK(clSetKernelArg(k, 3, 4, &wide) == CL_INVALID_ARG_INDEX);

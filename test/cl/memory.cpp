@@ -40,7 +40,8 @@ TEST_CASE_METHOD(Session, "Bad buffers are refused") {
   std::string message = output_of(stderr, [&] {
     CHECK(failure_of(clCreateBuffer, context, 0, limit + 1, nullptr) == CL_INVALID_BUFFER_SIZE);
   });
-  CHECK_THAT(message, Catch::Contains(std::to_string(limit)) && Catch::Contains(std::to_string(limit + 1)));
+  CHECK_THAT(message,
+             ContainsSubstring(std::to_string(limit)) && ContainsSubstring(std::to_string(limit + 1)));
   CHECK(failure_of(clCreateBuffer, context, 0, 4, &word) == CL_INVALID_HOST_PTR);
   CHECK(failure_of(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 4, nullptr) == CL_INVALID_HOST_PTR);
   for (int flags : {CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR,
@@ -324,5 +325,5 @@ TEST_CASE_METHOD(Session, "Bad uses of shared virtual memory are refused") {
   CHECK(clEnqueueSVMUnmap(queue, nullptr, 0, nullptr, nullptr) == CL_INVALID_VALUE);
   CHECK(clSetKernelArgSVMPointer(kernel("kernel void k(long n) {}"), 0, block) == CL_INVALID_ARG_VALUE);
   CHECK(output_of(stderr, [&] { clSVMFree(context, block); }).empty());
-  CHECK_THAT(output_of(stderr, [&] { clSVMFree(context, block); }), Catch::Contains("not a live block"));
+  CHECK_THAT(output_of(stderr, [&] { clSVMFree(context, block); }), ContainsSubstring("not a live block"));
 }

@@ -4,7 +4,7 @@ cl_test = executable('cl-test',
   'amd.cpp', 'event.cpp', 'image.cpp', 'kernel.cpp', 'language.cpp', 'limits.cpp', 'memory.cpp',
   'platform.cpp', 'program.cpp', 'support.cpp',
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
-  kwargs: test_options,
+  kwargs: suite_options,
 )
 suites += {'cl': cl_test, 'piglit': files('piglit.sh')}
 

@@ -6,8 +6,6 @@
 
 #include "test/cl/support.h"
 
-using Catch::Contains;
-
 TEST_CASE("Tercel is the only platform") {
   cl_uint count = 0;
   OK(clGetPlatformIDs(0, nullptr, &count));
@@ -15,7 +13,7 @@ TEST_CASE("Tercel is the only platform") {
   cl_platform_id platform = the_platform();
   CHECK(text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Tercel");
   CHECK(text(clGetPlatformInfo, platform, CL_PLATFORM_VENDOR) == "Tercel");
-  CHECK_THAT(text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), Catch::StartsWith("OpenCL 3.0 "));
+  CHECK_THAT(text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), StartsWith("OpenCL 3.0 "));
   char small[3];
   CHECK(clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof small, small, nullptr) == CL_INVALID_VALUE);
   CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clNoSuchFunction") == nullptr);
@@ -119,7 +117,7 @@ TEST_CASE_METHOD(Session, "Stale, mistyped and made-up handles are refused") {
   OK(clReleaseMemObject(stale));
   for (int i = 0; i < 100; ++i) buffer({i});
   CHECK_THAT(output_of(stderr, [&] { CHECK(clReleaseMemObject(stale) == CL_INVALID_MEM_OBJECT); }),
-             Contains("clReleaseMemObject") && Contains("not a live memory object"));
+             ContainsSubstring("clReleaseMemObject") && ContainsSubstring("not a live memory object"));
   CHECK(clRetainKernel(reinterpret_cast<cl_kernel>(queue)) == CL_INVALID_KERNEL);
   CHECK(clFinish(reinterpret_cast<cl_command_queue>(context)) == CL_INVALID_COMMAND_QUEUE);
   cl_int value = 0;

@@ -5,8 +5,6 @@
 #include "test/cl/support.h"
 #include "test/process.h"
 
-using Catch::Contains;
-
 namespace {
 
 const std::string store_value = "kernel void k(global int* o) { o[0] = VALUE; }";
@@ -62,7 +60,7 @@ TEST_CASE_METHOD(Session, "Bad options are refused, and the log says why") {
                                    std::pair("-DVALUE=1 -no-such-option", "-no-such-option"));
   cl_program program = source(store_value);
   CHECK(clBuildProgram(program, 0, nullptr, options, nullptr, nullptr) == CL_INVALID_BUILD_OPTIONS);
-  CHECK_THAT(log(program), Contains(cause));
+  CHECK_THAT(log(program), ContainsSubstring(cause));
 }
 
 TEST_CASE_METHOD(Session, "Source may have CRLF, byte-order marks, accents and counted terminators") {
@@ -88,8 +86,8 @@ TEST_CASE_METHOD(Session, "A failed build names its line, calls back, and can be
   std::string printed = output_of(stderr, [&] {
     CHECK(clBuildProgram(program, 0, nullptr, nullptr, count, &calls) == CL_BUILD_PROGRAM_FAILURE);
   });
-  CHECK_THAT(printed, Contains("VALUE"));
-  CHECK_THAT(log(program), Contains(":3:39:") && Contains("VALUE"));
+  CHECK_THAT(printed, ContainsSubstring("VALUE"));
+  CHECK_THAT(log(program), ContainsSubstring(":3:39:") && ContainsSubstring("VALUE"));
   CHECK(info<cl_int>(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS) == CL_BUILD_ERROR);
 
   OK(clBuildProgram(program, 0, nullptr, "-DVALUE=1", count, &calls));
@@ -155,7 +153,7 @@ TEST_CASE_METHOD(Builder, "A failed link returns a program whose log names the s
   cl_int error = 0;
   cl_program failed = clLinkProgram(context, 0, nullptr, nullptr, 1, inputs, nullptr, nullptr, &error);
   CHECK(error == CL_LINK_PROGRAM_FAILURE);
-  CHECK_THAT(log(failed), Contains("absent"));
+  CHECK_THAT(log(failed), ContainsSubstring("absent"));
   OK(clReleaseProgram(failed));
   CHECK(failure_of(clLinkProgram, context, 0, nullptr, nullptr, 2, inputs, nullptr, nullptr) ==
         CL_INVALID_OPERATION);

@@ -3,11 +3,12 @@
 
 #include <CL/cl_icd.h>
 
-#include <catch2/catch.hpp>
 #include <cstdio>
 #include <functional>
 #include <string>
 #include <vector>
+
+#include "test/catch.h"
 
 #define OK(...) REQUIRE((__VA_ARGS__) == CL_SUCCESS)
 

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
 
-#include <catch2/catch.hpp>
 #include <future>
 #include <map>
 #include <random>
 
+#include "test/catch.h"
 #include "test/comgr/support.h"
 
 // Later than the installed header.
@@ -27,7 +27,6 @@ namespace {
 #define KIND(name) AMD_COMGR_DATA_KIND_##name
 #define ACTION(name) AMD_COMGR_ACTION_##name
 
-using Catch::Contains;
 using Kind = amd_comgr_data_kind_t;
 
 constexpr auto opencl = AMD_COMGR_LANGUAGE_OPENCL_1_2, hip = AMD_COMGR_LANGUAGE_HIP;
@@ -178,13 +177,13 @@ TEST_CASE("OpenCL C goes through each action that AMD's runtime uses") {
       .then(ACTION(LINK_BC_TO_BC));
   CHECK(filled_by(build.then(ACTION(CODEGEN_BC_TO_RELOCATABLE), {waves}).linked()) == cubes);
   CHECK_THAT(build.then(ACTION(DISASSEMBLE_EXECUTABLE_TO_SOURCE)).output(),
-             Contains("<fill>:") && Contains("s_endpgm"));
+             ContainsSubstring("<fill>:") && ContainsSubstring("s_endpgm"));
 }
 
 TEST_CASE("assembly that an action writes assembles, links in two steps and runs") {
   Build build(opencl, {opencl_cubes});
   build.then(ACTION(COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC)).then(ACTION(OPTIMIZE_BC_TO_BC));
-  CHECK_THAT(build.then(ACTION(CODEGEN_BC_TO_ASSEMBLY)).output(), Contains(".amdhsa_kernel fill"));
+  CHECK_THAT(build.then(ACTION(CODEGEN_BC_TO_ASSEMBLY)).output(), ContainsSubstring(".amdhsa_kernel fill"));
   build.then(ACTION(ASSEMBLE_SOURCE_TO_RELOCATABLE)).then(ACTION(LINK_RELOCATABLE_TO_RELOCATABLE));
   CHECK(filled_by(build.linked()) == cubes);
 }
@@ -194,7 +193,7 @@ TEST_CASE("each language is preprocessed") {
   Build build(language, {{KIND(SOURCE), "\xEF\xBB\xBF#include <a.h>\r\nint x = A(B);\r\n"},
                          {KIND(INCLUDE), "#define A(x) x + 1", "a.h"}});
   CHECK_THAT(build.then(ACTION(SOURCE_TO_PREPROCESSOR), {"-DB=41", "-nogpuinc"}).output(),
-             Contains("int x = 41 + 1;"));
+             ContainsSubstring("int x = 41 + 1;"));
 }
 
 TEST_CASE("HIP becomes a bundle that HIP loads, and whose entry can be found and taken out") {
@@ -235,7 +234,7 @@ TEST_CASE("name expressions and mangled names are found in bitcode and in execut
       MUST(get_mangled_name(data, i, &size, name.data()));
       names.emplace_back(name.data());
     }
-    CHECK_THAT(names, Catch::VectorContains(std::string("_Z1kILi5EEvv")));
+    CHECK_THAT(names, VectorContains(std::string("_Z1kILi5EEvv")));
   }
 }
 
@@ -245,7 +244,7 @@ TEST_CASE("an address has a source line and a place in the file") {
   MUST(create_symbolizer_info(code, append_to, &symbolizer));
   std::string text;
   MUST(symbolize(symbolizer, address_of(code, "fill"), true, &text));
-  CHECK_THAT(text, Contains("fill at ") && Contains("cubes.cl:1"));
+  CHECK_THAT(text, ContainsSubstring("fill at ") && ContainsSubstring("cubes.cl:1"));
 
   uint64_t offset = 0, size = 0;
   bool has_no_bits = true;
@@ -254,7 +253,7 @@ TEST_CASE("an address has a source line and a place in the file") {
   CHECK_FALSE(has_no_bits);
   Build build(opencl, {{KIND(BYTES), executable().substr(offset, size)}});
   CHECK_THAT(build.then(ACTION(DISASSEMBLE_BYTES_TO_SOURCE)).output(),
-             Contains("s_endpgm") && !Contains(".long"));
+             ContainsSubstring("s_endpgm") && !ContainsSubstring(".long"));
 }
 
 TEST_CASE("single instructions are disassembled through callbacks") {
@@ -316,13 +315,13 @@ TEST_CASE("what does not build gives a status and a log") {
   }));
   Build build(opencl, {bad.input});
   CHECK(build.attempt(bad.action, {bad.option}) == failed);
-  CHECK_THAT(build.log, Contains(bad.message));
+  CHECK_THAT(build.log, ContainsSubstring(bad.message));
 }
 
 TEST_CASE("warnings are logged, from the cache too") {
   for (int round = 0; round < 2; ++round)
     CHECK_THAT(Build(opencl, {{KIND(SOURCE), "#warning mind"}}).then(ACTION(COMPILE_SOURCE_TO_BC)).log,
-               Contains("warning: mind"));
+               ContainsSubstring("warning: mind"));
 }
 
 TEST_CASE("damaged code is refused or read, and the process goes on") {
@@ -341,7 +340,8 @@ TEST_CASE("damaged code is refused or read, and the process goes on") {
     for (const auto& [action, file] :
          {std::pair{ACTION(DISASSEMBLE_EXECUTABLE_TO_SOURCE), File{KIND(EXECUTABLE), code}},
           {ACTION(LINK_BC_TO_BC), {KIND(BC), damaged(bitcode, SIZE_MAX)}}})
-      if (Build build(opencl, {file}); build.attempt(action)) CHECK_THAT(build.log, Contains("error: "));
+      if (Build build(opencl, {file}); build.attempt(action))
+        CHECK_THAT(build.log, ContainsSubstring("error: "));
   }
   CHECK(refusals >= 6);
   CHECK(filled_by(executable()) == cubes);

@@ -55,8 +55,9 @@ TEST_CASE("a bundle gives the entry that suits the target") {
   CHECK(only_kernel(bundle, "gfx90a").wave_size == 64);
   CHECK(value_of(describe(bundle, "gfx1102")).target == "gfx11-generic");
   check_stage(only_kernel(bundle, "gfx1102"));
-  CHECK_THAT(refusal(describe(bundle), Errc::no_code_for_target),
-             Contains("gfx1030") && Contains("gfx90a:xnack+") && Contains("gfx11-generic"));
+  CHECK_THAT(refusal(describe(bundle), Errc::no_code_for_target), ContainsSubstring("gfx1030") &&
+                                                                      ContainsSubstring("gfx90a:xnack+") &&
+                                                                      ContainsSubstring("gfx11-generic"));
 
   // In a program's .hip_fatbin section, padding and other bundles follow.
   bundle.resize(bundle.size() + 100);
@@ -73,7 +74,8 @@ TEST_CASE("a code object for another processor is refused by name") {
   constexpr size_t processor_offset = 48;
   constexpr unsigned gfx1030 = 0x36, its_generic = 0x53;
   Blob object = sample("v5.co");
-  CHECK_THAT(refusal(describe(object, "gfx1100"), Errc::no_code_for_target), Contains("only for gfx1030"));
+  CHECK_THAT(refusal(describe(object, "gfx1100"), Errc::no_code_for_target),
+             ContainsSubstring("only for gfx1030"));
   for (unsigned processor = 0; processor < 256; ++processor)
     if (processor != gfx1030 && processor != its_generic)
       refusal(describe(with<uint8_t>(object, processor_offset, processor)), Errc::no_code_for_target);
@@ -104,7 +106,7 @@ TEST_CASE("no change to a code object's headers, metadata or symbols upsets the 
   for (size_t i = 0; i < object.size(); i += i < 64 ? 1 : 3) {
     if (i >= bitcode && i < tables) continue;
     Result<BinaryKind> kind = compiler().classify(with(object, i, ~object[i]));
-    if (!kind) CHECK_THAT(refusal(kind, Errc::invalid_code), !Contains("the compiler"));
+    if (!kind) CHECK_THAT(refusal(kind, Errc::invalid_code), !ContainsSubstring("the compiler"));
   }
 }
 
@@ -115,23 +117,24 @@ TEST_CASE("damage and sizes past the limits are named") {
     return with(object, after(object, key), value);
   };
 
-  CHECK_THAT(message(to_blob(bytes_of("kernel void k() {}"))), Contains("neither"));
-  CHECK_THAT(message(with<uint8_t>(object, 8, 1)), Contains("version 3"));
-  CHECK_THAT(message(with<uint8_t>(object, 8, 5)), Contains("version 7"));
-  CHECK_THAT(message(with<uint16_t>(object, 18, 62)), Contains("machine is 62"));
-  CHECK_THAT(message(with_field(".wavefront_size", 48)), Contains("wave size is 48"));
-  CHECK_THAT(message(with_field(".kernarg_segment_align", 3)), Contains("not a power of two"));
-  CHECK_THAT(message(with_field(".kernarg_segment_size\xcd", 0)), Contains("end of an argument"));
-  CHECK_THAT(message(with_field(".symbol\xa8", 'x')), Contains("no descriptor 'xtage.kd'"));
+  CHECK_THAT(message(to_blob(bytes_of("kernel void k() {}"))), ContainsSubstring("neither"));
+  CHECK_THAT(message(with<uint8_t>(object, 8, 1)), ContainsSubstring("version 3"));
+  CHECK_THAT(message(with<uint8_t>(object, 8, 5)), ContainsSubstring("version 7"));
+  CHECK_THAT(message(with<uint16_t>(object, 18, 62)), ContainsSubstring("machine is 62"));
+  CHECK_THAT(message(with_field(".wavefront_size", 48)), ContainsSubstring("wave size is 48"));
+  CHECK_THAT(message(with_field(".kernarg_segment_align", 3)), ContainsSubstring("not a power of two"));
+  CHECK_THAT(message(with_field(".kernarg_segment_size\xcd", 0)), ContainsSubstring("end of an argument"));
+  CHECK_THAT(message(with_field(".symbol\xa8", 'x')), ContainsSubstring("no descriptor 'xtage.kd'"));
 
   constexpr uint8_t list_of_one = 0x91;
   Blob nested = object;
   std::memset(&nested[after(object, ".sgpr_count")], list_of_one, 40);
-  CHECK_THAT(message(nested), Contains("nests more than 32"));
+  CHECK_THAT(message(nested), ContainsSubstring("nests more than 32"));
 
-  CHECK_THAT(message(with<uint64_t>(sample("plain.bundle"), 24, 1025)), Contains("the limit is 1024"));
+  CHECK_THAT(message(with<uint64_t>(sample("plain.bundle"), 24, 1025)),
+             ContainsSubstring("the limit is 1024"));
   CHECK_THAT(message(with(sample("ccob3.bundle"), 16, uint64_t{1} << 40)),
-             Contains("the limit is 4294967296"));
+             ContainsSubstring("the limit is 4294967296"));
 }
 
 }  // namespace

@@ -22,8 +22,8 @@ TEST_CASE("a warp votes on whether to arrive at a barrier that only part of it m
     return ptx_for("int t = get_local_id(0); if (" + condition +
                    ") { o[t] = n; barrier(CLK_GLOBAL_MEM_FENCE); } o[t + 256] = o[0];");
   };
-  CHECK_THAT(with_barrier_if("t < n"), Contains("vote.sync"));
-  CHECK_THAT(with_barrier_if("n > 0"), !Contains("vote.sync"));
+  CHECK_THAT(with_barrier_if("t < n"), ContainsSubstring("vote.sync"));
+  CHECK_THAT(with_barrier_if("n > 0"), !ContainsSubstring("vote.sync"));
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ TEST_CASE("a variable's constructor runs once before any kernel") {
 
 TEST_CASE("an OpenCL program's destructors run as it is released") {
   Blob object = sample("destructor.co");
-  CHECK_THAT(capture(stdout, [&] { answer_of({object}); }), Catch::EndsWith("7\nreleased\n"));
+  CHECK_THAT(capture(stdout, [&] { answer_of({object}); }), EndsWith("7\nreleased\n"));
 }
 
 }  // namespace

@@ -67,5 +67,5 @@ suites += {'compiler': executable('compiler-tests', 'container_test.cpp', 'cuda_
   ],
   dependencies: [catch, core, dependency('OpenCL')],
   link_depends: sample_files,
-  kwargs: test_options,
+  kwargs: suite_options,
 )}

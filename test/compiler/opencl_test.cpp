@@ -77,19 +77,20 @@ TEST_CASE("a kernel past a limit fails the build") {
   CHECK(only_kernel(built(request_for(kernel_that("local int a[16384]; *out = a[*out];")))).group_bytes ==
         65536);
   CHECK_THAT(failure_log(request_for(kernel_that("local int a[16385]; *out = a[*out];"))),
-             Contains("answer") && Contains("65540") && Contains("65536"));
+             ContainsSubstring("answer") && ContainsSubstring("65540") && ContainsSubstring("65536"));
   CHECK_THAT(failure_log(request_for("__attribute__((reqd_work_group_size(64, 64, 1))) " + kernel_that(""))),
-             Contains("4096") && Contains("1024"));
-  CHECK_THAT(failure_log(request_for(kernel_that(std::string(5000, '(')))), Contains("2048"));
+             ContainsSubstring("4096") && ContainsSubstring("1024"));
+  CHECK_THAT(failure_log(request_for(kernel_that(std::string(5000, '(')))), ContainsSubstring("2048"));
 }
 
 TEST_CASE("the log gives lines and columns") {
   CHECK_THAT(failure_log(request_for("kernel void k() {\r\n  missing = 1;\r\n}\r\n")),
-             Catch::StartsWith("<source>:2:3: error: use of undeclared identifier 'missing'"));
+             StartsWith("<source>:2:3: error: use of undeclared identifier 'missing'"));
   std::string warns = "#warning careful\n";
-  CHECK_THAT(value_of(compiler().build(request_for(warns))).log, Contains("<source>:1:2: warning: careful"));
+  CHECK_THAT(value_of(compiler().build(request_for(warns))).log,
+             ContainsSubstring("<source>:1:2: warning: careful"));
   CHECK(value_of(compiler().build(request_for(warns, {"-w"}))).log.empty());
-  CHECK_THAT(failure_log(request_for(warns, {"-Werror"})), Contains("error: careful"));
+  CHECK_THAT(failure_log(request_for(warns, {"-Werror"})), ContainsSubstring("error: careful"));
 }
 
 TEST_CASE("source with a byte-order mark, CRLF and accents builds as the clean form does") {
@@ -131,7 +132,7 @@ TEST_CASE("a bad option is named") {
   const char* option = GENERATE("-cl-std=CL9.9", "-cl-fast", "-D", "-I", "-load", "-mllvm", "-o", "-Wl,-x",
                                 "file.cl", "-create-library", "-enable-link-options");
   CHECK_THAT(failure_log(request_for(kernel_that(""), {option}), BuildResult::Outcome::bad_options),
-             Contains(option));
+             ContainsSubstring(option));
 }
 
 TEST_CASE("the source does not see the processor's generation") {
@@ -151,7 +152,7 @@ TEST_CASE("the source sees the request's extensions and no others") {
   built(request);
   request.source = kernel_that("double d = 1;");
   request.extensions.clear();
-  CHECK_THAT(failure_log(request), Contains("fp64"));
+  CHECK_THAT(failure_log(request), ContainsSubstring("fp64"));
 }
 
 TEST_CASE("a build that reads the disk or the clock is done again") {
@@ -174,7 +175,7 @@ TEST_CASE("a build that reads the disk or the clock is done again") {
 TEST_CASE("every built-in function links") {
   std::string standard = GENERATE("CL1.2", "CL2.0", "CL3.0");
   std::string source(text_of(sample((standard + ".cl").c_str())));
-  CHECK_THAT(source, Contains("call10000();"));
+  CHECK_THAT(source, ContainsSubstring("call10000();"));
   BuildRequest request = request_for(source, {"-w", "-cl-std=" + standard});
   request.extensions.insert(
       request.extensions.end(),
@@ -231,15 +232,15 @@ TEST_CASE("objects and libraries link") {
   CHECK(answer_of({built(link_of({library, caller}))}) == 42);
 
   CHECK_THAT(failure_log(link_of({caller})),
-             Contains("undefined") && Contains("'first'") && Contains("'second'"));
+             ContainsSubstring("undefined") && ContainsSubstring("'first'") && ContainsSubstring("'second'"));
   CHECK_THAT(failure_log(link_of({caller, first, library})),
-             Contains("first") && Contains("multiply defined"));
-  CHECK_THAT(failure_log(link_of({sample("v5.co")})), Contains("not a compiled object"));
+             ContainsSubstring("first") && ContainsSubstring("multiply defined"));
+  CHECK_THAT(failure_log(link_of({sample("v5.co")})), ContainsSubstring("not a compiled object"));
 
   std::vector<Blob> inputs = {caller, library};
   BuildRequest elsewhere = link_of(inputs);
   elsewhere.arch = "gfx90a";
-  CHECK_THAT(failure_log(elsewhere), Contains("compiled for gfx1030"));
+  CHECK_THAT(failure_log(elsewhere), ContainsSubstring("compiled for gfx1030"));
 }
 
 }  // namespace

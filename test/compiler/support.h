@@ -1,13 +1,11 @@
 #pragma once
 
-#include <catch2/catch.hpp>
 #include <filesystem>
 
 #include "core/program/compiler.h"
+#include "test/catch.h"
 
 namespace tercel::test {
-
-using Catch::Contains;
 
 template <class T>
 T value_of(Result<T> result) {

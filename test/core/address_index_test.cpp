@@ -1,9 +1,10 @@
 #include "core/memory/address_index.h"
 
-#include <catch2/catch.hpp>
 #include <map>
 #include <random>
 #include <vector>
+
+#include "test/catch.h"
 
 TEST_CASE("an address index answers as a sorted map does") {
   // The bits in which addresses differ: neighbouring bytes, small blocks, far-apart groups and both ends.

@@ -4,10 +4,10 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include <catch2/catch.hpp>
 #include <fstream>
 
 #include "core/base/file_descriptor.h"
+#include "test/catch.h"
 
 // These two stand in for the C library's, to bring about what a test has no right to.
 static bool is_another_user = false;

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <catch2/catch.hpp>
 
 #include "core/formats/bundle.h"
+#include "test/catch.h"
 
 namespace tercel {
 namespace {
@@ -54,7 +54,7 @@ TEST_CASE("a compressed bundle of version 1 is refused where nothing gives its s
   const char bundle[64] = "CCOB\1";
   Result<Bytes> refused = find_code(bundle, "gfx90a");
   REQUIRE(!refused);
-  CHECK_THAT(refused.error().message, Catch::Contains("version 1"));
+  CHECK_THAT(refused.error().message, ContainsSubstring("version 1"));
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 // The host's half of the host-call protocol. Threads play the waves, at the offsets that ockl.bc uses.
-#include <catch2/catch.hpp>
 #include <set>
 
 #include "core/queue/command.h"
 #include "core/queue/signal.h"
 #include "core/services/hostcall_buffer.h"
+#include "test/catch.h"
 
 namespace tercel {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <sys/mman.h>
 
-#include <catch2/catch.hpp>
 #include <numeric>
 
 #include "core/device.h"
+#include "test/catch.h"
 
 namespace tercel {
 namespace {
@@ -43,7 +43,7 @@ TEST_CASE("a failure ends its batch, and spreads only to waits that ask for it")
   Status inherited = new_queue()->run(batch_of(Wait{failed, true}));
   REQUIRE(!inherited);
   CHECK(inherited.error().kind == Errc::dependency_failed);
-  CHECK_THAT(inherited.error().message, Catch::Contains("the cause"));
+  CHECK_THAT(inherited.error().message, ContainsSubstring("the cause"));
 }
 
 TEST_CASE("a blocked queue holds up no other, and finishes its work after it has been dropped") {

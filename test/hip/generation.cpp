@@ -214,7 +214,7 @@ TEST_CASE_METHOD(Adder, "libhip_hcc registers, launches and copies to symbols") 
   auto absent = [&] {
     CHECK(hip.call("_Z20hipHccGetAcceleratoriPN2hc11acceleratorE", 0, nullptr) == hipErrorNotSupported);
   };
-  CHECK_THAT(messages_of(absent), Catch::Contains("hipHccGetAccelerator"));
+  CHECK_THAT(messages_of(absent), ContainsSubstring("hipHccGetAccelerator"));
 }
 
 TEST_CASE("HIP 6 has a kind of copy that asks for no kernel") {

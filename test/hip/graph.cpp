@@ -92,7 +92,7 @@ TEST_CASE("bad edges are refused and change nothing") {
   hipGraphExec_t executable = nullptr;
   char log[100];
   CHECK(hipGraphInstantiate(&executable, graph, nullptr, log, sizeof log) == hipErrorInvalidValue);
-  CHECK_THAT(log, Catch::Contains("cycle"));
+  CHECK_THAT(log, ContainsSubstring("cycle"));
 }
 
 TEST_CASE("copies, fills and kernels read memory at each launch") {

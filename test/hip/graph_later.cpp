@@ -61,7 +61,7 @@ TEST_CASE("a disabled node does nothing, and a graph prints its nodes and edges"
     CHECK(data.read() == (enabled ? counting(2) : std::vector{5, 5}));
   }
   CHECK_THAT(messages_of([&] { OK(hipGraphDebugDotPrint(graph, "/dev/stderr", 1)); }),
-             Catch::StartsWith("digraph") && Catch::Contains("store_index(int*)") && Catch::Contains(" -> "));
+             StartsWith("digraph") && ContainsSubstring("store_index(int*)") && ContainsSubstring(" -> "));
 }
 
 TEST_CASE("one graph allocates and fills, and another frees") {

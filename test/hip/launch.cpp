@@ -17,7 +17,6 @@ void __hipRegisterManagedVar(void* binary, void** pointer, void* initial, const 
 void __hipUnregisterFatBinary(void* binary);
 }
 
-using Catch::Contains;
 using Ints = std::vector<int>;
 
 namespace {
@@ -110,7 +109,7 @@ TEST_CASE("a launch past a limit is refused, and the next one runs") {
   CHECK(launch(store, 1, {1, 0, 1}, data.data) == hipErrorInvalidValue);
   CHECK(launch(store, 1, {1 << 16, 1 << 16, 1}, data.data) == hipErrorInvalidValue);
   CHECK_THAT(messages_of([&] { CHECK(launch(store, 1, 1025, data.data) == hipErrorInvalidValue); }),
-             Contains("1025") && Contains("1024"));
+             ContainsSubstring("1025") && ContainsSubstring("1024"));
   CHECK(launch(store, 1 << 24, 256, data.data) == hipErrorInvalidConfiguration);
   CHECK(launch(reverse, 1, 65, data.data, 256) == hipErrorLaunchFailure);
   CHECK(launch(reverse, 1, 64, data.data, 65536 - 15) == hipErrorInvalidValue);
@@ -218,7 +217,7 @@ TEST_CASE("a bundle with no usable code fails only its launches") {
   hipDeviceProp_t properties{};
   OK(hipGetDeviceProperties(&properties, 0));
   CHECK_THAT(messages_of([] { CHECK(launch(&host_function, 1, 1) == hipErrorNoBinaryForGpu); }),
-             Contains("gfx700"));
+             ContainsSubstring("gfx700"));
 
   __hipUnregisterFatBinary(binary);
   __hipUnregisterFatBinary(__hipRegisterFatBinary(&wrapper));

@@ -3,9 +3,8 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <catch2/catch.hpp>
-
 #include "include/tercel/hip.h"
+#include "test/catch.h"
 
 namespace our = tercel::hip;
 

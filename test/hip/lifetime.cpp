@@ -35,30 +35,30 @@ TEST_CASE("a child that is forked before any work has begun may work", "[.cpu]")
 }
 
 TEST_CASE("a child that is forked after a launch is told why it cannot work, and may exec") {
-  CHECK_THAT(output_of("fork-late"), Catch::Contains("fork()") && Catch::EndsWith("used\nused\n"));
+  CHECK_THAT(output_of("fork-late"), ContainsSubstring("fork()") && EndsWith("used\nused\n"));
 }
 
 TEST_CASE("a program may exit with work in flight") {
   CHECK(output_of("output-in-flight") == "hello\n");
-  CHECK_THAT(output_of("endless"), Catch::Contains("work unfinished"));
+  CHECK_THAT(output_of("endless"), ContainsSubstring("work unfinished"));
 }
 
 TEST_CASE("a wild access is an error that names the kernel", "[faulty]") {
   CHECK_THAT(output_of("wild", "HIP_SKIP_ABORT_ON_GPU_ERROR=1"),
-             Catch::Contains("kernel store(int*, int) failed"));
+             ContainsSubstring("kernel store(int*, int) failed"));
 }
 
 TEST_CASE("a copy reaches a kernel that is running") { CHECK(output_of("overlap").empty()); }
 
 TEST_CASE("a program learns that there is no device, and why") {
-  CHECK_THAT(output_of("no-device", "TERCEL_DEVICE=abacus"), Catch::Contains("abacus"));
+  CHECK_THAT(output_of("no-device", "TERCEL_DEVICE=abacus"), ContainsSubstring("abacus"));
 }
 
 TEST_CASE("HIP_VISIBLE_DEVICES hides and orders devices") {
   CHECK(output_of("buses", "HIP_VISIBLE_DEVICES=") == "01");
   CHECK(output_of("buses", "HIP_VISIBLE_DEVICES=' 1, 0'") == "10");
   CHECK(output_of("buses", "HIP_VISIBLE_DEVICES=1,7,0") == "1");
-  CHECK_THAT(output_of("no-device", "HIP_VISIBLE_DEVICES=-1"), Catch::Contains("HIP_VISIBLE_DEVICES"));
+  CHECK_THAT(output_of("no-device", "HIP_VISIBLE_DEVICES=-1"), ContainsSubstring("HIP_VISIBLE_DEVICES"));
 }
 
 TEST_CASE("the unversioned name is hipcc's generation, or the one in TERCEL_HIP") {

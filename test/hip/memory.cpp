@@ -6,7 +6,6 @@
 
 #include "test/hip/support.h"
 
-using Catch::Contains;
 using Ints = std::vector<int>;
 
 TEST_CASE("a misused free damages nothing") {
@@ -18,7 +17,8 @@ TEST_CASE("a misused free damages nothing") {
   OK(hipFree(nullptr));
   CHECK(hipFree(freed) == hipErrorInvalidValue);
   CHECK(hipFree(&local) == hipErrorInvalidValue);
-  CHECK_THAT(messages_of([&] { CHECK(hipFree(kept.data + 1) == hipErrorInvalidValue); }), Contains("inside"));
+  CHECK_THAT(messages_of([&] { CHECK(hipFree(kept.data + 1) == hipErrorInvalidValue); }),
+             ContainsSubstring("inside"));
   CHECK(hipMemcpy(freed, &local, 4, hipMemcpyHostToDevice) == hipErrorInvalidValue);
   CHECK(hipMemcpy(&local, freed, 4, hipMemcpyDeviceToHost) == hipErrorInvalidValue);
   CHECK(hipMemcpy(kept.data, freed, 4, hipMemcpyDeviceToDevice) == hipErrorInvalidValue);

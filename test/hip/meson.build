@@ -40,7 +40,7 @@ suites += {'hip': executable('hip-tests',
   dependencies: hip_support,
   link_with: libhip5,
   link_depends: [hip_constructors, hip_foreign, hip_lifetime, hip_module],
-  kwargs: test_options,
+  kwargs: suite_options,
 )}
 
 suites += {'hip-stress': executable('hip-stress', 'stress.cpp',

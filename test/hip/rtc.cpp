@@ -8,7 +8,6 @@
 #include "include/tercel/hiprtc.h"
 #include "test/hip/loaded.h"
 
-using Catch::Contains;
 using Ints = std::vector<int>;
 
 Compiled::Compiled(const Loaded& rtc, const std::string& source, std::vector<const char*> options,
@@ -120,11 +119,12 @@ TEST_CASE_METHOD(Rtc, "the log names what is wrong") {
     return compiled.log;
   };
   CHECK_THAT(log_of("\n__global__ void k() { oops; }"),
-             Catch::StartsWith("my file.cu:2:23") && Contains("oops"));
-  CHECK_THAT(log_of("__device__ void absent(); __global__ void k() { absent(); }"), Contains("absent()"));
-  CHECK_THAT(log_of(";", {"--no-such-option"}), Contains("--no-such-option"));
-  CHECK_THAT(log_of(";", {"--offload-arch=gfx1"}), Contains("gfx1"));
-  CHECK_THAT(log_of(";", {}, {"nothing<int>"}), Contains("nothing"));
+             StartsWith("my file.cu:2:23") && ContainsSubstring("oops"));
+  CHECK_THAT(log_of("__device__ void absent(); __global__ void k() { absent(); }"),
+             ContainsSubstring("absent()"));
+  CHECK_THAT(log_of(";", {"--no-such-option"}), ContainsSubstring("--no-such-option"));
+  CHECK_THAT(log_of(";", {"--offload-arch=gfx1"}), ContainsSubstring("gfx1"));
+  CHECK_THAT(log_of(";", {}, {"nothing<int>"}), ContainsSubstring("nothing"));
 }
 
 TEST_CASE_METHOD(Rtc, "a header on disk is read again by each compilation") {
@@ -192,7 +192,7 @@ TEST_CASE_METHOD(Rtc, "bitcode links into a code object") {
   CHECK(call("AddFile", link, bitcode, "no such file") != hipSuccess);
   OK(call("AddData", link, bitcode, user.code.data(), user.code.size()));
   CHECK(call("Complete", link, &code, &size) != hipSuccess);
-  CHECK_THAT(log, Contains("triple(int)"));
+  CHECK_THAT(log, ContainsSubstring("triple(int)"));
   OK(call("AddData", link, bitcode, provider.code.data(), provider.code.size()));
   OK(call("Complete", link, &code, &size));
   CHECK(run(code, "k", 3) == Ints{1, 4, 7});

@@ -4,10 +4,11 @@
 #include <hip/hip_runtime_api.h>
 
 #include <atomic>
-#include <catch2/catch.hpp>
 #include <functional>
 #include <string>
 #include <vector>
+
+#include "test/catch.h"
 
 #define OK(...) REQUIRE((__VA_ARGS__) == hipSuccess)
 

@@ -121,7 +121,7 @@ TEST_CASE("later generations ask the tracer about each call and command") {
 TEST_CASE("each library has a build id of its own") {
   Loaded old("libamdhip64.so.5"), latest("libamdhip64.so.7");
   std::string hash = old.call<const char*>("amd_dbgapi_get_git_hash");
-  CHECK_THAT(hash, Catch::Matches("[0-9a-f]{16,}"));
+  CHECK_THAT(hash, Matches("[0-9a-f]{16,}"));
   CHECK(old.call<size_t>("amd_dbgapi_get_build_id") == std::stoull(hash.substr(0, 16), nullptr, 16));
   CHECK(latest.call<const char*>("amd_dbgapi_get_git_hash") != hash);
 }

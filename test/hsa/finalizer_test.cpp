@@ -366,7 +366,7 @@ TEST_CASE_METHOD(WithFinalizer, "finalization names what it cannot do") {
                                                 {"group_u8 %big[65537];", "65536"}}));
   OK(add(module_of("decl prog function &absent()();" + kernel_of(body))));
   CHECK_THAT(capture(stderr, [&] { FINALIZER_FAILS(FINALIZATION_FAILED, finalize()); }),
-             Catch::Contains(named));
+             ContainsSubstring(named));
 }
 
 TEST_CASE_METHOD(WithFinalizer, "damaged BRIG gets an error or a code object, and nothing crashes") {
@@ -384,7 +384,7 @@ TEST_CASE_METHOD(WithFinalizer, "damaged BRIG gets an error or a code object, an
     }
   });
   CHECK(refused > 50);
-  CHECK_THAT(log, !Catch::Contains("the compiler"));
+  CHECK_THAT(log, !ContainsSubstring("the compiler"));
   start(HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT);
   build(good);
 }

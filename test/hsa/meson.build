@@ -23,7 +23,7 @@ suites += {'hsa': executable('hsa-test',
   dependencies: [catch, fmt, threads],
   link_with: libhsa,
   link_depends: [hsa_code, hsail_assembler],
-  kwargs: test_options,
+  kwargs: suite_options,
 )}
 
 test('hsa-layout', find_program('layout.sh'), args: [clang.full_path(), meson.project_source_root() / 'include'])

@@ -268,7 +268,7 @@ TEST_CASE_METHOD(WithKernels, "a failure that no callback deals with aborts the 
 TEST_CASE_METHOD(WithKernels, "a child that is forked after a queue has started is told why it cannot work") {
   const Ending refused = ending_of_fork([] { return hsa_init() == HSA_STATUS_ERROR; });
   CHECK(refused.status == 0);
-  CHECK_THAT(refused.output, Catch::Contains("fork()"));
+  CHECK_THAT(refused.output, ContainsSubstring("fork()"));
 
   const Packet packet = dispatch("add_weight", 1, 1, 0);
   const hsa_signal_t done = make_signal(1);
@@ -277,6 +277,6 @@ TEST_CASE_METHOD(WithKernels, "a child that is forked after a queue has started 
     return await(done) == 0;
   });
   CHECK(stopped.status == aborted);
-  CHECK_THAT(stopped.output, Catch::Contains("fork()"));
+  CHECK_THAT(stopped.output, ContainsSubstring("fork()"));
   CHECK(run(queue, packet) == 0);
 }

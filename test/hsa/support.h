@@ -9,10 +9,11 @@
 
 #include <algorithm>
 #include <array>
-#include <catch2/catch.hpp>
 #include <cstring>
 #include <string>
 #include <vector>
+
+#include "test/catch.h"
 
 #define OK(...) REQUIRE((__VA_ARGS__) == HSA_STATUS_SUCCESS)
 #define FAILS(status, ...) CHECK(static_cast<int>(__VA_ARGS__) == static_cast<int>(HSA_STATUS_ERROR_##status))

@@ -21,7 +21,7 @@ TEST_CASE("start-up and shut-down are counted") {
 TEST_CASE("a status has a text, even before start-up") {
   const char* text = nullptr;
   OK(hsa_status_string(HSA_STATUS_ERROR_INVALID_QUEUE, &text));
-  CHECK_THAT(text, Catch::StartsWith("HSA_STATUS_ERROR_INVALID_QUEUE: "));
+  CHECK_THAT(text, StartsWith("HSA_STATUS_ERROR_INVALID_QUEUE: "));
   for (int status = HSA_STATUS_ERROR; status <= HSA_STATUS_ERROR_FATAL; ++status)
     if (status <= HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL || status >= HSA_STATUS_ERROR_INVALID_FILE)
       OK(hsa_status_string(static_cast<hsa_status_t>(status), &text));

@@ -3,9 +3,10 @@
 
 #include <hip/hip_runtime.h>
 
-#include <catch2/catch.hpp>
 #include <cstdint>
 #include <vector>
+
+#include "../catch.h"
 
 // Tercel overrides noinline alone, but leaves a cold function as a call.
 #define NOINLINE __attribute__((noinline, cold))

@@ -1,6 +1,6 @@
-#include <catch2/catch.hpp>
 #include <map>
 
+#include "test/catch.h"
 #include "tools/kfdsim/machine.h"
 
 using namespace tercel::kfdsim;

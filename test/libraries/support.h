@@ -3,9 +3,10 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <catch2/catch.hpp>
 #include <cmath>
 #include <vector>
+
+#include "test/catch.h"
 
 // HIP and every library report success as zero.
 #define REQUIRE_OK(call) REQUIRE(int(call) == 0)

@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <catch2/catch.hpp>
 #include <fstream>
 #include <sstream>
+
+#include "test/catch.h"
 
 #define OK(...) REQUIRE((__VA_ARGS__) == hipSuccess)
 
@@ -304,9 +305,9 @@ TEST_CASE("an unknown instruction fails its own kernel's launch, and no other") 
   hipError_t error = hipSuccess;
   string messages = messages_of([&] { error = module.run(kernels[0]); });
   CHECK(error != hipSuccess);
-  CHECK_THAT(messages, Catch::Contains("unliftable") && Catch::Contains(unknown));
+  CHECK_THAT(messages, ContainsSubstring("unliftable") && ContainsSubstring(unknown));
   // Kernels start on 256 bytes, and 32 bytes of the harness's code come first.
-  CHECK_THAT(messages, Catch::Matches(R"([\s\S]* at 0x[0-9a-f]+20\b[\s\S]*)"));
+  CHECK_THAT(messages, Matches(R"([\s\S]* at 0x[0-9a-f]+20\b[\s\S]*)"));
   CHECK(module.run(kernels[1]) == hipSuccess);
 }
 
@@ -322,7 +323,7 @@ TEST_CASE("what has no known meaning in its place is refused, not guessed") {
   vector<Kernel> kernels{{.name = "refused"}};
   kernels[0].add("all # " + code + " # s4=1 # v1=0", target);
   Module module(assemble(kernels, target), target);
-  CHECK_THAT(messages_of([&] { CHECK(module.run(kernels[0]) != hipSuccess); }), Catch::Contains(reason));
+  CHECK_THAT(messages_of([&] { CHECK(module.run(kernels[0]) != hipSuccess); }), ContainsSubstring(reason));
 }
 
 TEST_CASE("inline assembly that reaches outside its statement runs as machine code") {

@@ -14,10 +14,10 @@
 
 #include <CL/opencl.hpp>
 #include <algorithm>
-#include <catch2/catch.hpp>
 #include <fstream>
 #include <regex>
 
+#include "test/catch.h"
 #include "test/kernels/random/program.h"
 
 namespace random_kernel {
