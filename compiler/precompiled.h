@@ -1,6 +1,5 @@
 // Precompiled for the plug-in. Every file still pays for the templates in here, so only those headers belong
 // that most files read.
-#pragma once
 
 #include <fmt/format.h>
 #include <llvm/IR/IRBuilder.h>

@@ -1,5 +1,4 @@
 // Precompiled for the core and the libraries on it. It holds only headers that seldom change.
-#pragma once
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@ catch_main = static_library('catch-main', 'main.cpp', override_options: ['optimi
 catch = declare_dependency(link_with: catch_main, include_directories: root, dependencies: dependency('catch2'))
 test_options = {'override_options': ['optimization=0']}
 # For a program of several files.
-suite_options = test_options + {'cpp_pch': '../catch.h'}
+suite_options = test_options + {'cpp_pch': '../precompiled.h'}
 test_env = {'TERCEL_CACHE_DIR': meson.current_build_dir() / 'cache'}
 
 # Each folder adds name: program. A suite names no device; it runs under `tercel run` on this one.
