@@ -17,9 +17,30 @@ add_project_arguments('-std=c++23', '-Wno-missing-field-initializers',
 root = include_directories('.')
 fmt = dependency('fmt')
 threads = dependency('threads')
-llvm_config = find_program('llvm-config-22')
+
+# Any LLVM 22 will do: put its llvm-config first on PATH.
+llvm_config = find_program('llvm-config-22', 'llvm-config', version: ['>=22', '<23'])
 llvm_prefix = run_command(llvm_config, '--prefix', check: true).stdout().strip()
+llvm_libdir = run_command(llvm_config, '--libdir', check: true).stdout().strip()
 clang = find_program(llvm_prefix / 'bin/clang')
+clang_resources = run_command(clang, '-print-resource-dir', check: true).stdout().strip()
+
+device_libs = get_option('device_libs')
+if device_libs == ''
+  found = run_command('scripts/find-device-libraries', llvm_prefix / 'bin', check: false)
+  assert(found.returncode() == 0, found.stderr().strip())
+  device_libs = found.stdout().strip()
+endif
+
+# With no HIP installed, hipRTC looks where a package would put it.
+hipconfig = find_program('hipconfig', '/opt/rocm/bin/hipconfig', required: false)
+hip_headers = get_option('hip_headers')
+if hip_headers == ''
+  hip_headers = (hipconfig.found() ? run_command(hipconfig, '--path', check: true).stdout().strip() : '/usr') / 'include'
+endif
+hip_version = hipconfig.found() ? run_command(hipconfig, '--version', check: true).stdout().strip() : '5'
+
+summary({'LLVM': llvm_prefix, 'Device libraries': device_libs, 'HIP headers': hip_headers})
 
 # Tercel's libraries have a folder of their own, so they never replace AMD's.
 library_dir = get_option('libdir') / 'tercel'

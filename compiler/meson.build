@@ -1,10 +1,10 @@
 llvm = declare_dependency(
   compile_args: ['-isystem', llvm_prefix / 'include'],
-  dependencies: cxx.find_library('LLVM-22', dirs: llvm_prefix / 'lib'),
+  dependencies: cxx.find_library('LLVM', dirs: llvm_libdir),
 )
 
 compiler_sources = files('front/clang.cpp', 'inspect.cpp', 'plugin.cpp', 'source_lines.cpp', 'support.cpp')
-compiler_dependencies = [llvm, cxx.find_library('clang-cpp', dirs: llvm_prefix / 'lib')]
+compiler_dependencies = [llvm, cxx.find_library('clang-cpp', dirs: llvm_libdir)]
 compiler_args = []
 
 subdir('builtins')

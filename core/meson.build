@@ -50,13 +50,14 @@ core_sources = files(
 )
 
 # The files besides Tercel's own that affect compiled code. Cache keys cover them, and scripts/bundle packs them.
-clang_resources = run_command(clang, '-print-resource-dir', check: true).stdout().strip()
+llvm_soversion = llvm_config.version().split('.')[0] + '.' + llvm_config.version().split('.')[1]
 toolchain_files = [
-  llvm_prefix / 'lib/libLLVM.so.22.1',
-  llvm_prefix / 'lib/libclang-cpp.so.22.1',
+  llvm_libdir / 'libLLVM.so.' + llvm_soversion,
+  llvm_libdir / 'libclang-cpp.so.' + llvm_soversion,
   llvm_prefix / 'bin/ld.lld',
   clang_resources / 'include',
-  get_option('hip_headers') / 'hip',
+  hip_headers / 'hip',
 ]
 core_args = ['-DTERCEL_TOOLCHAIN_FILES="@0@"'.format('","'.join(toolchain_files))]
+configure_file(output: 'device-libraries', command: ['echo', device_libs], capture: true)
 configure_file(output: 'toolchain-files', command: ['printf', '%s\n', toolchain_files], capture: true)

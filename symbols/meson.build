@@ -143,8 +143,7 @@ foreach generation, minor : {'5': '2', '6': '3', '7': '1'}
 endforeach
 
 # A program that opens an unversioned name was most likely built with this machine's hipcc.
-hipconfig = find_program('hipconfig', required: false)
-installed = hipconfig.found() ? run_command(hipconfig, '--version', check: true).stdout().split('.')[0] : '5'
+installed = hip_version.split('.')[0]
 links += {'libamdhip64.so': 'libamdhip64.so.' + (installed in ['6', '7'] ? installed : '5')}
 links += {'libhiprtc.so': 'libhiprtc.so.' + (installed == '7' ? '7' : '6')}
 links += {'libamd_comgr.so': 'libamd_comgr.so.' + (installed == '7' ? '3' : '2')}

@@ -26,6 +26,10 @@ if not has_hipcc
   hip_compiler_needs = [newer_libraries]
 endif
 
+# Only Debian 12 has it. Without it, nothing tests the finalizer.
+hsail_assembler = find_program('HSAILasm', required: false)
+summary('Tests of HSAIL', hsail_assembler.found() ? 'yes' : 'no, for want of HSAILasm')
+
 subdir('acl')
 subdir('builtins')
 subdir('cl')

@@ -3,7 +3,7 @@ compiler_args += '-DTERCEL_LINKER="@0@"'.format(find_program(llvm_prefix / 'bin/
 
 device_libraries = []
 foreach library : ['hip.bc', 'ockl.bc', 'ocml.bc', 'opencl.bc']
-  device_libraries += get_option('device_libs') / library
+  device_libraries += device_libs / library
 endforeach
 builtin_archive = custom_target(input: device_libraries, output: 'builtin_archive.a',
   command: [find_program('builtin_archive.sh'), llvm_prefix / 'bin', '@OUTPUT@', '@INPUT@'])

@@ -98,7 +98,7 @@ Seeds instruction_seeds() {
   return seeds;
 }
 
-bool finalize(Bytes input) {
+[[maybe_unused]] bool finalize(Bytes input) {
   const auto result =
       tercel_compiler()->finalize({.modules = {input}, .full_profile = true, .arch = "gfx1030"});
   return accepted(result) && result->outcome == FinalizeResult::Outcome::done;
@@ -193,7 +193,9 @@ const struct Parser {
     {"code-object", load_code_object, 150,
      [] { return Seeds{sample("v4.co"), sample("rdc.co"), sample("plain.bundle"), sample("ccob3.bundle")}; }},
     {"lifter", lift, 60, instruction_seeds},
+#ifdef HAS_BRIG
     {"brig", finalize, 40, [] { return Seeds{contents_of(BUILD "/fuzz/kernels.brig")}; }},
+#endif
     {"acl", read_acl_binary, 1000, [] { return Seeds{contents_of(STORED_ACL)}; }},
     {"options", read_options, 500,
      [] { return Seeds{"-cl-std=CL2.0 -D 'A(x)=\"x y\"' -I a\\ b \\\r\n-Werror -cl-mad-enable -g -O2"}; }},

@@ -13,16 +13,19 @@ foreach name, build : {
   hsa_paths += '-D@0@="@1@"'.format(name, hsa_code[-1].full_path())
 endforeach
 
-# The tests find it beside them, so it goes along in a bundle.
-hsail_assembler = custom_target(output: 'HSAILasm', command: ['cp', find_program('HSAILasm').full_path(), '@OUTPUT@'])
+hsa_test_sources = ['amd_test.cpp', 'executable_test.cpp', 'image_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
+  'signal_test.cpp', 'support.cpp', 'system_test.cpp']
+if hsail_assembler.found()
+  hsa_test_sources += 'finalizer_test.cpp'
+  # The tests find it beside them, so it goes along in a bundle.
+  hsa_code += custom_target(output: 'HSAILasm', command: ['cp', hsail_assembler.full_path(), '@OUTPUT@'])
+endif
 
-suites += {'hsa': executable('hsa-test',
-  'amd_test.cpp', 'executable_test.cpp', 'finalizer_test.cpp', 'image_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
-  'signal_test.cpp', 'support.cpp', 'system_test.cpp',
+suites += {'hsa': executable('hsa-test', hsa_test_sources,
   cpp_args: [hsa_paths, '-DTEST_ARCH="@0@"'.format(test_arch), '-DWAVE_SIZE=@0@'.format(test_wave)],
   dependencies: [catch, fmt, threads],
   link_with: libhsa,
-  link_depends: [hsa_code, hsail_assembler],
+  link_depends: hsa_code,
   kwargs: suite_options,
 )}
 

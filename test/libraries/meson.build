@@ -16,9 +16,9 @@ library_tests = executable('library-tests', primitives, 'rocprim_test.cpp', 'roc
 )
 
 # A sample of the slow check that all their kernels lift, which docs/machine-code.md gives.
-library_folder = '/usr/lib/x86_64-linux-gnu'
 foreach arch, library : {'gfx1030': 'librocsparse.so', 'gfx90a': 'librocsparse.so', 'gfx906': 'librocrand.so'}
-  test('lift-sample-' + arch, tercel, args: ['inspect', '--arch', arch, '--quiet', '--every', '100', library_folder / library],
+  path = run_command(cxx.cmd_array(), '-print-file-name=' + library, check: true).stdout().strip()
+  test('lift-sample-' + arch, tercel, args: ['inspect', '--arch', arch, '--quiet', '--every', '100', path],
     env: test_env, depends: libraries, timeout: 900)
 endforeach
 

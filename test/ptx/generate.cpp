@@ -1,9 +1,10 @@
 // Generates PTX for the kernels of a program, as the cuda device would, and has ptxas assemble it.
 //
-//   generate-ptx PROGRAM EVERY [PTXAS]    takes the first kernel and every Nth after it
+//   generate-ptx PROGRAM EVERY PTXAS    takes the first kernel and every Nth after it
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <cstring>
 #include <regex>
 
 #include "core/base/file_descriptor.h"
@@ -41,8 +42,9 @@ Status assemble(const char* ptxas, const char* architecture, const std::string& 
   const char* command[] = {ptxas, "-O1", "-arch", architecture, "-o", "/dev/null", path.c_str(), nullptr};
   pid_t child = 0;
   int status = -1;
-  if (posix_spawn(&child, ptxas, nullptr, nullptr, const_cast<char**>(command), environ) == 0)
-    waitpid(child, &status, 0);
+  if (int error = posix_spawnp(&child, ptxas, nullptr, nullptr, const_cast<char**>(command), environ))
+    return fail(Errc::system, "cannot run {}, which scripts/configure installs: {}", ptxas, strerror(error));
+  waitpid(child, &status, 0);
   if (status != 0) return fail(Errc::compile_failed, "ptxas refused it for {}", architecture);
   return {};
 }
@@ -58,7 +60,7 @@ Status check(const CodeSource& source, const KernelInfo& kernel, const Case& cho
   // The assembler accepts this, and gets it wrong.
   if (std::regex_search(code.ptx, std::regex(R"(mov\.b64\s+%rd\d+, f\$\S*_param_)")))
     return fail(Errc::compile_failed, "its PTX takes the address of a function's parameter");
-  return ptxas ? assemble(ptxas, chosen.architecture, code.ptx) : Status();
+  return assemble(ptxas, chosen.architecture, code.ptx);
 }
 
 Status check_program(const char* program, size_t every, const char* ptxas) {
@@ -75,8 +77,7 @@ Status check_program(const char* program, size_t every, const char* ptxas) {
       failed += !outcome;
     }
   }
-  fmt::print("{} of {} kernels {}, and {} failed\n", checked, seen, ptxas ? "assembled" : "generated",
-             failed);
+  fmt::print("{} of {} kernels assembled, and {} failed\n", checked - failed, seen, failed);
   if (failed || !checked) return fail(Errc::compile_failed, "{} did not pass", program);
   return {};
 }
@@ -85,7 +86,7 @@ Status check_program(const char* program, size_t every, const char* ptxas) {
 }  // namespace tercel
 
 int main(int argc, char** argv) {
-  if (argc < 3) return 2;
+  if (argc != 4) return 2;
   tercel::Status outcome = tercel::check_program(argv[1], std::strtoul(argv[2], nullptr, 10), argv[3]);
   if (!outcome) fmt::print(stderr, "{}\n", outcome.error().message);
   return outcome ? 0 : 1;

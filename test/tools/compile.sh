@@ -17,19 +17,6 @@ cat >fill.hip <<'END'
 extern "C" __global__ void fill(int* out) { out[threadIdx.x] = __shfl_xor(int(threadIdx.x), 1) + rintf(powf(2, 3)); }
 int main() { return std::vector<int>().size(); }
 END
-cat >fill.hsail <<'END'
-module &m:1:0:$full:$large:$default;
-prog kernel &fill(kernarg_u64 %out) {
-  ld_kernarg_u64 $d0, [%out];
-  workitemabsid_u64 $d1, 0;
-  mad_u64 $d0, $d1, 4, $d0;
-  cvt_u32_u64 $s0, $d1;
-  mul_u32 $s0, $s0, 7;
-  st_global_u32 $s0, [$d0];
-  ret;
-};
-END
-expect 0 '' HSAILasm fill.hsail -o fill.brig
 
 # Each language runs.
 expect 0 '' "$tercel" compile 'a b/Fill.CL' -D 'SCALE=(4 + 6)' -I headers
@@ -37,8 +24,6 @@ expect 0 '1 11 41 91' "$tercel" run "$fill" Fill.co
 expect 0 '1 11 41 91' env TERCEL_LIFT=always "$tercel" run "$fill" Fill.co
 expect 0 '' "$tercel" compile fill.hip --arch ' GFX90A' -o hip.co
 expect 0 '9 8 11 10' "$tercel" run --arch gfx90a "$fill" hip.co
-expect 0 '' "$tercel" compile fill.brig --arch gfx1030 -o brig.co
-expect 0 '0 7 14 21' "$tercel" run "$fill" brig.co '&fill'
 cp 'a b/Fill.CL' 'a b/nameless'
 expect 0 '' "$tercel" compile --language OpenCL 'a b/nameless' --arch gfx1201 -- -cl-std=CL2.0 -DSCALE=1 -Iheaders
 
@@ -58,38 +43,36 @@ expect 0 '*<reverse>:*' "$tercel" inspect --disassemble "$sources/../acl/stored.
 
 # A failure leaves the output as it was.
 echo 'kernel void k() { nothing; }' >bad.cl
-head -c 200 fill.brig >short.brig
 expect 1 'bad.cl:1:19: error: use of undeclared*' "$tercel" compile bad.cl -o Fill.co
-expect 1 'error: *' "$tercel" compile short.brig -o Fill.co
 expect 2 '*-fno-such*' "$tercel" compile bad.cl -o Fill.co -- -fno-such
 expect 2 "*no processor 'gfx1'*" "$tercel" compile bad.cl -o Fill.co --arch gfx1
 expect 2 '*absent.cl*No such file*' "$tercel" compile absent.cl -o Fill.co
 expect 0 '1 11 41 91' "$tercel" run "$fill" Fill.co
 expect 2 '*give --language' "$tercel" compile 'a b/nameless'
-expect 2 '*would replace*' "$tercel" compile fill.brig -o ./fill.brig
-expect 2 '*cannot write absent/x*' "$tercel" compile fill.brig -o absent/x
-expect 2 '*No space*' "$tercel" compile fill.brig -o /dev/full
+expect 2 '*would replace*' "$tercel" compile fill.hip -o ./fill.hip
+expect 2 '*cannot write absent/x*' "$tercel" compile fill.hip -o absent/x
+expect 2 '*No space*' "$tercel" compile fill.hip -o /dev/full
 
 # The output is replaced whole or not at all. The first run leaves the code in the cache.
 mkdir out
-expect 0 '' "$tercel" compile fill.brig -o whole.co
+expect 0 '' "$tercel" compile fill.hip -o whole.co
 echo old >out/kept.co
 chmod 640 out/kept.co
 ln -s out/kept.co link.co
-expect 2 '*cannot write link.co: File too large' bash -c 'ulimit -f 1; "$@"' - "$tercel" compile fill.brig -o link.co
+expect 2 '*cannot write link.co: File too large' bash -c 'ulimit -f 1; "$@"' - "$tercel" compile fill.hip -o link.co
 expect 0 old cat out/kept.co
 exec 3<out/kept.co
-expect 0 '' "$tercel" compile fill.brig -o link.co
+expect 0 '' "$tercel" compile fill.hip -o link.co
 expect 0 old cat <&3
 expect 0 '' cmp whole.co out/kept.co
 expect 0 '640?777' stat -c %a out/kept.co link.co
 ln -s new.co out/ahead.co
-expect 0 '' "$tercel" compile fill.brig -o out/ahead.co
+expect 0 '' "$tercel" compile fill.hip -o out/ahead.co
 expect 0 '' cmp whole.co out/new.co
 expect 0 'ahead.co?kept.co?new.co' ls -A out
-expect 2 '*cannot write out: Is a directory' "$tercel" compile fill.brig -o out
-expect 0 '' cmp whole.co <("$tercel" compile fill.brig -o /dev/stdout)
-"$tercel" compile fill.brig -o /dev/stdout >>whole.co
+expect 2 '*cannot write out: Is a directory' "$tercel" compile fill.hip -o out
+expect 0 '' cmp whole.co <("$tercel" compile fill.hip -o /dev/stdout)
+"$tercel" compile fill.hip -o /dev/stdout >>whole.co
 expect 0 '' cmp whole.co <(cat out/new.co out/new.co)
 
 # Linking needs no folder for temporary files.

@@ -10,6 +10,9 @@ test('binaries', find_program('binaries.sh'), args: [tercel, clang.full_path()],
 
 fill = executable('fill', 'fill.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', link_with: libhip5)
 test('compile', find_program('compile.sh'), args: [tercel, fill], env: test_env, depends: libraries, timeout: 300)
+if hsail_assembler.found()
+  test('compile-brig', find_program('compile_brig.sh'), args: [tercel, fill], env: test_env, depends: libraries)
+endif
 test('cache', find_program('cache.sh'), args: [tercel, fill], depends: libraries, timeout: 300)
 
 launch = executable('launch', 'launch.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', include_directories: root,

@@ -2,5 +2,5 @@ compiler_sources += files('build.cpp', 'options.cpp')
 compiler_args += [
   '-DTERCEL_CLANG="@0@"'.format(clang.full_path()),
   '-DTERCEL_CLANG_RESOURCES="@0@"'.format(clang_resources),
-  '-DTERCEL_HIP_HEADERS="@0@"'.format(get_option('hip_headers')),
+  '-DTERCEL_HIP_HEADERS="@0@"'.format(hip_headers),
 ]
