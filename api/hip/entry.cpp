@@ -1,7 +1,7 @@
 #include "api/hip/entry.h"
 
 #include "api/hip/device/context.h"
-#include "api/hip/failure.h"
+#include "api/hip/kernel_failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/trace/tracer.h"
 #include "core/base/fork.h"

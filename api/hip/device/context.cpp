@@ -5,7 +5,7 @@
 #include <future>
 #include <sstream>
 
-#include "api/hip/failure.h"
+#include "api/hip/kernel_failure.h"
 #include "api/hip/generation.h"
 #include "api/hip/memory/pool.h"
 #include "api/hip/thread_state.h"

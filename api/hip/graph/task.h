@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "api/hip/stream/event.h"
+#include "api/hip/stream/marker.h"
 #include "include/tercel/hip_graph.h"
 
 namespace tercel::hip {

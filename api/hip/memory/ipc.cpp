@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "api/common/handle_table.h"
-#include "api/hip/stream/event.h"
+#include "api/hip/stream/marker.h"
 #include "api/hip/stream/shared_event.h"
 #include "core/memory/sharing.h"
 #include "include/tercel/hip_pool.h"

@@ -1,4 +1,4 @@
-#include "api/hip/stream/event.h"
+#include "api/hip/stream/marker.h"
 
 #include <bit>
 

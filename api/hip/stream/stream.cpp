@@ -4,7 +4,7 @@
 
 #include "api/common/handle_table.h"
 #include "api/hip/graph/capture.h"
-#include "api/hip/stream/event.h"
+#include "api/hip/stream/marker.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
 

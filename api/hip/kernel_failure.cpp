@@ -1,4 +1,4 @@
-#include "api/hip/failure.h"
+#include "api/hip/kernel_failure.h"
 
 #include <atomic>
 #include <mutex>
