@@ -1,3 +1,4 @@
+// A slot for one shared reference, which is safe to use from any thread.
 #pragma once
 
 #include <mutex>

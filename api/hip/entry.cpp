@@ -1,8 +1,8 @@
 #include "api/hip/entry.h"
 
 #include "api/hip/device/context.h"
-#include "api/hip/kernel_failure.h"
 #include "api/hip/generation.h"
+#include "api/hip/kernel_failure.h"
 #include "api/hip/trace/tracer.h"
 #include "core/base/fork.h"
 #include "core/base/log.h"
@@ -71,39 +71,6 @@ hipError_t run_entry(const char* name, Call call, Status (*body)(void*), void* c
 }
 
 bool is_per_thread_call() { return is_per_thread; }
-
-hipError_t code_of(const Error& error) {
-  switch (error.kind) {
-  case Errc::invalid_argument:
-  case Errc::invalid_pointer: return hipErrorInvalidValue;
-  case Errc::invalid_geometry: return hipErrorInvalidConfiguration;
-  case Errc::out_of_resources: return hipErrorLaunchOutOfResources;
-  case Errc::out_of_memory: return hipErrorOutOfMemory;
-  case Errc::no_device: return hipErrorNoDevice;
-  case Errc::not_found: return hipErrorNotFound;
-  case Errc::invalid_code: return hipErrorInvalidImage;
-  case Errc::no_code_for_target: return hipErrorNoBinaryForGpu;
-  case Errc::compile_failed: return hipErrorInvalidKernelFile;
-  case Errc::not_supported: return hipErrorNotSupported;
-  case Errc::kernel_fault: return hipErrorIllegalAddress;
-  case Errc::kernel_trap: return hipErrorLaunchFailure;
-  case Errc::dependency_failed: return hipErrorPriorLaunchFailure;
-  case Errc::system: return hipErrorOperatingSystem;
-  case Errc::api: return static_cast<hipError_t>(error.api_code);
-  }
-  return hipErrorUnknown;
-}
-
-Status require(const void* argument, const char* what) {
-  if (!argument) return fail(hipErrorInvalidValue, "{} is null", what);
-  return {};
-}
-
-Status check_flags(uint64_t flags, uint64_t known) {
-  if (flags & ~known)
-    return fail(hipErrorInvalidValue, "the flags {:#x} have bits outside {:#x}", flags, known);
-  return {};
-}
 
 extern "C" {
 

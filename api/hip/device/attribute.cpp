@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/memory/memory.h"
 #include "core/formats/target.h"

@@ -5,9 +5,8 @@
 #include <future>
 #include <sstream>
 
-#include "api/hip/kernel_failure.h"
 #include "api/hip/generation.h"
-#include "api/hip/memory/pool.h"
+#include "api/hip/kernel_failure.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
 #include "core/base/environment.h"
@@ -189,12 +188,6 @@ Status Context::peek_failure() {
   std::lock_guard lock(mutex_);
   retire();
   return failure_;
-}
-
-Status Context::synchronize(const Events& events) {
-  TRY(wait_for(events));
-  trim_pools();
-  return take_failure();
 }
 
 Status wait_for(const Events& events) {

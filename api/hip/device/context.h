@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "api/hip/entry.h"
+#include "api/hip/error.h"
 #include "core/device.h"
 #include "core/queue/queue.h"
 
@@ -68,9 +68,6 @@ class Context : Pinned {
   // The first failure of enqueued work that no call has returned yet.
   Status take_failure();
   Status peek_failure();
-
-  // Waits for the events, then takes the failure.
-  Status synchronize(const Events& events);
 
   Device& device;
   const int ordinal;  // past the last if HIP_VISIBLE_DEVICES hides the device

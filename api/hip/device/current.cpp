@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/hip/device/device.h"
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"

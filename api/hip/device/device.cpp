@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/memory/memory.h"
@@ -99,7 +100,7 @@ hipError_t hipDeviceSynchronize() {
   return entry(__func__, []() -> Status {
     Context& context = current_context();
     TRY(check_not_captured(context));
-    return context.synchronize(context.unfinished());
+    return synchronize(context, context.unfinished());
   });
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/hip/device/attribute.h"
+#include "api/hip/entry.h"
 #include "include/tercel/hip5.h"
 #include "include/tercel/hip6.h"
 

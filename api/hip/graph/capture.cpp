@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "api/hip/entry.h"
 #include "api/hip/graph/graph.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 
 namespace tercel::hip {
 namespace {
@@ -171,7 +172,7 @@ Result<bool> is_capturing(const Stream& stream) {
   return TRY(captures().find_valid(stream)) != nullptr;
 }
 
-Status capture(Stream& stream, const std::function<Result<Task>(Graph&, std::span<Node* const>)>& make) {
+Status capture(Stream& stream, const MakePlacedTask& make) {
   std::lock_guard lock(captures().mutex);
   Member& member = *TRY(captures().find_required(stream));
   Graph& graph = *member.capture->graph;

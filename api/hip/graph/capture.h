@@ -12,9 +12,7 @@ Result<bool> is_capturing(const Stream& stream);
 Status submit(Stream& stream, Task task);
 
 // The same for a task that depends on its place in the graph. The stream must be capturing.
-class Graph;
-class Node;
-Status capture(Stream& stream, const std::function<Result<Task>(Graph&, std::span<Node* const>)>& make);
+Status capture(Stream& stream, const MakePlacedTask& make);
 
 // In a capture, these make edges, and a wait brings its stream into the event's capture.
 Status record_event(const Ref<Marker>& marker, Stream& stream, unsigned flags);

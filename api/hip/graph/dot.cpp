@@ -1,8 +1,9 @@
 // Prints a graph in Graphviz's language.
 #include <fmt/format.h>
 
+#include "api/hip/entry.h"
 #include "api/hip/graph/memory.h"
-#include "api/hip/graph/node.h"
+#include "api/hip/graph/transfer_node.h"
 #include "core/base/write_file.h"
 #include "core/program/program.h"
 

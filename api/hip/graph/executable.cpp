@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/memory.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
 #include "core/program/program.h"

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 
 namespace tercel::hip {
 namespace {

@@ -1,11 +1,13 @@
-// Nodes that launch a kernel.
+#include "api/hip/graph/kernel_node.h"
+
 #include <cmath>
 
+#include "api/hip/entry.h"
 #include "api/hip/graph/node.h"
 #include "api/hip/module/launch.h"
 #include "api/hip/module/module.h"
 #include "api/hip/module/registry.h"
-#include "core/program/cooperative.h"
+#include "core/program/program.h"
 
 namespace tercel::hip {
 namespace {
@@ -15,15 +17,6 @@ union AttributeValue {
   AccessPolicyWindow access_policy;
   int number;
 };
-
-// Makes the commands agree with the attribute. A grid that has been made cooperative is still right without
-// it.
-Result<Task> with_residency(Task task) {
-  const Dispatch& dispatch = *task.command<Dispatch>();
-  if (std::get<KernelDetail>(task.detail).cooperative && !dispatch.cooperative)
-    task.batch = TRY(failing_as(hipErrorCooperativeLaunchTooLarge, cooperate(dispatch)));
-  return task;
-}
 
 Status check_policy(const AccessPolicyWindow& policy) {
   using enum AccessPolicyWindow::Property;
@@ -66,15 +59,6 @@ Result<Task> kernel_task(const hipKernelNodeParams* parameters) {
   if (!kernel) kernel = find_kernel(function, current_context());
   Launch launch{in_blocks(grid, block), shared_bytes, nullptr, arguments, extra};
   return Task{NodeType::kernel, batch_of(TRY(prepare(TRY(kernel), launch))), KernelDetail{function}};
-}
-
-Result<Task> keeping_attributes(const Task& before, Task after) {
-  if (before.type != NodeType::kernel || after.type != NodeType::kernel) return after;
-  auto& detail = std::get<KernelDetail>(after.detail);
-  const void* function = detail.function;
-  detail = std::get<KernelDetail>(before.detail);
-  detail.function = function;
-  return with_residency(std::move(after));
 }
 
 extern "C" {

@@ -1,6 +1,8 @@
 #include "api/hip/graph/memory.h"
 
-#include "api/hip/memory/pool.h"
+#include "api/hip/entry.h"
+#include "api/hip/memory/gauge.h"
+#include "api/hip/memory/location.h"
 
 namespace tercel::hip {
 

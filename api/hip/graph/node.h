@@ -16,19 +16,12 @@ struct Place {
   size_t count;
 };
 
+// Adds a node inside an entry point of the caller's own.
+Status add_at(const Place& place, const MakePlacedTask& make);
+
 // These are whole entry points, and `name` is the caller's.
 hipError_t add_node(const char* name, const Place& place, const MakeTask& make);
 hipError_t set_node(const char* name, hipGraphNode_t node, const MakeTask& make);
 hipError_t set_node(const char* name, hipGraphExec_t executable, hipGraphNode_t node, const MakeTask& make);
-
-Result<Task> kernel_task(const hipKernelNodeParams* parameters);
-Result<Task> copy_task(const hipMemcpy3DParms* parameters);
-Result<Task> fill_task(const hipMemsetParams* parameters);
-
-// Gives a kernel's task the attributes of the one that it replaces. Other tasks pass through.
-Result<Task> keeping_attributes(const Task& before, Task after);
-
-// As the addresses have it.
-CopyKind direction_of(const Copy& copy);
 
 }  // namespace tercel::hip

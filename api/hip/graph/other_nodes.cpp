@@ -1,24 +1,18 @@
 // The calls for nodes of any type, and the types that have no file of their own.
-#include "api/hip/graph/node.h"
-
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
-#include "api/hip/graph/executable.h"
+#include "api/hip/graph/kernel_node.h"
 #include "api/hip/graph/memory.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/graph/node.h"
+#include "api/hip/graph/transfer_node.h"
+#include "api/hip/stream/callback.h"
 
 namespace tercel::hip {
 namespace {
 
-Status add(const Place& place, const std::function<Result<Task>(Graph&, std::span<Node* const>)>& make) {
-  TRY(require(place.out, "the result pointer"));
-  Ref<Graph> graph = TRY(lookup(place.graph));
-  std::vector<Node*> dependencies = TRY(lookup_nodes(*graph, place.dependencies, place.count));
-  return put(place.out, graph->add(TRY(make(*graph, dependencies)), dependencies).handle());
-}
-
 Status add_allocation(const Place& place, hipMemAllocNodeParams* parameters) {
   TRY(require(parameters, "the parameters"));
-  return add(place, [&](Graph& graph, auto after) { return allocation_task(graph, after, *parameters); });
+  return add_at(place, [&](Graph& graph, auto after) { return allocation_task(graph, after, *parameters); });
 }
 
 Result<Task> host_node_task(const hipHostNodeParams* parameters) {
@@ -69,28 +63,6 @@ Status get_event(hipGraphNode_t node, NodeType type, hipEvent_t* out) {
 }
 
 }  // namespace
-
-hipError_t add_node(const char* name, const Place& place, const MakeTask& make) {
-  return entry(name, [&] { return add(place, [&](auto&, auto) { return make(); }); });
-}
-
-hipError_t set_node(const char* name, hipGraphNode_t node, const MakeTask& make) {
-  return entry(name, [&]() -> Status {
-    TRY(lookup(node));
-    Task task = TRY(make());
-    Ref<Node> found = TRY(lookup(node, task.type));
-    found->replace(TRY(keeping_attributes(found->task(), std::move(task))));
-    return {};
-  });
-}
-
-hipError_t set_node(const char* name, hipGraphExec_t executable, hipGraphNode_t node, const MakeTask& make) {
-  return entry(name, [&]() -> Status {
-    Ref<Executable> found = TRY(lookup(executable));
-    Ref<Node> original = TRY(lookup(node));
-    return found->replace(*original, TRY(keeping_attributes(original->task(), TRY(make()))));
-  });
-}
 
 extern "C" {
 

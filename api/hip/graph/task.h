@@ -9,6 +9,7 @@
 namespace tercel::hip {
 
 class Graph;
+class Node;
 struct MemoryUse;
 
 // The commands say all about a kernel but this. The policy and the priority are hints.
@@ -45,5 +46,15 @@ struct Task {
 };
 
 inline Task event_task(NodeType type, Ref<Marker> marker) { return {type, {}, std::move(marker)}; }
+
+// Makes a task that depends on its graph and on the nodes that it will follow.
+using MakePlacedTask = std::function<Result<Task>(Graph&, std::span<Node* const>)>;
+
+// Makes a kernel's commands agree with its attribute `cooperative`. A grid that has been made cooperative is
+// still right without it.
+Result<Task> with_residency(Task task);
+
+// Gives a kernel's task the attributes of the one that it replaces. Other tasks pass through.
+Result<Task> keeping_attributes(const Task& before, Task after);
 
 }  // namespace tercel::hip

@@ -1,6 +1,8 @@
-// Nodes that copy or fill.
+#include "api/hip/graph/transfer_node.h"
+
 #include <cstring>
 
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/node.h"
 #include "api/hip/memory/copy.h"

@@ -1,6 +1,7 @@
 // Objects of the program's whose lifetime graphs extend.
 #include <climits>
 
+#include "api/hip/entry.h"
 #include "api/hip/graph/graph.h"
 
 namespace tercel::hip {

@@ -1,8 +1,9 @@
 #include "api/hip/memory/copy.h"
 
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/module/registry.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 #include "api/hip/texture/array.h"
 #include "api/hip/trace/tracer.h"
 #include "include/tercel/hip5.h"

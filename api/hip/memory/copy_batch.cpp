@@ -1,6 +1,7 @@
 // Generation 7's copies: lists of them, and 3D copies between devices.
 #include <functional>
 
+#include "api/hip/entry.h"
 #include "api/hip/memory/copy.h"
 #include "api/hip/texture/array.h"
 #include "include/tercel/hip6.h"

@@ -1,4 +1,5 @@
 // The hipMemset family.
+#include "api/hip/entry.h"
 #include "api/hip/memory/transfer.h"
 #include "api/hip/trace/tracer.h"
 

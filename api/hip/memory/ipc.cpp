@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 #include "api/hip/stream/marker.h"
 #include "api/hip/stream/shared_event.h"
 #include "core/memory/sharing.h"

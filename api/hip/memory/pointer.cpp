@@ -1,6 +1,7 @@
 // Questions about a pointer.
 #include <algorithm>
 
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/memory/memory.h"
 #include "api/hip/texture/array.h"

@@ -1,24 +1,58 @@
 // Pools, which keep freed memory for later allocations in stream order.
 #pragma once
 
+#include <map>
+
 #include "api/hip/device/context.h"
+#include "api/hip/memory/gauge.h"
 #include "include/tercel/hip_pool.h"
 
 namespace tercel::hip {
 
-// A count of bytes and its high-water mark.
-struct Gauge {
-  void add(uint64_t bytes) { peak = std::max(peak, current += bytes); }  // modulo 2^64
-  Status reset_peak(const uint64_t* zero);
+// Each block is an allocation of the device's, which is in the address map only through a loan. Thread-safe.
+class Pool : Pinned {
+ public:
+  Pool(Context& context, const hipMemPoolProps& properties) : context(context), properties(properties) {}
+  ~Pool();
 
-  uint64_t current = 0, peak = 0;
+  // The block is ready for the stream's next command.
+  Result<Ref<Allocation>> take(size_t size, const Stream& stream);
+
+  // `freed` is null if nothing uses the block any more.
+  void take_back(Ref<Allocation> block, size_t used_bytes, uint64_t stream, Ref<Event> freed);
+
+  void trim_to(uint64_t bytes);
+
+  // The program may have waited for the frees that have finished, so any stream may take those.
+  void after_wait();
+
+  Status get(PoolAttribute attribute, void* out);
+  Status set(PoolAttribute attribute, const void* value);
+
+  Context& context;
+  const hipMemPoolProps properties;
+  std::array<std::atomic<AccessFlags>, 64> access{};  // of the other devices; only read back
+
+ private:
+  struct Spare {
+    Ref<Allocation> block;
+    uint64_t stream;
+    Ref<Event> freed;
+
+    bool is_idle() const { return !freed || freed->finished(); }
+  };
+
+  int* policy_for(PoolAttribute attribute);
+  Ref<Allocation> reuse(size_t size, const Stream& stream);
+  Result<Ref<Allocation>> grow(size_t size);
+  void shrink(uint64_t bytes);
+
+  std::mutex mutex_;
+  std::multimap<size_t, Spare> spares_;
+  Gauge used_, reserved_;
+  uint64_t threshold_ = 0;
+  std::array<int, 3> policies_{1, 1, 1};
 };
-
-// The device that a location names.
-Result<Context*> context_at(const hipMemLocation& location);
-Result<Context*> context_for(AllocationType type, const hipMemLocation& location);
-
-Status check_access_flags(AccessFlags flags);
 
 // After a wait for the device: each pool lets go of what it holds beyond its threshold.
 void trim_pools();

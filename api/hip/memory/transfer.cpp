@@ -1,7 +1,7 @@
 #include "api/hip/memory/transfer.h"
 
 #include "api/hip/graph/capture.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 #include "api/hip/texture/array.h"
 
 namespace tercel::hip {

@@ -1,8 +1,9 @@
 // Addresses and physical memory that the program puts together itself.
 #include "core/memory/virtual_memory.h"
 
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
-#include "api/hip/memory/pool.h"
+#include "api/hip/memory/location.h"
 
 namespace tercel::hip {
 namespace {

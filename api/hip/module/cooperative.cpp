@@ -3,11 +3,12 @@
 
 #include <algorithm>
 
+#include "api/hip/entry.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/module/launch.h"
 #include "api/hip/module/module.h"
 #include "api/hip/module/registry.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 #include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {

@@ -2,9 +2,10 @@
 #include <algorithm>
 
 #include "api/hip/device/attribute.h"
+#include "api/hip/entry.h"
 #include "api/hip/module/module.h"
 #include "api/hip/module/registry.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 #include "core/program/cooperative.h"
 
 namespace tercel::hip {

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/hip/kernel_failure.h"
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
+#include "api/hip/kernel_failure.h"
 #include "api/hip/module/module.h"
 #include "api/hip/module/registry.h"
+#include "api/hip/stream/lookup.h"
 #include "api/hip/stream/marker.h"
-#include "api/hip/stream/stream.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
 #include "core/program/cooperative.h"

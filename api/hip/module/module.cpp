@@ -2,6 +2,7 @@
 
 #include "api/common/handle_table.h"
 #include "api/hip/device/context.h"
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/memory/memory.h"
 #include "api/hip/rtc/link.h"

@@ -1,7 +1,7 @@
 // Code that the program loads while it runs.
 #pragma once
 
-#include "api/hip/entry.h"
+#include "api/hip/error.h"
 #include "core/memory/memory.h"
 #include "core/program/program.h"
 

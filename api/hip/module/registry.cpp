@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 #include "api/hip/memory/memory.h"
 #include "core/formats/container.h"
 #include "core/program/launch.h"

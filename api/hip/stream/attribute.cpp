@@ -1,7 +1,8 @@
 // Questions about a stream.
 #include <algorithm>
 
-#include "api/hip/stream/stream.h"
+#include "api/hip/entry.h"
+#include "api/hip/stream/lookup.h"
 #include "include/tercel/hip6.h"
 
 namespace tercel::hip {

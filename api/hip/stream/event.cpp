@@ -1,20 +1,18 @@
-#include "api/hip/stream/marker.h"
-
+// The calls on events.
 #include <bit>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 #include "api/hip/generation.h"
 #include "api/hip/graph/capture.h"
+#include "api/hip/stream/lookup.h"
+#include "api/hip/stream/marker.h"
 #include "api/hip/stream/shared_event.h"
 #include "api/hip/stream/stream.h"
 #include "api/hip/trace/tracer.h"
 
 namespace tercel::hip {
 namespace {
-
-Failure not_an_event(hipEvent_t handle) {
-  return fail(hipErrorInvalidHandle, "{} is not a live event", static_cast<void*>(handle));
-}
 
 Status create(hipEvent_t* out, unsigned flags) {
   using namespace event_flag;
@@ -42,28 +40,6 @@ Result<Ref<Event>> timed_point(const Marker& marker) {
 }
 
 }  // namespace
-
-Status Marker::check_device(const Stream& stream) const {
-  if (&stream.context != &context)
-    return fail(hipErrorInvalidHandle, "the event is of device {} and the stream of device {}",
-                context.ordinal, stream.context.ordinal);
-  return {};
-}
-
-void Marker::record(Stream& stream) {
-  point_.set(stream.enqueue(shared ? batch_of(shared->record()) : Batch()));
-}
-
-Events Marker::unfinished() const {
-  if (shared) return shared->unfinished();
-  Ref<Event> event = point();
-  return event && !event->finished() ? Events{event} : Events{};
-}
-
-Result<Ref<Marker>> lookup(hipEvent_t handle) {
-  if (Ref<Marker> marker = handles<Marker>().find(handle)) return marker;
-  return not_an_event(handle);
-}
 
 extern "C" {
 
@@ -105,7 +81,7 @@ hipError_t hipEventSynchronize(hipEvent_t event) {
   return entry(showing(__func__, event), [&]() -> Status {
     Ref<Marker> marker = TRY(lookup(event));
     TRY(check_not_captured(*marker));
-    return marker->context.synchronize(marker->unfinished());
+    return synchronize(marker->context, marker->unfinished());
   });
 }
 

@@ -1,4 +1,4 @@
-// HIP's events.
+// HIP's events, which are called markers here because the core has an Event of its own.
 #pragma once
 
 #include "api/common/shared_slot.h"
@@ -32,5 +32,6 @@ class Marker : Pinned {
 };
 
 Result<Ref<Marker>> lookup(hipEvent_t handle);
+Failure not_an_event(hipEvent_t handle);
 
 }  // namespace tercel::hip

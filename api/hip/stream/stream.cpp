@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 #include "api/hip/graph/capture.h"
+#include "api/hip/memory/pool.h"
+#include "api/hip/stream/lookup.h"
 #include "api/hip/stream/marker.h"
 #include "api/hip/thread_state.h"
 #include "api/hip/trace/tracer.h"
@@ -12,10 +15,6 @@ namespace tercel::hip {
 namespace {
 
 constexpr int highest_priority = -1, lowest_priority = 1;
-
-Failure not_a_stream(hipStream_t handle) {
-  return fail(hipErrorContextIsDestroyed, "{} is not a live stream", static_cast<void*>(handle));
-}
 
 Status create(hipStream_t* out, unsigned flags, int priority, std::span<const uint32_t> unit_mask = {}) {
   TRY(require(out, "the result pointer"));
@@ -34,11 +33,11 @@ Status query(hipStream_t handle) {
   return stream->context.take_failure();
 }
 
-Status synchronize(hipStream_t handle) {
+Status synchronize_stream(hipStream_t handle) {
   Ref<Stream> stream = TRY(lookup(handle));
   TRY(check_not_captured(*stream));
   TRY(check_capture_modes());
-  return stream->context.synchronize(stream->unfinished());
+  return synchronize(stream->context, stream->unfinished());
 }
 
 Status wait_event(hipStream_t handle, hipEvent_t event, unsigned flags) {
@@ -46,36 +45,12 @@ Status wait_event(hipStream_t handle, hipEvent_t event, unsigned flags) {
   return wait_for_event(marker, *TRY(lookup(handle)), flags);
 }
 
-HostCall callback_command(std::function<void()> callback, const Context& context) {
-  return {[callback = std::move(callback), device = context.ordinal] {
-    ThreadState& thread = thread_state();
-    thread.device = device;
-    thread.in_callback = true;
-    callback();
-    thread.in_callback = false;
-    return Status();
-  }};
-}
-
 }  // namespace
 
-Result<Ref<Stream>> lookup(hipStream_t handle) {
-  if (is_per_thread_call()) handle = per_thread(handle);
-  if (!handle || handle == reinterpret_cast<hipStream_t>(legacy_stream))
-    return current_context().null_stream();
-  if (handle == per_thread()) {
-    Context& context = current_context();
-    Ref<Stream>& stream = thread_state().streams[context.ordinal];
-    if (!stream) stream = TRY(Stream::create(context, Stream::Kind::blocking));
-    return stream;
-  }
-  if (Ref<Stream> stream = handles<Stream>().find(handle)) return stream;
-  return not_a_stream(handle);
-}
-
-Result<Task> host_task(const hipHostNodeParams& call, const Context& context) {
-  TRY(require(reinterpret_cast<void*>(call.fn), "the function"));
-  return Task{NodeType::host, batch_of(callback_command([call] { call.fn(call.userData); }, context)), call};
+Status synchronize(Context& context, const Events& events) {
+  TRY(wait_for(events));
+  trim_pools();
+  return context.take_failure();
 }
 
 void destroy_streams(const Context& context) {
@@ -131,33 +106,11 @@ hipError_t hipStreamQuery(hipStream_t handle) {
 }
 
 hipError_t hipStreamSynchronize(hipStream_t handle) {
-  return entry(showing(__func__, handle), [&] { return synchronize(handle); });
+  return entry(showing(__func__, handle), [&] { return synchronize_stream(handle); });
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned flags) {
   return entry(showing(__func__, handle, event, flags), [&] { return wait_event(handle, event, flags); });
-}
-
-hipError_t hipStreamAddCallback(hipStream_t handle, StreamCallback callback, void* data, unsigned flags) {
-  return entry(__func__, [&]() -> Status {
-    TRY(require(reinterpret_cast<void*>(callback), "the callback"));
-    TRY(check_flags(flags, 0));
-    Ref<Stream> stream = TRY(lookup(handle));
-    TRY(check_not_captured(*stream));
-    auto call = [=, context = &stream->context] {
-      Status earlier = context->peek_failure();
-      callback(handle, earlier ? hipSuccess : code_of(earlier.error()), data);
-    };
-    stream->enqueue(batch_of(callback_command(call, stream->context)));
-    return {};
-  });
-}
-
-hipError_t hipLaunchHostFunc(hipStream_t handle, HostFunction function, void* data) {
-  return entry(__func__, [&]() -> Status {
-    Ref<Stream> stream = TRY(lookup(handle));
-    return submit(*stream, TRY(host_task({function, data}, stream->context)));
-  });
 }
 
 }  // extern "C"

@@ -1,9 +1,10 @@
 // Streams and graph nodes that wait for a word of memory, or write one.
 #include <algorithm>
 
+#include "api/hip/entry.h"
 #include "api/hip/graph/capture.h"
 #include "api/hip/graph/node.h"
-#include "api/hip/stream/stream.h"
+#include "api/hip/stream/lookup.h"
 
 namespace tercel::hip {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/common/handle_table.h"
+#include "api/hip/entry.h"
 
 namespace tercel::hip {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/hip/entry.h"
 #include "api/hip/memory/copy.h"
 #include "api/hip/texture/array.h"
 

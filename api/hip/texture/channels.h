@@ -1,7 +1,7 @@
 // The format of a texel, which HIP describes in three ways.
 #pragma once
 
-#include "api/hip/entry.h"
+#include "api/hip/error.h"
 #include "core/image/image_format.h"
 #include "include/tercel/hip_texture.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/hip/entry.h"
 #include "api/hip/module/module.h"
 #include "api/hip/texture/binding.h"
 
@@ -12,10 +13,12 @@ template <class Change>
 hipError_t change(const char* name, ReferenceHandle handle, Change body) {
   return entry(name, [&] {
     return update(handle, [&](Reference& reference) -> Status {
-      if constexpr (std::is_void_v<decltype(body(reference))>)
-        return body(reference), Status();
-      else
+      if constexpr (std::is_void_v<decltype(body(reference))>) {
+        body(reference);
+        return {};
+      } else {
         return body(reference);
+      }
     });
   });
 }
