@@ -17,16 +17,17 @@ Compiled::Compiled(const Loaded& rtc, const std::string& source, std::vector<con
   OK(rtc.call("hiprtcCreateProgram", &program, source.c_str(), "my file.cu", 1, &header, &header_name));
   for (const char* expression : expressions) OK(rtc.call("hiprtcAddNameExpression", program, expression));
   result = rtc.call<int>("hiprtcCompileProgram", program, static_cast<int>(options.size()), options.data());
-  auto read = [&](const std::string& getter) {
-    size_t size = 0;
-    OK(rtc.call((getter + "Size").c_str(), program, &size));
-    std::string text(size, '?');
-    OK(rtc.call(getter.c_str(), program, text.data()));
-    return text;
-  };
-  log = read("hiprtcGetProgramLog");
-  code =
-      read(std::ranges::count(options, std::string_view("-fgpu-rdc")) ? "hiprtcGetBitcode" : "hiprtcGetCode");
+  size_t size = 0;
+  OK(rtc.call("hiprtcGetProgramLogSize", program, &size));
+  OK(rtc.call("hiprtcGetProgramLog", program, log.assign(size, '?').data()));
+  size = 0;
+  if (std::ranges::count(options, std::string_view("-fgpu-rdc"))) {
+    OK(rtc.call("hiprtcGetBitcodeSize", program, &size));
+    OK(rtc.call("hiprtcGetBitcode", program, code.assign(size, '?').data()));
+  } else {
+    OK(rtc.call("hiprtcGetCodeSize", program, &size));
+    OK(rtc.call("hiprtcGetCode", program, code.assign(size, '?').data()));
+  }
   for (const char* name = nullptr; const char* expression : expressions)
     if (rtc.call("hiprtcGetLoweredName", program, expression, &name) == hipSuccess) names.emplace_back(name);
   OK(rtc.call("hiprtcDestroyProgram", &program));
@@ -170,11 +171,11 @@ TEST_CASE_METHOD(Rtc, "denormals are flushed only where an option asks for it") 
 }
 
 TEST_CASE_METHOD(Rtc, "bitcode links into a code object") {
-  auto [file, prefix] =
-      GENERATE(std::pair("libhiprtc.so.7", "hiprtcLink"), std::pair("libamdhip64.so.7", "hipLink"));
+  auto [file, prefix] = GENERATE(std::pair("libhiprtc.so.7", "hiprtc"), std::pair("libamdhip64.so.7", "hip"));
   Loaded library(file);
-  auto call = [&](const char* name, auto... arguments) {
-    return library.call((std::string(prefix) + name).c_str(), arguments...);
+  // The runtime has the same calls under its own prefix.
+  auto call = [&](std::string name, auto... arguments) {
+    return library.call(name.replace(0, name.find("Link"), prefix).c_str(), arguments...);
   };
   Compiled user(rtc, R"(__device__ int triple(int); static __device__ int own = 1;
     extern "C" __global__ void k(int* data) { data[threadIdx.x] = triple(data[threadIdx.x]) + own; })",
@@ -187,17 +188,17 @@ TEST_CASE_METHOD(Rtc, "bitcode links into a code object") {
   int options[] = {5, 6};  // the error log and its size
   void *values[] = {log, reinterpret_cast<void*>(sizeof log)}, *link = nullptr, *code = nullptr;
   size_t size = 0;
-  OK(call("Create", 2, options, values, &link));
-  CHECK(call("AddData", link, ptx, user.code.data(), user.code.size()) != hipSuccess);
-  CHECK(call("AddFile", link, bitcode, "no such file") != hipSuccess);
-  OK(call("AddData", link, bitcode, user.code.data(), user.code.size()));
-  CHECK(call("Complete", link, &code, &size) != hipSuccess);
+  OK(call("hiprtcLinkCreate", 2, options, values, &link));
+  CHECK(call("hiprtcLinkAddData", link, ptx, user.code.data(), user.code.size()) != hipSuccess);
+  CHECK(call("hiprtcLinkAddFile", link, bitcode, "no such file") != hipSuccess);
+  OK(call("hiprtcLinkAddData", link, bitcode, user.code.data(), user.code.size()));
+  CHECK(call("hiprtcLinkComplete", link, &code, &size) != hipSuccess);
   CHECK_THAT(log, ContainsSubstring("triple(int)"));
-  OK(call("AddData", link, bitcode, provider.code.data(), provider.code.size()));
-  OK(call("Complete", link, &code, &size));
+  OK(call("hiprtcLinkAddData", link, bitcode, provider.code.data(), provider.code.size()));
+  OK(call("hiprtcLinkComplete", link, &code, &size));
   CHECK(run(code, "k", 3) == Ints{1, 4, 7});
-  OK(call("Destroy", link));
-  CHECK(call("Destroy", link) != hipSuccess);
+  OK(call("hiprtcLinkDestroy", link));
+  CHECK(call("hiprtcLinkDestroy", link) != hipSuccess);
 }
 
 TEST_CASE("hipRTC refuses stale programs and missing arguments") {
