@@ -1,6 +1,6 @@
-// The table through which the ICD loader calls Tercel. Every handle starts with its address.
+#include "api/cl/icd.h"
+
 #include "api/cl/absent.h"
-#include "api/cl/object.h"
 
 namespace tercel::cl {
 

@@ -4,6 +4,11 @@
 
 namespace tercel::cl {
 
+cl_platform_id platform() {
+  static const cl_icd_dispatch* object = &dispatch_table;
+  return reinterpret_cast<cl_platform_id>(&object);
+}
+
 void* HandlePool::open(const Ref<void>& object) {
   std::lock_guard lock(mutex_);
   Slot* slot = nullptr;

@@ -7,10 +7,12 @@
 #include <unordered_set>
 
 #include "api/cl/entry.h"
+#include "api/cl/icd.h"
 
 namespace tercel::cl {
 
-extern const cl_icd_dispatch dispatch_table;
+// The handle of the one platform, which has no object behind it and is never counted.
+cl_platform_id platform();
 
 // The handles of one type of object. The ICD loader reads through a handle before Tercel can check it, so
 // handles point at slots that are never freed, and a stale one still arrives here to be refused.

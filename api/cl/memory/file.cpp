@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "api/cl/answer.h"
 #include "api/cl/platform/amd.h"
 #include "api/cl/queue/submission.h"
 

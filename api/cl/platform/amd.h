@@ -1,14 +1,10 @@
-// The entry points and device queries of AMD's extensions.
+// The entry points of AMD's extensions. Each is defined beside the standard calls that it resembles.
 #pragma once
 
-#include "api/cl/answer.h"
-#include "api/cl/platform/device.h"
+#include "api/cl/entry.h"
 #include "include/tercel/cl_amd.h"
 
 namespace tercel::cl {
-
-// Declines any other query.
-Status describe_amd_attribute(const Device& device, cl_device_info query, Answer out);
 
 extern "C" {
 std::remove_pointer_t<clCreateSsgFileObjectAMD_fn> clCreateSsgFileObjectAMD;

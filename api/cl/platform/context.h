@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "api/cl/memory/svm.h"
+#include "api/cl/memory/svm_blocks.h"
 #include "api/cl/platform/device.h"
 #include "core/memory/staging.h"
 #include "core/queue/queue.h"

@@ -1,7 +1,8 @@
 #include "api/cl/platform/platform.h"
 
-#include "api/cl/platform/amd.h"
+#include "api/cl/answer.h"
 #include "core/base/environment.h"
+#include "core/device.h"
 #include "core/image/image.h"
 
 namespace tercel::cl {
@@ -24,31 +25,7 @@ Status list_platforms(cl_uint capacity, cl_platform_id* platforms, cl_uint* coun
   return {};
 }
 
-Result<void*> extension_function(const char* name) {
-  if (!name) return refuse(CL_INVALID_VALUE, "the name is null");
-  const std::pair<std::string_view, void*> functions[] = {
-      {"clIcdGetPlatformIDsKHR", reinterpret_cast<void*>(clIcdGetPlatformIDsKHR)},
-      {"clGetKernelSubGroupInfoKHR", reinterpret_cast<void*>(clGetKernelSubGroupInfo)},
-      {"clCreateSsgFileObjectAMD", reinterpret_cast<void*>(clCreateSsgFileObjectAMD)},
-      {"clGetSsgFileObjectInfoAMD", reinterpret_cast<void*>(clGetSsgFileObjectInfoAMD)},
-      {"clRetainSsgFileObjectAMD", reinterpret_cast<void*>(clRetainSsgFileObjectAMD)},
-      {"clReleaseSsgFileObjectAMD", reinterpret_cast<void*>(clReleaseSsgFileObjectAMD)},
-      {"clEnqueueReadSsgFileAMD", reinterpret_cast<void*>(clEnqueueReadSsgFileAMD)},
-      {"clEnqueueWriteSsgFileAMD", reinterpret_cast<void*>(clEnqueueWriteSsgFileAMD)},
-      {"clEnqueueCopyBufferP2PAMD", reinterpret_cast<void*>(clEnqueueCopyBufferP2PAMD)},
-      {"clCreateProgramWithAssemblyAMD", reinterpret_cast<void*>(clCreateProgramWithAssemblyAMD)},
-  };
-  for (auto [known, address] : functions)
-    if (known == name) return address;
-  return decline(CL_INVALID_VALUE, "there is no extension function '{}'", name);
-}
-
 }  // namespace
-
-cl_platform_id platform() {
-  static const cl_icd_dispatch* object = &dispatch_table;
-  return reinterpret_cast<cl_platform_id>(&object);
-}
 
 Status check_platform(cl_platform_id handle) {
   if (!handle || handle == platform()) return {};
@@ -135,17 +112,6 @@ cl_int clGetPlatformInfo(cl_platform_id handle, cl_platform_info query, size_t c
       return out.put_text(setting("LD_AUDIT").contains("libtercel-audit") ? "AMD" : "TERCEL");
     default: return unknown_query(query);
     }
-  });
-}
-
-void* clGetExtensionFunctionAddress(const char* name) {
-  return entry(__func__, nullptr, [&] { return extension_function(name); });
-}
-
-void* clGetExtensionFunctionAddressForPlatform(cl_platform_id handle, const char* name) {
-  return entry(__func__, nullptr, [&]() -> Result<void*> {
-    TRY(check_platform(handle));
-    return extension_function(name);
   });
 }
 

@@ -1,15 +1,13 @@
 // The one platform, and the names and versions that it and its devices report.
 #pragma once
 
-#include "api/cl/entry.h"
+#include "api/cl/object.h"
 
 namespace tercel::cl {
 
 inline constexpr cl_version opencl_version = CL_MAKE_VERSION(3, 0, 0);
 inline constexpr const char* version_text = "OpenCL 3.0 Tercel " TERCEL_VERSION;
 inline constexpr const char* profile = "FULL_PROFILE";
-
-cl_platform_id platform();
 
 // Null means the default platform, which is this one.
 Status check_platform(cl_platform_id handle);

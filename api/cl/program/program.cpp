@@ -1,5 +1,6 @@
 #include "api/cl/program/program.h"
 
+#include "api/cl/answer.h"
 #include "api/cl/platform/amd.h"
 #include "core/base/log.h"
 #include "core/base/words.h"

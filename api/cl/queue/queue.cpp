@@ -1,7 +1,6 @@
 #include "api/cl/queue/queue.h"
 
 #include "api/cl/answer.h"
-#include "api/cl/queue/submission.h"
 
 namespace tercel::cl {
 namespace {
@@ -32,11 +31,6 @@ Result<cl_command_queue> create(cl_context context_handle, cl_device_id device_h
   auto queue = std::make_shared<CommandQueue>(context, device, TRY(device->core.create_queue()), properties);
   TRY(queue->set_flags(flags));
   return CommandQueue::publish(queue);
-}
-
-Status mark(cl_command_queue queue, cl_command_type type, WaitList waits, cl_event* event) {
-  Submission submission = TRY(Submission::begin(queue, waits));
-  return submission.submit(type, event);
 }
 
 }  // namespace
@@ -134,37 +128,6 @@ cl_int clFinish(cl_command_queue handle) {
   return entry(__func__, [&]() -> Status {
     Ref<CommandQueue> queue = TRY(CommandQueue::from(handle));
     return queue->finish();
-  });
-}
-
-cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint wait_count, const cl_event* waits,
-                                   cl_event* event) {
-  return entry(__func__, [&] { return mark(queue, CL_COMMAND_MARKER, {wait_count, waits}, event); });
-}
-
-cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, cl_uint wait_count, const cl_event* waits,
-                                    cl_event* event) {
-  return entry(__func__, [&] { return mark(queue, CL_COMMAND_BARRIER, {wait_count, waits}, event); });
-}
-
-cl_int clEnqueueMarker(cl_command_queue queue, cl_event* event) {
-  return entry(__func__, [&]() -> Status {
-    Submission submission = TRY(Submission::begin(queue, {}));
-    if (!event) return refuse(CL_INVALID_VALUE, "the place for the event is null");
-    return submission.submit(CL_COMMAND_MARKER, event);
-  });
-}
-
-cl_int clEnqueueBarrier(cl_command_queue queue) {
-  return entry(__func__, [&] { return mark(queue, CL_COMMAND_BARRIER, {}, nullptr); });
-}
-
-cl_int clEnqueueWaitForEvents(cl_command_queue queue, cl_uint count, const cl_event* events) {
-  return entry(__func__, [&]() -> Status {
-    TRY(CommandQueue::check(queue));
-    if (!count || !events) return refuse(CL_INVALID_VALUE, "the list of events is empty");
-    for (cl_event event : std::span(events, count)) TRY(Event::check(event));
-    return mark(queue, CL_COMMAND_BARRIER, {count, events}, nullptr);
   });
 }
 

@@ -1,4 +1,4 @@
-// Shared virtual memory: addresses that mean the same to the host and to the devices of a context.
+// The shared virtual memory that a context owns.
 #pragma once
 
 #include <mutex>
