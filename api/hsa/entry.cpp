@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "api/hsa/runtime.h"
 #include "core/base/fork.h"
 #include "core/base/log.h"
 #include "core/services/journal.h"
@@ -15,7 +14,7 @@ hsa_status_t run(const char* function, bool needs_init, const std::function<Stat
   Span span(Activity::call, function);
   log_trace(function, "called");
   Status outcome = check_not_forked();
-  if (outcome && needs_init && !initialized())
+  if (outcome && needs_init && runtime_users == 0)
     outcome = reject(HSA_STATUS_ERROR_NOT_INITIALIZED, "hsa_init has not been called");
   if (outcome) outcome = body();
   return outcome ? HSA_STATUS_SUCCESS : report(function, outcome.error());

@@ -1,6 +1,7 @@
 // What every HSA entry point shares: the wrapper, errors, handles and the answers to queries.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "api/common/handle_table.h"
@@ -8,6 +9,11 @@
 #include "include/tercel/hsa_amd.h"
 
 namespace tercel::hsa {
+
+inline constexpr uint16_t version_major = 1, version_minor = 1;
+
+// The calls of hsa_init() that no hsa_shut_down() has matched yet. Only those two change it.
+inline std::atomic<int32_t> runtime_users = 0;
 
 // An error with HSA's own code.
 template <class... Args>

@@ -1,5 +1,6 @@
 hsa_sources = files(
   'agent/agent.cpp',
+  'agent/agent_info.cpp',
   'agent/isa.cpp',
   'entry.cpp',
   'extension.cpp',
@@ -20,11 +21,13 @@ hsa_sources = files(
   'queue/profiling.cpp',
   'queue/queue.cpp',
   'queue/signal.cpp',
+  'queue/signal_lifetime.cpp',
   'queue/watcher.cpp',
   'runtime.cpp',
   'status.cpp',
+  'system_event.cpp',
 )
 
-foreach header : ['hsa', 'hsa_amd', 'hsa_amd_loader', 'hsa_amd_memory', 'hsa_executable', 'hsa_finalize', 'hsa_image']
+foreach header : ['hsa', 'hsa_amd', 'hsa_amd_loader', 'hsa_amd_memory', 'hsa_core', 'hsa_executable', 'hsa_finalize', 'hsa_image']
   install_headers('../../include/tercel' / header + '.h', subdir: 'tercel')
 endforeach

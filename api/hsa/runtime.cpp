@@ -1,22 +1,25 @@
 // Start-up and shut-down, and what concerns the whole system.
-#include "api/hsa/runtime.h"
-
 #include <algorithm>
 
 #include "api/hsa/extension.h"
+#include "api/hsa/image/image.h"
+#include "api/hsa/memory/memory.h"
+#include "api/hsa/memory/sharing.h"
+#include "api/hsa/memory/virtual_memory.h"
+#include "api/hsa/program/code_object.h"
+#include "api/hsa/program/executable.h"
+#include "api/hsa/program/finalizer.h"
+#include "api/hsa/queue/queue.h"
+#include "api/hsa/queue/signal.h"
+#include "api/hsa/queue/watcher.h"
+#include "api/hsa/system_event.h"
 #include "core/base/notifier.h"
 
 namespace tercel::hsa {
 namespace {
 
-struct Runtime {
+struct Lifetime {
   std::mutex mutex;  // orders start-up and shut-down
-  std::atomic<int32_t> users = 0;
-};
-
-struct EventHandler {
-  hsa_amd_system_event_callback_t function;
-  void* data;
 };
 
 Status system_info(uint32_t attribute, Answer out) {
@@ -45,20 +48,6 @@ Status system_info(uint32_t attribute, Answer out) {
 }
 
 }  // namespace
-
-bool initialized() { return immortal<Runtime>().users > 0; }
-
-bool announce_memory_fault(hsa_agent_t agent) {
-  hsa_amd_event_t event{.event_type = HSA_AMD_GPU_MEMORY_FAULT_EVENT};
-  event.memory_fault = {
-      .agent = agent,
-      .fault_reason_mask = HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT | HSA_AMD_MEMORY_FAULT_IMPRECISE};
-  bool is_handled = false;
-  for (const Ref<EventHandler>& handler : handles<EventHandler>().all())
-    is_handled |= handler->function(&event, handler->data) == HSA_STATUS_SUCCESS;
-  return is_handled;
-}
-
 }  // namespace tercel::hsa
 
 using namespace tercel;
@@ -66,22 +55,20 @@ using namespace tercel::hsa;
 
 hsa_status_t hsa_init() {
   return entry_at_any_time(__func__, []() -> Status {
-    auto& [mutex, users] = immortal<Runtime>();
-    std::lock_guard lock(mutex);
-    if (users == INT32_MAX)
+    std::lock_guard lock(immortal<Lifetime>().mutex);
+    if (runtime_users == INT32_MAX)
       return reject(HSA_STATUS_ERROR_REFCOUNT_OVERFLOW, "the runtime has {} users", INT32_MAX);
     TRY(open_agents());
-    ++users;
+    ++runtime_users;
     return {};
   });
 }
 
 hsa_status_t hsa_shut_down() {
   return entry_at_any_time(__func__, []() -> Status {
-    auto& [mutex, users] = immortal<Runtime>();
-    std::lock_guard lock(mutex);
-    if (users == 0) return decline(HSA_STATUS_ERROR_NOT_INITIALIZED, "the runtime is not running");
-    if (--users > 0) return {};
+    std::lock_guard lock(immortal<Lifetime>().mutex);
+    if (runtime_users == 0) return decline(HSA_STATUS_ERROR_NOT_INITIALIZED, "the runtime is not running");
+    if (--runtime_users > 0) return {};
     release_queues();
     release_watches();
     release_signals();
@@ -92,19 +79,11 @@ hsa_status_t hsa_shut_down() {
     release_attachments();
     release_pages();
     release_memory();
-    retire_all<EventHandler>();
+    release_event_handlers();
     return {};
   });
 }
 
 hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* value) {
   return entry(__func__, [&] { return system_info(attribute, Answer(value)); });
-}
-
-hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t handler, void* data) {
-  return entry(__func__, [&]() -> Status {
-    TRY(non_null(handler, "the handler"));
-    handles<EventHandler>().insert(std::make_shared<EventHandler>(EventHandler{handler, data}));
-    return {};
-  });
 }

@@ -1,7 +1,7 @@
 /* The part of hsa.h that loads code: code objects, executables and their symbols. */
 #pragma once
 
-#include "hsa.h"
+#include "hsa_core.h"
 
 #ifdef __cplusplus
 extern "C" {

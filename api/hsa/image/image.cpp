@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "api/hsa/runtime.h"
 #include "core/formats/target.h"
 #include "core/image/image_descriptor.h"
 

@@ -20,4 +20,7 @@ bool has_images(const Agent& agent);
 // Answers the extension's attributes of an agent, and refuses any other.
 Status get_image_info(const Agent& agent, uint32_t attribute, const Answer& out);
 
+// For the last hsa_shut_down().
+void release_images();
+
 }  // namespace tercel::hsa

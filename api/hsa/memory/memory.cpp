@@ -5,7 +5,6 @@
 #include <map>
 
 #include "api/hsa/memory/region.h"
-#include "api/hsa/runtime.h"
 
 namespace tercel::hsa {
 namespace {

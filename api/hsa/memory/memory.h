@@ -12,4 +12,7 @@ const Agent& owner_of(const Allocation* allocation);
 // For hsa_amd_pointer_info: the allocation is another process's.
 void note_attached(const Ref<Allocation>& allocation);
 
+// For the last hsa_shut_down().
+void release_memory();
+
 }  // namespace tercel::hsa

@@ -6,7 +6,6 @@
 
 #include "api/hsa/memory/memory.h"
 #include "api/hsa/memory/region.h"
-#include "api/hsa/runtime.h"
 #include "core/memory/sharing.h"
 
 namespace tercel::hsa {

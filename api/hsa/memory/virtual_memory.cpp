@@ -1,10 +1,9 @@
-// Addresses and physical memory, handled apart.
-#include "core/memory/virtual_memory.h"
+#include "api/hsa/memory/virtual_memory.h"
 
 #include <algorithm>
 
 #include "api/hsa/memory/region.h"
-#include "api/hsa/runtime.h"
+#include "core/memory/virtual_memory.h"
 
 namespace tercel::hsa {
 namespace {

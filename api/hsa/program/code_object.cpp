@@ -7,7 +7,6 @@
 
 #include "api/hsa/agent/agent.h"
 #include "api/hsa/agent/isa.h"
-#include "api/hsa/runtime.h"
 #include "core/formats/container.h"
 #include "core/program/compiler.h"
 #include "include/tercel/hsa_amd_loader.h"

@@ -28,4 +28,7 @@ struct CodeObject : Pinned {
 
 Status create_code_object(Blob bytes, hsa_code_object_t* result);
 
+// For the last hsa_shut_down().
+void release_code_objects();
+
 }  // namespace tercel::hsa

@@ -4,7 +4,6 @@
 
 #include "api/hsa/agent/isa.h"
 #include "api/hsa/program/code_object.h"
-#include "api/hsa/runtime.h"
 
 namespace tercel::hsa {
 namespace {

@@ -58,4 +58,7 @@ struct Executable : Pinned {
   std::vector<Ref<Allocation>> shared_variables;
 };
 
+// For the last hsa_shut_down().
+void release_executables();
+
 }  // namespace tercel::hsa

@@ -1,10 +1,10 @@
-// HSAIL programs, and their finalization into code objects.
+#include "api/hsa/program/finalizer.h"
+
 #include <algorithm>
 #include <cstring>
 
 #include "api/hsa/agent/isa.h"
 #include "api/hsa/program/code_object.h"
-#include "api/hsa/runtime.h"
 #include "core/base/fault_guard.h"
 #include "core/program/compiler.h"
 #include "core/program/hsail.h"

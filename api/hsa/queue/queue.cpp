@@ -1,4 +1,5 @@
-// Queues and their indices.
+#include "api/hsa/queue/queue.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -6,7 +7,7 @@
 #include "api/hsa/memory/region.h"
 #include "api/hsa/orders.h"
 #include "api/hsa/queue/signal.h"
-#include "api/hsa/runtime.h"
+#include "api/hsa/system_event.h"
 #include "core/base/log.h"
 
 namespace tercel::hsa {

@@ -20,4 +20,7 @@ using Signals = std::vector<Ref<UserSignal>>;
 
 Result<Signals> lookup_signals(const hsa_signal_t* list, size_t count);
 
+// For the last hsa_shut_down().
+void release_signals();
+
 }  // namespace tercel::hsa

@@ -1,6 +1,6 @@
 #include "api/hsa/queue/watcher.h"
 
-#include "api/hsa/runtime.h"
+#include "api/hsa/entry.h"
 #include "core/base/fork.h"
 #include "core/base/thread.h"
 #include "core/queue/signal.h"

@@ -37,4 +37,7 @@ class Watcher : Pinned {
 Watcher& copy_watcher();
 Watcher& handler_watcher();
 
+// For the last hsa_shut_down().
+void release_watches();
+
 }  // namespace tercel::hsa

@@ -1,0 +1,138 @@
+// What an agent and its caches say about themselves.
+#include <unistd.h>
+
+#include "api/hsa/agent/isa.h"
+#include "api/hsa/extension.h"
+#include "api/hsa/image/image.h"
+
+namespace tercel::hsa {
+namespace {
+
+constexpr size_t name_bytes = 64, uuid_bytes = 21;
+
+std::array<uint32_t, 4> cache_sizes(const Agent& agent) {
+  std::array<uint32_t, 4> sizes{};
+  for (const Cache* cache : agent.caches) sizes.at(cache->level - 1) = cache->bytes;
+  return sizes;
+}
+
+Status amd_agent_info(const Agent& agent, uint32_t attribute, Answer out) {
+  const DeviceInfo& info = agent.info;
+  const bool gpu = !agent.is_host();
+  switch (attribute) {
+  case HSA_AMD_AGENT_INFO_PRODUCT_NAME: return out.put_text(info.name, name_bytes);
+  case HSA_AMD_AGENT_INFO_UUID: return out.put_text(gpu ? "GPU-XX" : "CPU-XX", uuid_bytes);  // AMD's "none"
+  case HSA_AMD_AGENT_INFO_DRIVER_NODE_ID: return out.put<uint32_t>(agent.node);
+  case HSA_AMD_AGENT_INFO_CACHELINE_SIZE: return out.put<uint32_t>(info.cache_line_bytes);
+  case HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT: return out.put<uint32_t>(info.compute_units);
+  case HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY: return out.put<uint32_t>(info.clock_mhz);
+  case HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU:
+    return out.put<uint32_t>(gpu ? info.max_group_size / info.wave_size : 0);
+  case HSA_AMD_AGENT_INFO_MEMORY_AVAIL:
+    return out.put<uint64_t>(gpu ? agent.device->free_bytes()
+                                 : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  case HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY: return out.put<uint64_t>(std::nano::den);
+  case HSA_AMD_AGENT_INFO_NEAREST_CPU: return out.put<const Agent*>(gpu ? agents().front() : nullptr);
+  case HSA_AMD_AGENT_INFO_HDP_FLUSH: return out.put<hsa_amd_hdp_flush_t>({});
+  case HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES:
+  case HSA_AMD_AGENT_INFO_AQL_EXTENSIONS: return out.put<std::array<uint8_t, 8>>({});
+  case HSA_AMD_AGENT_INFO_NUM_XCC:
+  case HSA_AMD_AGENT_INFO_NUM_SDMA_ENG:
+  case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU:
+  case HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES:
+  case HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE: return out.put<uint32_t>(gpu);
+  case HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES: return out.put<bool>(gpu && info.has_cooperative_launch);
+  case HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT:
+    return out.put<uint32_t>(gpu ? info.compute_units : 0);
+  case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS: return out.put<bool>(info.shares_host_memory);
+  // Zero stands for a fact that DeviceInfo does not hold, as it does on AMD's CPU agents.
+  case HSA_AMD_AGENT_INFO_CHIP_ID:
+  case HSA_AMD_AGENT_INFO_ASIC_REVISION:
+  case HSA_AMD_AGENT_INFO_ASIC_FAMILY_ID:
+  case HSA_AMD_AGENT_INFO_UCODE_VERSION:
+  case HSA_AMD_AGENT_INFO_SDMA_UCODE_VERSION:
+  case HSA_AMD_AGENT_INFO_NUM_SDMA_XGMI_ENG:
+  case HSA_AMD_AGENT_INFO_IOMMU_SUPPORT:
+  case HSA_AMD_AGENT_INFO_DRIVER_UID:
+  case HSA_AMD_AGENT_INFO_BDFID:
+  case HSA_AMD_AGENT_INFO_DOMAIN:
+  case HSA_AMD_AGENT_INFO_MEMORY_WIDTH:
+  case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
+  case HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS: return out.put<uint32_t>(0);
+  default: return get_image_info(agent, attribute, out);
+  }
+}
+
+Status agent_info(const Agent& agent, uint32_t attribute, Answer out) {
+  const DeviceInfo& info = agent.info;
+  const bool gpu = !agent.is_host();
+  const uint32_t max_grid = gpu ? UINT32_MAX : 0;
+  switch (attribute) {
+  case HSA_AGENT_INFO_NAME: return out.put_text(gpu ? info.arch : info.name, name_bytes);
+  case HSA_AGENT_INFO_VENDOR_NAME: return out.put_text(info.vendor, name_bytes);
+  case HSA_AGENT_INFO_DEVICE:
+    return out.put<hsa_device_type_t>(gpu ? HSA_DEVICE_TYPE_GPU : HSA_DEVICE_TYPE_CPU);
+  case HSA_AGENT_INFO_NODE: return out.put<uint32_t>(agent.node);
+  case HSA_AGENT_INFO_FEATURE: return out.put<uint32_t>(gpu ? HSA_AGENT_FEATURE_KERNEL_DISPATCH : 0);
+  case HSA_AGENT_INFO_VERSION_MAJOR: return out.put<uint16_t>(version_major);
+  case HSA_AGENT_INFO_VERSION_MINOR: return out.put<uint16_t>(version_minor);
+  case HSA_AGENT_INFO_EXTENSIONS: return out.put<ExtensionMask>(extension_mask(&agent));
+  case HSA_AGENT_INFO_ISA: return out.put<hsa_isa_t>(handle_of<hsa_isa_t>(find_target(info.arch)));
+  case HSA_AGENT_INFO_MACHINE_MODEL: return out.put<hsa_machine_model_t>(HSA_MACHINE_MODEL_LARGE);
+  case HSA_AGENT_INFO_PROFILE: return out.put<hsa_profile_t>(profile(info.shares_host_memory));
+  case HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE:
+    return out.put<uint32_t>(HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
+  case HSA_AGENT_INFO_BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES:
+    return out.put<uint32_t>(HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR | HSA_DEFAULT_FLOAT_ROUNDING_MODE_ZERO);
+  case HSA_AGENT_INFO_FAST_F16_OPERATION: return out.put<bool>(!info.is_host_processor && gpu);
+  case HSA_AGENT_INFO_WAVEFRONT_SIZE: return out.put<uint32_t>(info.wave_size);
+  case HSA_AGENT_INFO_WORKGROUP_MAX_DIM: return out.put<Dim3<uint16_t>>(max_group_dimensions(info));
+  case HSA_AGENT_INFO_WORKGROUP_MAX_SIZE: return out.put<uint32_t>(info.max_group_size);
+  case HSA_AGENT_INFO_GRID_MAX_DIM: return out.put<hsa_dim3_t>({max_grid, max_grid, max_grid});
+  case HSA_AGENT_INFO_GRID_MAX_SIZE: return out.put<uint32_t>(max_grid);
+  case HSA_AGENT_INFO_FBARRIER_MAX_SIZE: return out.put<uint32_t>(gpu ? max_fbarriers : 0);
+  case HSA_AGENT_INFO_QUEUES_MAX: return out.put<uint32_t>(gpu ? max_queues : 0);
+  case HSA_AGENT_INFO_QUEUE_MIN_SIZE: return out.put<uint32_t>(gpu ? min_queue_size : 0);
+  case HSA_AGENT_INFO_QUEUE_MAX_SIZE: return out.put<uint32_t>(gpu ? max_queue_size : 0);
+  case HSA_AGENT_INFO_QUEUE_TYPE: return out.put<hsa_queue_type32_t>(HSA_QUEUE_TYPE_MULTI);
+  case HSA_AGENT_INFO_CACHE_SIZE: return out.put<std::array<uint32_t, 4>>(cache_sizes(agent));
+  default: return amd_agent_info(agent, attribute, out);
+  }
+}
+
+Status cache_info(const Cache& cache, uint32_t attribute, Answer out) {
+  std::string name = fmt::format("L{}", cache.level);
+  switch (attribute) {
+  case HSA_CACHE_INFO_NAME_LENGTH: return out.put<uint32_t>(name.size());
+  case HSA_CACHE_INFO_NAME: return out.put_text(name, name.size() + 1);
+  case HSA_CACHE_INFO_LEVEL: return out.put<uint8_t>(cache.level);
+  case HSA_CACHE_INFO_SIZE: return out.put<uint32_t>(cache.bytes);
+  default: return unknown_attribute(attribute);
+  }
+}
+
+}  // namespace
+}  // namespace tercel::hsa
+
+using namespace tercel;
+using namespace tercel::hsa;
+
+hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void* value) {
+  return entry(__func__,
+               [&]() -> Status { return agent_info(*TRY(lookup(agent)), attribute, Answer(value)); });
+}
+
+hsa_status_t hsa_agent_get_exception_policies(hsa_agent_t agent, hsa_profile_t profile, uint16_t* mask) {
+  return entry(__func__, [&]() -> Status {
+    TRY(lookup(agent));
+    return exception_policies(profile, mask);
+  });
+}
+
+hsa_status_t hsa_cache_get_info(hsa_cache_t handle, hsa_cache_info_t attribute, void* value) {
+  return entry(__func__, [&]() -> Status {
+    const Cache* cache = find_part(&Agent::caches, handle.handle);
+    if (!cache) return reject(HSA_STATUS_ERROR_INVALID_CACHE, "{:#x} is not a cache", handle.handle);
+    return cache_info(*cache, attribute, Answer(value));
+  });
+}

@@ -1,0 +1,15 @@
+// The program's handlers of system events.
+#pragma once
+
+#include "api/hsa/entry.h"
+
+namespace tercel::hsa {
+
+// Tells them that a kernel on `agent` touched memory that is not there. Returns whether one of them has dealt
+// with it.
+bool announce_memory_fault(hsa_agent_t agent);
+
+// For the last hsa_shut_down().
+void release_event_handlers();
+
+}  // namespace tercel::hsa
