@@ -1,8 +1,9 @@
 // The sections of a binary, and their form as an ELF file.
 
+#include "comgr-shim/acl/contents.h"
+
 #include <algorithm>
 
-#include "comgr-shim/acl/binary.h"
 #include "core/base/reading.h"
 #include "core/formats/acl_binary.h"
 #include "core/formats/container.h"

@@ -111,6 +111,11 @@ char* Allocator::hand_over(Bytes bytes) const {
   return memory;
 }
 
+Result<Bytes> given_bytes(const void* data, size_t size) {
+  if (!data || !size) return refuse(ACL_INVALID_ARG, "the data is null or empty");
+  return Bytes(static_cast<const std::byte*>(data), size);
+}
+
 Block Allocator::copy(Bytes bytes) const { return {Ref<void>(hand_over(bytes), release), bytes.size()}; }
 
 Session::Session(Allocator allocator) : allocator(allocator), handle(allocator.copy(Blob(compiler_bytes))) {

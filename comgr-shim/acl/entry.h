@@ -36,6 +36,9 @@ auto entry(const char* name, acl_error* error, Body body) {
   return made;
 }
 
+// Refuses null or empty data.
+Result<Bytes> given_bytes(const void* data, size_t size);
+
 // Memory from the caller's allocator. A terminator follows its bytes.
 struct Block {
   template <class T>
