@@ -1,44 +1,9 @@
 // Runs a kernel's grid on the thread pool.
 #pragma once
 
-#include "core/base/first_error.h"
 #include "core/queue/command.h"
-#include "devices/cpu/code.h"
 
 namespace tercel::cpu {
-
-// A dispatch in progress. Each thread starts on a stretch of the groups that is the same at every launch, so
-// their memory may still be in its caches, and then helps with the others. The groups of a kernel that polls
-// start in order, as on a GPU.
-class Grid : Pinned {
- public:
-  struct Share {
-    uint64_t first, count;
-  };
-
-  explicit Grid(const Dispatch& dispatch);
-
-  // The next groups to run. There are none after the last, or after a failure.
-  Share claim();
-  bool has_unclaimed() const;
-
-  const Dispatch& dispatch;
-  const Code& code;
-  const Dim3<uint64_t> groups;
-  const uint64_t total;
-  std::optional<std::byte> group_memory_filling;  // what each group finds there, if it matters
-  std::optional<uint64_t> max_resident_groups;    // by default what the occupancy query says
-  FirstError error;
-  std::atomic<const void*> fault_address = nullptr;  // of a wild access
-
- private:
-  struct alignas(64) Stretch {
-    std::atomic<uint64_t> next;
-    uint64_t end;
-  };
-
-  std::vector<Stretch> stretches_;
-};
 
 Status execute(const Dispatch& dispatch);
 

@@ -39,6 +39,12 @@ bool clear_pages(std::byte* base, size_t size) {
   return mmap(base, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == base;
 }
 
+// The unused memory on each side of a checked block, so that a stray access lands in no other.
+size_t checked_margin(size_t size) {
+  constexpr size_t max_margin = size_t{256} << 20;
+  return std::clamp(align_up(size, page_bytes), Heap::margin, max_margin);
+}
+
 size_t with_margins(size_t size, size_t margin) { return align_up(size, page_bytes) + 2 * margin; }
 
 }  // namespace

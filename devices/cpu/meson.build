@@ -4,6 +4,7 @@ device_sources += files(
   'code.cpp',
   'device.cpp',
   'dispatch.cpp',
+  'grid.cpp',
   'heap.cpp',
   'host.cpp',
   'pager.cpp',

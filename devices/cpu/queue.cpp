@@ -13,8 +13,6 @@ namespace {
 constexpr std::chrono::seconds idle_thread_lifetime{2};
 
 using cpu::execute;
-
-using cpu::execute;
 Status execute(const Wait& wait) { return wait.await(); }
 Status execute(const HostCall& call) { return call.function(); }
 Status execute(const auto& transfer) { return run_on_host(transfer); }

@@ -1,7 +1,7 @@
 // Runs a grid's groups, each wave as a fiber if it may have to wait.
 #pragma once
 
-#include "devices/cpu/dispatch.h"
+#include "devices/cpu/grid.h"
 
 namespace tercel::cpu {
 

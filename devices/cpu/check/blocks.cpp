@@ -1,17 +1,14 @@
 #include "devices/cpu/check/blocks.h"
 
-#include <algorithm>
 #include <deque>
 #include <map>
 #include <mutex>
 
 #include "core/base/mapping.h"
-#include "devices/cpu/heap.h"
 
 namespace tercel::cpu {
 namespace {
 
-constexpr size_t max_margin = size_t{256} << 20;
 constexpr size_t max_quarantined_blocks = 16384, max_quarantined_bytes = size_t{1} << 40;
 
 struct Blocks {
@@ -29,10 +26,6 @@ struct Blocks {
 uint64_t number(const std::byte* address) { return reinterpret_cast<uint64_t>(address); }
 
 }  // namespace
-
-size_t checked_margin(size_t size) {
-  return std::clamp(align_up(size, page_bytes), Heap::margin, max_margin);
-}
 
 void remember_block(std::span<std::byte> region, const std::byte* base, size_t size) {
   auto& blocks = immortal<Blocks>();

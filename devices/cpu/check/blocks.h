@@ -13,9 +13,6 @@ struct CheckedBlock {
   bool is_freed = false;
 };
 
-// How much unused memory to leave on each side of a block, so that a stray access lands in no other.
-size_t checked_margin(size_t size);
-
 // `region` is the block with its margins.
 void remember_block(std::span<std::byte> region, const std::byte* base, size_t size);
 

@@ -69,8 +69,14 @@ void Checker::begin_epoch() {
 
 Status Checker::check(const CheckCall& call) {
   const Site& place = site(call.site);
-  if (place.test == Site::Test::barrier) return arrive(call), Status();
-  if (place.test == Site::Test::rivals) return check_rivals(call), Status();
+  if (place.test == Site::Test::barrier) {
+    arrive(call);
+    return {};
+  }
+  if (place.test == Site::Test::rivals) {
+    check_rivals(call);
+    return {};
+  }
   Status outcome;
   for_each_lane(call, [&](uint32_t i) {
     Lane lane{call.site, call.first_item + i, call.addresses[i], call.values[i]};
@@ -101,8 +107,11 @@ Status Checker::check_memory(Lane lane) {
   auto start_of = [](const void* memory) { return reinterpret_cast<uint64_t>(memory); };
   if (lane.address - start_of(context_.private_memory) < private_window_bytes)
     return accept(start_of(context_.private_memory), private_window_bytes);
-  if (uint64_t offset = lane.address - start_of(context_.group_memory); offset <= group_window_bytes - bytes)
-    return check_race({lane.site, lane.item, offset, lane.value}), Status();
+  if (uint64_t offset = lane.address - start_of(context_.group_memory);
+      offset <= group_window_bytes - bytes) {
+    check_race({lane.site, lane.item, offset, lane.value});
+    return {};
+  }
 
   if (std::optional<CheckedBlock> block = find_block(lane.address)) {
     auto offset = static_cast<int64_t>(lane.address - block->base);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "devices/cpu/dispatch.h"
+#include "devices/cpu/grid.h"
 
 namespace tercel::cpu {
 
