@@ -1,6 +1,6 @@
 #include "devices/cuda/gpu.h"
 
-#include "devices/cuda/heap.h"
+#include "devices/cuda/pinned.h"
 
 namespace tercel::cuda {
 namespace {

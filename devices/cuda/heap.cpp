@@ -1,6 +1,7 @@
 #include "devices/cuda/heap.h"
 
 #include "core/base/mapping.h"
+#include "devices/cuda/pinned.h"
 #include "devices/cuda/relay.h"
 
 namespace tercel::cuda {
@@ -10,15 +11,6 @@ namespace {
 constexpr size_t own_pages_bytes = size_t{2} << 20;
 
 }  // namespace
-
-// The driver's own pinned memory would be missing from a child process.
-Result<std::byte*> allocate_pinned(size_t size) {
-  Mapping memory = TRY(map_memory(size));
-  madvise(memory.get(), size, MADV_HUGEPAGE);
-  TRY(driver().register_host(memory.get(), align_up(size, page_bytes), register_portable_and_mapped));
-  madvise(memory.get(), size, MADV_DOFORK);
-  return memory.release();
-}
 
 Result<std::byte*> Heap::allocate_once(MemoryKind kind, size_t size) {
   if (kind == MemoryKind::host) {

@@ -8,9 +8,6 @@
 
 namespace tercel::cuda {
 
-// Within a scope. Whole pages, which every GPU reaches at the same address.
-Result<std::byte*> allocate_pinned(size_t size);
-
 // Thread-safe. It does the work of the Device functions of the same names.
 class Heap : Pinned {
  public:

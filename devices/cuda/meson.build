@@ -6,6 +6,7 @@ device_sources += files(
   'gpu.cpp',
   'heap.cpp',
   'pager.cpp',
+  'pinned.cpp',
   'queue.cpp',
   'relay.cpp',
   'timer.cpp',

@@ -6,7 +6,7 @@
 
 #include "core/base/notifier.h"
 #include "core/base/thread.h"
-#include "devices/cuda/heap.h"
+#include "devices/cuda/pinned.h"
 
 namespace tercel::cuda {
 namespace {
