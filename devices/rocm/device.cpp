@@ -93,7 +93,7 @@ class RocmDevice final : public CardDevice, public GfxHardware {
   }
 
   Status attach_interrupt(Signal& signal) override {
-    TRY(Kfd::get())->attach_interrupt(*reinterpret_cast<SignalRecord*>(signal.handle()));
+    TRY(Interrupts::get())->attach(*reinterpret_cast<SignalRecord*>(signal.handle()));
     return {};
   }
 

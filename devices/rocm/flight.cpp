@@ -65,7 +65,7 @@ Result<Ref<Flight>> Flight::forget_code(Gpu& gpu) {
 Result<Heap::Block> Flight::make_signal() {
   Heap::Block block = TRY(gpu_.signals.allocate(sizeof(SignalRecord)));
   SignalRecord fresh{.value = 1};
-  gpu_.kfd.attach_interrupt(fresh);
+  gpu_.interrupts.attach(fresh);
   signal(block) = fresh;
   return block;
 }
@@ -163,12 +163,6 @@ Status Flight::prepare(bool is_timed) {
 void Flight::await_leading_waits() const {
   for (auto next = batch_.begin(); next != batch_.end() && std::holds_alternative<Wait>(*next); ++next)
     std::get<Wait>(*next).event->wait();
-}
-
-// A lost interrupt costs a second, and no hang.
-void Flight::await_arrival() const {
-  while (!Signal::any_changed().wait([&] { return has_arrived(); }, Clock::now() + std::chrono::seconds(1)))
-    gpu_.attend();
 }
 
 void Flight::abandon(const Error& cause) {

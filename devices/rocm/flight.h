@@ -26,7 +26,6 @@ class Flight final : public Tracker {
 
   bool has_arrived() const { return std::atomic_ref(signal(last_).value) == 0; }
   void await_leading_waits() const;
-  void await_arrival() const;
 
   // The queue's thread finishes the event.
   void await(const Event& /*event*/) override {}

@@ -4,15 +4,11 @@
 
 #include "core/base/notifier.h"
 #include "devices/rocm/code/layout.h"
-#include "devices/rocm/ring.h"
 
 extern "C" const std::byte rocm_code_begin[], rocm_code_end[];
 
 namespace tercel::rocm {
 namespace {
-
-// Each pins tens of megabytes for its waves' state, and all processes share the hardware's few slots.
-constexpr size_t max_rings = 8;
 
 // The two clocks drift apart by a few microseconds in this time.
 constexpr uint64_t reference_lifetime_ns = 250'000'000;
@@ -26,13 +22,13 @@ struct Gpus {
 
 Result<Gpu*> Gpu::get(const Card& card) {
   Kfd& kfd = *TRY(Kfd::get());
+  Interrupts& interrupts = *TRY(Interrupts::get());
   auto& [mutex, by_card] = immortal<Gpus>();
   std::lock_guard lock(mutex);
   Gpu*& known = by_card[&card];
   if (known) return known;
-  std::unique_ptr<Gpu> gpu(new Gpu(kfd, card));
+  std::unique_ptr<Gpu> gpu(new Gpu(kfd, interrupts, card));
   TRY(gpu->load_own_code());
-  kfd.listen([self = gpu.get()] { self->attend(); });
   return known = gpu.release();
 }
 
@@ -87,32 +83,6 @@ Result<uint64_t*> Gpu::enlist(uint64_t doorbell_offset, SignalRecord& inactive) 
   const size_t slot = doorbell_offset % doorbell_bytes / sizeof(uint64_t);
   reinterpret_cast<SignalRecord**>(trap_table_->data())[slot] = &inactive;
   return doorbells_ + slot;
-}
-
-// Only one queue of a process can have the hardware's barrier across groups.
-Result<Ref<Ring>> Gpu::take_ring(bool cooperative) {
-  if (cooperative && !card.can_cooperate())
-    return fail(
-        Errc::not_supported,
-        "a cooperative launch needs the GWS, and the driver gives the {} none; newer firmware may help",
-        card.name);
-  std::lock_guard lock(rings_mutex_);
-  const Ref<Ring>* best = nullptr;
-  size_t count = 0;
-  for (const Ref<Ring>& ring : rings_)
-    if (ring->is_cooperative == cooperative) {
-      ++count;
-      if (!best || ring.use_count() < best->use_count()) best = &ring;
-    }
-  if (best && (best->use_count() == 1 || cooperative || count == max_rings)) return *best;
-  Result<Ref<Ring>> made = Ring::create(*this, cooperative);
-  if (made) return rings_.emplace_back(*made);
-  return best ? *best : made;
-}
-
-void Gpu::attend() {
-  std::lock_guard lock(rings_mutex_);
-  for (const Ref<Ring>& ring : rings_) ring->attend();
 }
 
 // Of a few readings, the one that took the least time is the best known.

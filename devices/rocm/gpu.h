@@ -3,10 +3,9 @@
 
 #include "core/device.h"
 #include "devices/rocm/heap.h"
+#include "devices/rocm/interrupts.h"
 
 namespace tercel::rocm {
-
-class Ring;
 
 // A device of this kind. It connects to the driver when it first needs to.
 class CardDevice : public Device {
@@ -43,31 +42,24 @@ class Gpu : Pinned {
   // Maps a new queue's doorbell, and tells the trap handler where that queue's waves report.
   Result<uint64_t*> enlist(uint64_t doorbell_offset, SignalRecord& inactive);
 
-  // An idle ring, or else the one that the fewest hold.
-  Result<Ref<Ring>> take_ring(bool cooperative);
-
-  // Sees to whatever the rings' firmware has asked or reported.
-  void attend();
-
   // As now_ns() would have given it.
   Result<uint64_t> time_of(uint64_t ticks);
 
   Kfd& kfd;
+  Interrupts& interrupts;
   const Card& card;
   const Link& link;
   // Signals have a heap to themselves, since firmware may read one's mailbox after it has changed its value.
   Heap arguments{kfd, link, gtt | control_flags}, signals{kfd, link, gtt | control_flags};
 
  private:
-  Gpu(Kfd& kfd, const Card& card) : kfd(kfd), card(card), link(kfd.link_to(card)) {}
+  Gpu(Kfd& kfd, Interrupts& interrupts, const Card& card)
+      : kfd(kfd), interrupts(interrupts), card(card), link(kfd.link_to(card)) {}
   Status load_own_code();
   auto with_room(bool in_vram, size_t size, auto attempt) -> decltype(attempt());
 
   Heap own_{kfd, link, vram | executable}, host_{kfd, link, gtt | coherent | executable};
   Buffer::Owned code_, trap_table_;
-
-  std::mutex rings_mutex_;
-  std::vector<Ref<Ring>> rings_;
 
   std::mutex mutex_;
   uint64_t* doorbells_ = nullptr;

@@ -89,7 +89,7 @@ Status HardwareQueue::open(bool cooperative) {
   save_area_ = TRY(allocate(user_pages | coherent | executable, area.total_bytes()));
   if (card.target_version / 100 != 904) end_of_pipe_ = TRY(allocate(vram | executable, end_of_pipe_bytes));
 
-  gpu_.kfd.attach_interrupt((new (alarms_.get()) Alarms)->inactive);
+  gpu_.interrupts.attach((new (alarms_.get()) Alarms)->inactive);
   std::fill_n(&slot(0), slots, AqlSlot{PacketHeader::invalid});
   fill_record(cooperative);
   for (uint32_t chiplet = 0; chiplet < area.chiplets; ++chiplet)
@@ -97,7 +97,7 @@ Status HardwareQueue::open(bool cooperative) {
         SaveAreaHeader{.debug_offset = (area.chiplets - chiplet) * area.bytes,
                        .debug_bytes = area.debug_bytes * area.chiplets,
                        .error_address = address_of(alarms().exceptions),
-                       .error_event = gpu_.kfd.event()};
+                       .error_event = gpu_.interrupts.event()};
 
   kfd_ioctl_create_queue_args request{.ring_base_address = ring_->address(),
                                       .write_pointer_address = address_of(record().write_index),

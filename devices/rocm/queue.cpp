@@ -8,7 +8,7 @@
 
 #include "core/base/fork.h"
 #include "core/base/thread.h"
-#include "devices/rocm/ring.h"
+#include "devices/rocm/ring_pool.h"
 #include "devices/rocm/transfer.h"
 
 namespace tercel::rocm {
@@ -20,7 +20,9 @@ constexpr std::chrono::seconds idle_thread_lifetime{2};
 class Stream final : public Queue, public std::enable_shared_from_this<Stream> {
  public:
   Stream(Gpu& gpu, StagingPool& staging)
-      : gpu_(gpu), porter_{gpu.card, staging, [this](Batch batch) { return fly(std::move(batch)); }} {}
+      : gpu_(gpu),
+        rings_(RingPool::of(gpu)),
+        porter_{gpu.card, staging, [this](Batch batch) { return fly(std::move(batch)); }} {}
 
   void submit(Batch batch, Ref<Event> done) override { enter(std::move(batch), done, /*waits=*/false); }
 
@@ -79,7 +81,7 @@ class Stream final : public Queue, public std::enable_shared_from_this<Stream> {
   Status issue(Job& job) {
     const bool cooperative = Flight::is_cooperative(job.batch);
     job.flight = std::make_shared<Flight>(gpu_, std::move(job.batch));
-    if (!ring_) ring_ = TRY(gpu_.take_ring(cooperative));
+    if (!ring_) ring_ = TRY(rings_.take(cooperative));
     TRY(job.flight->prepare(job.done->interest == Event::Interest::times));
     ring_->carry(job.flight);
     job.done->track(job.flight);
@@ -112,11 +114,11 @@ class Stream final : public Queue, public std::enable_shared_from_this<Stream> {
     is_busy_ = false;
   }
 
-  static bool land(Job& job) {
+  bool land(Job& job) {
     if (job.outcome) {
       job.flight->await_leading_waits();
       job.done->start();
-      job.flight->await_arrival();
+      rings_.await_arrival(*job.flight);
     }
     if (Status landed = job.flight->land(); job.outcome) job.outcome = std::move(landed);
     return true;
@@ -161,6 +163,7 @@ class Stream final : public Queue, public std::enable_shared_from_this<Stream> {
   }
 
   Gpu& gpu_;
+  RingPool& rings_;
   const Porter porter_;
 
   std::mutex mutex_;
@@ -176,10 +179,11 @@ class Stream final : public Queue, public std::enable_shared_from_this<Stream> {
 Ref<Queue> make_queue(Gpu& gpu, StagingPool& staging) { return std::make_shared<Stream>(gpu, staging); }
 
 Status run_alone(Gpu& gpu, const Ref<Flight>& flight, bool cooperative) {
-  const Ref<Ring> ring = TRY(gpu.take_ring(cooperative));
+  RingPool& rings = RingPool::of(gpu);
+  const Ref<Ring> ring = TRY(rings.take(cooperative));
   TRY(flight->prepare(/*is_timed=*/false));
   ring->carry(flight);
-  flight->await_arrival();
+  rings.await_arrival(*flight);
   return flight->land();
 }
 

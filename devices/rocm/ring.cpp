@@ -28,7 +28,7 @@ void Ring::drop_arrived() {
 
 void Ring::feed() {
   drop_arrived();
-  Status usable = gpu_.kfd.health(gpu_.card);
+  Status usable = gpu_.interrupts.health(gpu_.card);
   if (usable && !queue_ && !flights_.empty()) usable = open_queue();
   if (!usable) {
     queue_.reset();
