@@ -154,7 +154,10 @@ class CopyEngine final : public Engine {
 
   // The form that names a register flushes the host's writes.
   Status await_word(const Packet& packet) {
-    if (!packet.bits(0, 31, 1)) return gpu().flush_host_writes(), Status();
+    if (!packet.bits(0, 31, 1)) {
+      gpu().flush_host_writes();
+      return {};
+    }
     return poll([&]() -> Result<bool> {
       const uint32_t seen = TRY(memory().load<uint32_t>(packet.wide(1), "an SDMA poll")) & packet.words[4];
       const uint32_t wanted = packet.words[3];

@@ -206,23 +206,6 @@ bool is_interrupted(uint32_t number) {
 
 }  // namespace
 
-Process::Process(const Machine& machine) : machine(machine) {
-  for (uint32_t number = 0; number < machine.gpus; ++number)
-    if (!machine.denies(number)) gpus.emplace_back(this->machine, number, events);
-}
-
-Result<Gpu*> Process::gpu(uint32_t gpu_id) {
-  auto found = std::ranges::find(gpus, gpu_id, [](const Gpu& gpu) { return gpu.node.gpu_id; });
-  if (found == gpus.end()) return refuse(EINVAL, "no GPU has the id {}", gpu_id);
-  return &*found;
-}
-
-Result<Gpu*> Process::acquired_gpu(uint32_t gpu_id) {
-  Gpu* found = TRY(gpu(gpu_id));
-  if (!found->render_file) return refuse(ENODEV, "GPU {} needs ACQUIRE_VM first", found->number);
-  return found;
-}
-
 Status kfd_request(Process& process, uint32_t number, void* argument) {
   const auto& requests = immortal<Requests>().all;
   auto request = std::ranges::find(requests, number, &Request::number);

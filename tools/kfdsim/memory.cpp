@@ -72,12 +72,6 @@ Result<Ref<Storage>> find_storage(const Process& process, const Gpu& gpu,
 
 }  // namespace
 
-Result<Ref<Buffer>> Process::buffer(uint64_t handle) {
-  auto found = buffers.find(handle);
-  if (found == buffers.end()) return refuse(EINVAL, "there is no buffer {:#x}", handle);
-  return found->second;
-}
-
 uint64_t Process::free_vram(uint32_t gpu_id) const {
   uint64_t left = machine.vram_bytes;
   for (const auto& [handle, buffer] : buffers)

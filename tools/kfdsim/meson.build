@@ -12,6 +12,7 @@ kfdsim_sources = files(
   'kfd.cpp',
   'memory.cpp',
   'page_table.cpp',
+  'process.cpp',
   'queues.cpp',
   'scheduler.cpp',
 )

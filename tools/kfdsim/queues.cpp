@@ -78,12 +78,6 @@ void trace(const Gpu& gpu, const Request& request) {
 
 }  // namespace
 
-Result<Engine*> Process::queue(uint32_t queue_id) {
-  auto found = queues.find(queue_id);
-  if (found == queues.end()) return refuse(EINVAL, "there is no queue {}", queue_id);
-  return found->second.engine.get();
-}
-
 Status Process::create_queue(Request& arguments) {
   Gpu& owner = *TRY(acquired_gpu(arguments.gpu_id));
   TRY(check_schedule(arguments));
