@@ -126,9 +126,12 @@ Status Code::launch(const Dispatch& dispatch, CUstream stream, Mailbox* trap_rec
                       .image = dispatch.kernel->program().image(),
                       .trap_record = reinterpret_cast<uint64_t*>(trap_record),
                       .serial = ++launches};
-  if (code_.uses_relay) {
-    header.desk = TRY(relay_.begin_launch());
+  if (code_.uses_relay || code_.polls) {
+    header.desk = TRY(relay_.prepare_desk());
     holds.relay = &relay_;
+  }
+  if (code_.uses_relay) {
+    TRY(relay_.begin_launch());
     ++holds.relay_launches;
   }
   TRY(make_resident(has_run_aside_ ? std::chrono::milliseconds() : patience_for_waiters));

@@ -100,13 +100,21 @@ void forget_pinned(const std::byte* base) {
   ++pinned().version;
 }
 
-Result<relay::Desk*> Relay::begin_launch() {
+// A kernel that only polls gets a whole desk too: later, the driver's calls might wait for that kernel.
+Result<relay::Desk*> Relay::prepare_desk() {
   const std::lock_guard lock(mutex_);
-  if (!has_thread_) TRY(open());
+  if (!is_open_) TRY(open());
   if (frames_version_ != pinned().version) TRY(update_frames());
+  return desk_;
+}
+
+Status Relay::begin_launch() {
+  const std::lock_guard lock(mutex_);
+  if (!has_thread_) TRY(start_thread("tercel-relay", [this] { serve(); }));
+  has_thread_ = true;
   ++launches_;
   launched_.notify_one();
-  return desk_;
+  return {};
 }
 
 Status Relay::abandon() { return driver().write_64(stream_->handle, &desk_->is_abandoned, 1, 0); }
@@ -122,8 +130,7 @@ Status Relay::open() {
   TRY(driver().write_64(stream_->handle, static_cast<void*>(&desk_->slots),
                         reinterpret_cast<uint64_t>(slots_), 0));
   TRY(driver().synchronize_stream(stream_->handle));
-  TRY(start_thread("tercel-relay", [this] { serve(); }));
-  has_thread_ = true;
+  is_open_ = true;
   return {};
 }
 

@@ -18,8 +18,11 @@ class Relay : Pinned {
  public:
   explicit Relay(Gpu& gpu) : gpu_(gpu) {}
 
-  // Within a scope, before a launch that may use the desk. If it succeeds, end_launches() must follow.
-  Result<relay::Desk*> begin_launch();
+  // Within a scope, before a launch that may use the desk.
+  Result<relay::Desk*> prepare_desk();
+
+  // After that, if the launch may also ask for updates. If it succeeds, end_launches() must follow.
+  Status begin_launch();
   void end_launches(size_t count) { launches_ -= count; }
 
   // Within a scope, after a launch. Stops the kernels that poll, and with them all work on the GPU.
@@ -38,7 +41,7 @@ class Relay : Pinned {
   Pool<Stream>::Loan stream_;
   std::map<uint64_t, uint32_t> frame_words_;  // those of Desk::pinned_frames that are not 0
   uint64_t frames_version_ = 0;
-  bool has_thread_ = false;
+  bool is_open_ = false, has_thread_ = false;
   std::atomic<size_t> launches_ = 0;
 };
 
