@@ -1,5 +1,3 @@
-// The sections of a binary, and their form as an ELF file.
-
 #include "comgr-shim/acl/contents.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What an ACL binary holds: sections that are made of pieces.
+// What an ACL binary holds: sections that are made of pieces, and their form as an ELF file.
 #pragma once
 
 #include "comgr-shim/acl/entry.h"
