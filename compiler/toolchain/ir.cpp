@@ -11,6 +11,7 @@
 #include "compiler/front/lifter/lifter.h"
 #include "compiler/link/device_libraries.h"
 #include "compiler/link/executable.h"
+#include "compiler/toolchain/options.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/words.h"
 #include "core/formats/bundle.h"

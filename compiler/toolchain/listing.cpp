@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/llvm_target.h"
+#include "compiler/toolchain/options.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/fault_guard.h"
 #include "core/base/reading.h"

@@ -1,1 +1,1 @@
-compiler_sources += files('host_code.cpp', 'ir.cpp', 'listing.cpp', 'readers.cpp', 'steps.cpp')
+compiler_sources += files('host_code.cpp', 'ir.cpp', 'listing.cpp', 'options.cpp', 'readers.cpp', 'steps.cpp')

@@ -9,6 +9,7 @@
 #include "compiler/front/opencl/assembler.h"
 #include "compiler/front/opencl/front_end.h"
 #include "compiler/link/executable.h"
+#include "compiler/toolchain/options.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/environment.h"
 #include "core/formats/elf_file.h"
@@ -174,20 +175,6 @@ Result<Blob> output_of(const StepRequest& request, BuildResult& result) {
 }
 
 }  // namespace
-
-bool has_option(const StepRequest& request, std::string_view option) {
-  return llvm::is_contained(request.options, option);
-}
-
-Result<unsigned> code_object_version(const StepRequest& request) {
-  for (StringRef option : llvm::reverse(request.options)) {
-    if (!option.consume_front("-mcode-object-version=")) continue;
-    if (unsigned version = 0; !option.getAsInteger(10, version) && version >= 4 && version <= 6)
-      return version;
-    return fail(Errc::invalid_argument, "Tercel writes code object versions 4 to 6, not {}", option.str());
-  }
-  return 0;
-}
 
 BuildResult run(const StepRequest& request) {
   using enum BuildResult::Outcome;

@@ -16,11 +16,6 @@ Result<HostCode> load_host_code(Bytes object);
 
 // What run() divides its work into.
 
-bool has_option(const StepRequest& request, std::string_view option);
-
-// By -mcode-object-version, or 0.
-Result<unsigned> code_object_version(const StepRequest& request);
-
 // Empty if it fails, and then the result's log says why.
 Result<Blob> compile(const StepRequest& request, const BuildRequest& source, ClangJob job,
                      BuildResult& result);
