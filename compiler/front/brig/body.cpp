@@ -1,7 +1,5 @@
 #include "compiler/front/brig/body.h"
 
-#include "compiler/front/brig/rows.h"
-
 namespace tercel::brig {
 namespace {
 
@@ -13,31 +11,15 @@ bool is_private(Segment segment) { return address_space_of(segment) == private_a
 
 }  // namespace
 
-unsigned address_space_of(Segment segment) {
-  switch (segment) {
-  case Segment::flat: return flat_as;
-  case Segment::global: return global_as;
-  case Segment::readonly:
-  case Segment::kernarg: return constant_as;
-  case Segment::group: return local_as;
-  case Segment::priv:
-  case Segment::spill:
-  case Segment::arg: return private_as;
-  default: refuse("there is no segment {}", std::to_underlying(segment));
-  }
-}
-
 Body::Body(Program& program, const Symbol& symbol, llvm::Function& function)
     : IRBuilder(function.getContext()),
       program(program),
       module_(*symbol.module),
       routine_(module_.routine(symbol.entry)),
       function_(function),
-      entry_(new_block()) {}
-
-void Body::translate() {
-  llvm::BasicBlock* start = new_block();
-  SetInsertPoint(start);
+      entry_(new_block()),
+      start_(new_block()) {
+  SetInsertPoint(start_);
   if (routine_.is_kernel) {
     private_block_ = allocate(llvm::ArrayType::get(getInt8Ty(), program.private_bytes),
                               program.private_bytes ? max_alignment : 1);
@@ -54,9 +36,6 @@ void Body::translate() {
     if (statement.kind == Kind::label) labels_[statement.offset] = new_block();
     if (statement.is_variable()) define(statement);
   }
-  for (const Entry& statement : routine_.body) translate(statement);
-  CreateRetVoid();
-  entry_.CreateBr(start);
 }
 
 void Body::define(const Entry& entry) {
@@ -67,24 +46,24 @@ void Body::define(const Entry& entry) {
           : program.global({&module_, entry});
 }
 
-void Body::translate(const Entry& statement) {
-  if (statement.kind == Kind::control) program.check_directive(module_, statement);
-  if (statement.kind == Kind::label) {
-    CreateBr(block_of(statement));
-    SetInsertPoint(block_of(statement));
+bool Body::advance() {
+  while (next_statement_ < routine_.body.size()) {
+    const Entry& statement = routine_.body[next_statement_++];
+    if (statement.kind == Kind::control) program.check_directive(module_, statement);
+    if (statement.kind == Kind::label) {
+      CreateBr(block_of(statement));
+      SetInsertPoint(block_of(statement));
+    }
+    if (statement.kind < Kind::first_instruction) continue;
+    it = module_.instruction(statement);
+    return true;
   }
-  if (statement.kind < Kind::first_instruction) return;
-  it = module_.instruction(statement);
-  const Row* row = find_row(it.opcode);
-  if (!row || !row->compute)
-    refuse<failed>("{} uses {}, which is not supported", routine_.name,
-                   row ? row->name : fmt::format("the vendor's instruction {:#x}", it.opcode));
-  try {
-    apply(*row, *this);
-  } catch (Refusal& refusal) {
-    refusal.cause = fmt::format("{} in {}: {}", row->name, routine_.name, refusal.cause);
-    throw;
-  }
+  return false;
+}
+
+void Body::finish() {
+  CreateRetVoid();
+  entry_.CreateBr(start_);
 }
 
 llvm::Type* Body::type_of(Type type) {

@@ -15,13 +15,16 @@ using llvm::Value;
 using Values = llvm::ArrayRef<Value*>;
 namespace intrinsic = llvm::Intrinsic;
 
-unsigned address_space_of(Segment segment);
-
 // It folds nothing, so that types that do not fit reach the verifier and not the folder.
 class Body : public llvm::IRBuilder<llvm::NoFolder> {
  public:
   Body(Program& program, const Symbol& symbol, llvm::Function& function);
-  void translate();
+
+  // Takes the next instruction in hand, past any labels and directives. After the last it gives false, and
+  // the caller must finish().
+  bool advance();
+  void finish();
+  const std::string& routine_name() const { return routine_.name; }
 
   llvm::Type* type_of(Type type);
   llvm::Type* result_type() { return type_of(it.type); }
@@ -55,7 +58,6 @@ class Body : public llvm::IRBuilder<llvm::NoFolder> {
 
  private:
   void define(const Entry& variable);
-  void translate(const Entry& statement);
   Value* allocate(llvm::Type* type, uint64_t alignment);
   llvm::AllocaInst* register_for(const Entry& operand, Type type);
   llvm::BasicBlock* new_block();
@@ -69,6 +71,8 @@ class Body : public llvm::IRBuilder<llvm::NoFolder> {
   const Routine routine_;
   llvm::Function& function_;
   llvm::IRBuilder<> entry_;  // the block of the allocas
+  llvm::BasicBlock* start_;  // the block after it
+  size_t next_statement_ = 0;
   Value* private_block_ = nullptr;
   std::map<uint32_t, llvm::AllocaInst*> registers_;
   std::map<uint32_t, Value*> variables_;  // by their entries' offsets, as the labels are

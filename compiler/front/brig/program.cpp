@@ -1,13 +1,7 @@
 #include "compiler/front/brig/program.h"
 
-#include <llvm/IR/Verifier.h>
-
-#include "compiler/front/bitcode/program_module.h"
-#include "compiler/front/brig/body.h"
-#include "compiler/front/brig/brig.h"
-#include "compiler/link/device_libraries.h"
-#include "compiler/link/executable.h"
-#include "compiler/link/stored.h"
+#include "compiler/container/code_object.h"
+#include "compiler/support.h"
 
 namespace tercel::brig {
 namespace {
@@ -33,23 +27,6 @@ std::string signature_of(const Symbol& symbol) {
       text += fmt::format(" {}:{}", module->variable(argument).type.code, module->variable(argument).size);
   }
   return text;
-}
-
-Result<Blob> make_code_object(Program& program, const Target& target) {
-  Context context;
-  llvm::Module output("hsail", context);
-  output.setTargetTriple(llvm::Triple("amdgcn-amd-amdhsa"));
-  output.setDataLayout(output.getTargetTriple().computeDataLayout());
-  output.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", 500);
-  if (program.request.full_profile) output.addModuleFlag(llvm::Module::Error, bitcode::full_profile_flag, 1);
-  if (program.rounds_to_zero) output.addModuleFlag(llvm::Module::Error, bitcode::rounds_to_zero_flag, 1);
-  program.translate(output, target.wave_size());
-
-  std::string problems;
-  if (llvm::raw_string_ostream stream(problems); verifyModule(output, &stream))
-    refuse("an instruction's types do not fit it: {:.300}", problems);
-  TRY(linking::link_device_libraries(context, output, target));
-  return linking::seal({linking::Form::outline, TRY(linking::make_outline(context, output, target.name))});
 }
 
 }  // namespace
@@ -88,7 +65,7 @@ Symbol Program::resolve(const Symbol& symbol) const {
   return found == symbols_.end() ? symbol : found->second;
 }
 
-void Program::translate(llvm::Module& output, unsigned lanes) {
+void Program::start(llvm::Module& output, unsigned lanes) {
   if (!request.large_model) refuse<failed>("the small machine model is not supported");
   output_ = &output;
   wave_size = lanes;
@@ -104,11 +81,13 @@ void Program::translate(llvm::Module& output, unsigned lanes) {
       global(symbol);
     }
   }
-  while (!pending_.empty()) {
-    auto [symbol, function] = pending_.back();
-    pending_.pop_back();
-    Body(*this, symbol, *function).translate();
-  }
+}
+
+std::optional<Program::Pending> Program::take_pending() {
+  if (pending_.empty()) return {};
+  const Pending last = pending_.back();
+  pending_.pop_back();
+  return last;
 }
 
 llvm::GlobalVariable* Program::global(const Symbol& symbol) {
@@ -167,7 +146,7 @@ llvm::Function* Program::function(const Symbol& symbol) {
                .addByRefAttr(llvm::ArrayType::get(llvm::Type::getInt8Ty(context), kernarg_bytes))
                .addAlignmentAttr(alignment));
   }
-  pending_.emplace_back(symbol, function);
+  pending_.push_back({symbol, function});
   made = function;
   return function;
 }
@@ -199,6 +178,20 @@ void Program::check_directive(const Module& module, const Entry& directive) cons
   }
 }
 
+unsigned address_space_of(Segment segment) {
+  switch (segment) {
+  case Segment::flat: return flat_as;
+  case Segment::global: return global_as;
+  case Segment::readonly:
+  case Segment::kernarg: return constant_as;
+  case Segment::group: return local_as;
+  case Segment::priv:
+  case Segment::spill:
+  case Segment::arg: return private_as;
+  default: refuse("there is no segment {}", std::to_underlying(segment));
+  }
+}
+
 std::vector<uint64_t> kernarg_offsets(const Module& module, const Routine& kernel) {
   std::vector<uint64_t> offsets;
   uint64_t end = 0;
@@ -208,22 +201,6 @@ std::vector<uint64_t> kernarg_offsets(const Module& module, const Routine& kerne
   }
   offsets.push_back(align_up(end, kernarg_unit));
   return offsets;
-}
-
-Result<FinalizeResult> finalize(const FinalizeRequest& request) try {
-  Program program(request);
-  if (request.arch.empty()) return FinalizeResult();
-  const Target* target = find_target(request.arch);
-  if (!target) return fail(Errc::invalid_argument, "there is no target '{}'", request.arch);
-  Result<Blob> code = make_code_object(program, *target);
-  if (code) return FinalizeResult{.code_object = std::move(*code)};
-  // A fault in the installation is no property of the request, so it must not be cached as its result.
-  if (code.error().kind == Errc::system) return Failure(code.error());
-  return FinalizeResult{failed, code.error().message};
-} catch (const Refusal& refusal) {
-  if (refusal.outcome != damaged) return FinalizeResult{refusal.outcome, refusal.cause};
-  return FinalizeResult{request.arch.empty() ? damaged : failed,
-                        "the BRIG module is damaged: " + refusal.cause};
 }
 
 }  // namespace tercel::brig

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "compiler/front/brig/module.h"
 
@@ -20,11 +21,18 @@ struct Symbol {
 
 class Program : Pinned {
  public:
+  // A routine that has been declared, and has no body yet.
+  struct Pending {
+    Symbol symbol;
+    llvm::Function* function;
+  };
+
   // Checks that the modules are sound and fit together.
   explicit Program(const FinalizeRequest& request);
 
-  // Defines in `output` the global variables, the kernels and all that those reach.
-  void translate(llvm::Module& output, unsigned lanes);
+  // Defines the global variables in `output`, and declares the kernels.
+  void start(llvm::Module& output, unsigned lanes);
+  std::optional<Pending> take_pending();
 
   // The definition that a declaration stands for, if a module has it.
   Symbol resolve(const Symbol& symbol) const;
@@ -53,8 +61,10 @@ class Program : Pinned {
   std::map<std::string, Symbol> symbols_;
   llvm::Module* output_ = nullptr;
   std::map<const std::byte*, llvm::GlobalObject*> made_;  // by the address of the entry
-  std::vector<std::pair<Symbol, llvm::Function*>> pending_;
+  std::vector<Pending> pending_;
 };
+
+unsigned address_space_of(Segment segment);
 
 // Where each of a kernel's arguments starts, and then the segment's size.
 std::vector<uint64_t> kernarg_offsets(const Module& module, const Routine& kernel);

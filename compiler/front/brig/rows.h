@@ -24,19 +24,27 @@ struct Row {
 #define ROW []([[maybe_unused]] Body & b, [[maybe_unused]] Values x)->Value*
 
 std::span<const Row> arithmetic_rows();
-std::span<const Row> system_rows();
+std::span<const Row> control_rows();
+std::span<const Row> image_rows();
+std::span<const Row> lanes_rows();
+std::span<const Row> launch_rows();
+std::span<const Row> memory_rows();
+std::span<const Row> synchronization_rows();
 
-const Row* find_row(uint16_t opcode);
-void apply(const Row& row, Body& b);
+// What several files of rows use.
 
-// Floating-point operations that round as the instruction in hand says.
-Value* rounded_add(Body& b, Value* x, Value* y);
-Value* rounded_multiply(Body& b, Value* x, Value* y);
-Value* rounded_fma(Body& b, Value* x, Value* y, Value* z);
-Value* rounded_divide(Body& b, Value* x, Value* y);
-Value* rounded_sqrt(Body& b, Value* x);
+inline constexpr uint8_t integers = Type::integer, any = 0;
 
-// From the instruction's source type to its type.
-Value* convert(Body& b, Value* x);
+inline Value* at(Body& b, Value* pointer, uint64_t offset) {
+  return b.CreateConstGEP1_64(b.getInt8Ty(), pointer, offset);
+}
+inline Value* as_number(Body& b, Value* pointer) { return b.CreatePtrToInt(pointer, b.result_type()); }
+inline Value* widened(Body& b, Value* x) { return b.CreateZExtOrTrunc(x, b.result_type()); }
+
+template <intrinsic::ID id>
+Value* emit(Body& b, Values x = {}) {
+  b.call_intrinsic(b.getVoidTy(), id, x);
+  return nullptr;
+}
 
 }  // namespace tercel::brig

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "compiler/front/brig/rows.h"
+#include "compiler/front/rounding.h"
 
 namespace tercel::brig {
 namespace {
@@ -9,8 +10,8 @@ namespace {
 using intrinsic::ID;
 using enum llvm::CmpInst::Predicate;
 
-constexpr uint8_t integers = Type::integer, reals = Type::real, numbers = integers | reals, raw = Type::raw,
-                  vectors = numbers | Type::packed, any = 0;
+constexpr uint8_t reals = Type::real, numbers = integers | reals, raw = Type::raw,
+                  vectors = numbers | Type::packed;
 
 bool is_real(Value* x) { return x->getType()->isFloatingPointTy(); }
 bool is_signed(const Body& b) { return b.it.type.is_signed(); }
@@ -18,6 +19,15 @@ bool saturates(const Body& b) { return b.it.packing > 6; }
 unsigned width_of(Value* x) { return x->getType()->getScalarSizeInBits(); }
 Value* like(Value* x, int64_t value) { return llvm::ConstantInt::getSigned(x->getType(), value); }
 Value* reciprocal(Body& b, Value* x) { return b.CreateFDiv(llvm::ConstantFP::get(x->getType(), 1), x); }
+
+Rounding rounding_of(const Body& b) {
+  constexpr uint8_t first_explicit = 2;
+  constexpr Rounding directions[] = {Rounding::nearest, Rounding::to_zero, Rounding::up, Rounding::down};
+  if (b.it.rounding < first_explicit) return b.program.rounds_to_zero ? Rounding::to_zero : Rounding::nearest;
+  return directions[(b.it.rounding - first_explicit) % 4];
+}
+
+Rounder rounder(Body& b) { return {b, rounding_of(b)}; }
 
 template <ID id>
 Value* same(Body& b, Values x) {
@@ -30,15 +40,25 @@ Value* by_type(Body& b, Values x) {
 }
 
 Value* subtract(Body& b, Value* x, Value* y) {
-  if (is_real(x)) return rounded_add(b, x, b.CreateFNeg(y));
+  if (is_real(x)) return rounder(b).add(x, b.CreateFNeg(y));
   return saturates(b) ? by_type<intrinsic::not_intrinsic, intrinsic::ssub_sat, intrinsic::usub_sat>(b, {x, y})
                       : b.CreateSub(x, y);
 }
 
 Value* add(Body& b, Values x) {
-  if (is_real(x[0])) return rounded_add(b, x[0], x[1]);
+  if (is_real(x[0])) return rounder(b).add(x[0], x[1]);
   return saturates(b) ? by_type<intrinsic::not_intrinsic, intrinsic::sadd_sat, intrinsic::uadd_sat>(b, x)
                       : b.CreateAdd(x[0], x[1]);
+}
+
+Value* absolute(Body& b, Values x) {
+  return is_real(x[0]) ? same<intrinsic::fabs>(b, x)
+                       : same<intrinsic::smax>(b, {x[0], subtract(b, like(x[0], 0), x[0])});
+}
+
+Value* divide(Body& b, Values x) {
+  if (is_real(x[0])) return rounder(b).divide(x[0], x[1]);
+  return is_signed(b) ? b.CreateSDiv(x[0], x[1]) : b.CreateUDiv(x[0], x[1]);
 }
 
 Value* shift_right(Body& b, Value* x, Value* n) {
@@ -64,7 +84,7 @@ Value* multiply_high(Body& b, Value* x, Value* y) {
 }
 
 Value* multiply(Body& b, Values x) {
-  if (is_real(x[0])) return rounded_multiply(b, x[0], x[1]);
+  if (is_real(x[0])) return rounder(b).multiply(x[0], x[1]);
   Value* low = b.CreateMul(x[0], x[1]);
   if (!saturates(b)) return low;
   Value *high = multiply_high(b, x[0], x[1]), *ones = like(low, -1);
@@ -217,143 +237,107 @@ Value* compare(Body& b, Values x) {
   return type->isFloatingPointTy() ? b.CreateUIToFP(holds, type) : b.CreateSExt(holds, type);
 }
 
-constexpr Row rows[] = {{0, "nop", any, "", ROW{return nullptr;
-}  // namespace
-}  // namespace tercel::brig
-, {1, "abs", numbers, "t",
-   ROW{return is_real(x[0]) ? same<intrinsic::fabs>(b, x)
-                            : same<intrinsic::smax>(b, {x[0], subtract(b, like(x[0], 0), x[0])});
+ID to_whole_number(Rounding rounding) {
+  switch (rounding) {
+  case Rounding::to_zero: return intrinsic::trunc;
+  case Rounding::up: return intrinsic::ceil;
+  case Rounding::down: return intrinsic::floor;
+  default: return intrinsic::rint;
+  }
 }
+
+// A float that does not fit an integer saturates, whether or not the instruction asks for that.
+Value* convert(Body& b, Value* x) {
+  llvm::Type* type = b.result_type();
+  const bool from_signed = b.it.source_type.is_signed();
+  if (b.it.source_type.is_packed()) refuse("its source is packed");
+  if (type->isIntegerTy(1))
+    return is_real(x) ? b.CreateFCmpUNE(x, llvm::ConstantFP::getZero(x->getType())) : b.CreateIsNotNull(x);
+  if (type->isFloatingPointTy()) return rounder(b).convert(x, type, from_signed);
+  if (!is_real(x)) return b.CreateIntCast(x, type, from_signed);
+  return b.call_intrinsic(type, is_signed(b) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat,
+                          b.CreateUnaryIntrinsic(to_whole_number(rounding_of(b)), x));
 }
-, {2, "add", numbers, "tt", add},
-    {3, "borrow", integers, "tt", ROW{return b.CreateZExt(b.CreateICmpULT(x[0], x[1]), x[0]->getType());
-}
-}
-, {4, "carry", integers, "tt",
-   ROW{return b.CreateZExt(b.CreateICmpULT(b.CreateNot(x[0]), x[1]), x[0]->getType());
-}
-}
-, {5, "ceil", reals, "t", same<intrinsic::ceil>}, {6, "copysign", reals, "tt", same<intrinsic::copysign>},
-    {7, "div", numbers, "tt",
-     ROW{return is_real(x[0])  ? rounded_divide(b, x[0], x[1])
-                : is_signed(b) ? b.CreateSDiv(x[0], x[1])
-                               : b.CreateUDiv(x[0], x[1]);
-}
-}
-, {8, "floor", reals, "t", same<intrinsic::floor>},
-    {9, "fma", reals, "ttt", ROW{return rounded_fma(b, x[0], x[1], x[2]);
-}
-}
-, {10, "fract", reals, "t", fraction},
+
+// clang-format off
+constexpr Row rows[] = {
+    {0, "nop", any, "", ROW { return nullptr; }},
+    {1, "abs", numbers, "t", absolute},
+    {2, "add", numbers, "tt", add},
+    {3, "borrow", integers, "tt", ROW { return b.CreateZExt(b.CreateICmpULT(x[0], x[1]), x[0]->getType()); }},
+    {4, "carry", integers, "tt",
+     ROW { return b.CreateZExt(b.CreateICmpULT(b.CreateNot(x[0]), x[1]), x[0]->getType()); }},
+    {5, "ceil", reals, "t", same<intrinsic::ceil>},
+    {6, "copysign", reals, "tt", same<intrinsic::copysign>},
+    {7, "div", numbers, "tt", divide},
+    {8, "floor", reals, "t", same<intrinsic::floor>},
+    {9, "fma", reals, "ttt", ROW { return rounder(b).fma(x[0], x[1], x[2]); }},
+    {10, "fract", reals, "t", fraction},
     {11, "mad", numbers, "ttt",
-     ROW{return is_real(x[0]) ? rounded_fma(b, x[0], x[1], x[2]) : b.CreateAdd(multiply(b, x), x[2]);
-}
-}
-, {12, "max", numbers, "tt", by_type<intrinsic::maxnum, intrinsic::smax, intrinsic::umax>},
+     ROW { return is_real(x[0]) ? rounder(b).fma(x[0], x[1], x[2]) : b.CreateAdd(multiply(b, x), x[2]); }},
+    {12, "max", numbers, "tt", by_type<intrinsic::maxnum, intrinsic::smax, intrinsic::umax>},
     {13, "min", numbers, "tt", by_type<intrinsic::minnum, intrinsic::smin, intrinsic::umin>},
     {14, "mul", numbers, "tt", multiply},
-    {15, "mulhi", integers, "tt", ROW{return multiply_high(b, x[0], x[1]);
-}
-}
-, {16, "neg", numbers, "t", ROW{return is_real(x[0]) ? b.CreateFNeg(x[0]) : subtract(b, like(x[0], 0), x[0]);
-}
-}
-, {17, "rem", integers, "tt", ROW{return is_signed(b) ? b.CreateSRem(x[0], x[1]) : b.CreateURem(x[0], x[1]);
-}
-}
-, {18, "rint", reals, "t", same<intrinsic::rint>}, {19, "sqrt", reals, "t", ROW{return rounded_sqrt(b, x[0]);
-}
-}
-, {20, "sub", numbers, "tt", ROW{return subtract(b, x[0], x[1]);
-}
-}
-, {21, "trunc", reals, "t", same<intrinsic::trunc>},
-    {22, "mad24", integers, "ttt", ROW{return b.CreateAdd(multiply24(b, x), x[2]);
-}
-}
-, {23, "mad24hi", integers, "ttt", ROW{return b.CreateAdd(multiply24_high(b, x), x[2]);
-}
-}
-, {24, "mul24", integers, "tt", multiply24}, {25, "mul24hi", integers, "tt", multiply24_high},
-    {26, "shl", integers, "tu", ROW{return b.CreateShl(x[0], count_for(b, x[0], x[1]));
-}
-}
-, {27, "shr", integers, "tu", ROW{return shift_right(b, x[0], count_for(b, x[0], x[1]));
-}
-}
-, {28, "and", raw, "tt", ROW{return b.CreateAnd(x[0], x[1]);
-}
-}
-, {29, "not", raw, "t", ROW{return b.CreateNot(x[0]);
-}
-}
-, {30, "or", raw, "tt", ROW{return b.CreateOr(x[0], x[1]);
-}
-}
-, {31, "popcount", integers, "s",
-   ROW{return b.CreateZExtOrTrunc(same<intrinsic::ctpop>(b, x), b.getInt32Ty());
-}
-}
-, {32, "xor", raw, "tt", ROW{return b.CreateXor(x[0], x[1]);
-}
-}
-, {33, "bitextract", integers, "tuu", bit_extract},
-    {34, "bitinsert", integers, "ttuu",
-     ROW{return bit_select(b, {bit_mask(b, x[2], x[3]), b.CreateShl(x[1], count_for(b, x[1], x[2])), x[0]});
-}
-}
-, {35, "bitmask", raw, "uu", ROW{return bit_mask(b, x[0], x[1]);
-}
-}
-, {36, "bitrev", raw, "t", same<intrinsic::bitreverse>}, {37, "bitselect", raw, "ttt", bit_select},
+    {15, "mulhi", integers, "tt", ROW { return multiply_high(b, x[0], x[1]); }},
+    {16, "neg", numbers, "t",
+     ROW { return is_real(x[0]) ? b.CreateFNeg(x[0]) : subtract(b, like(x[0], 0), x[0]); }},
+    {17, "rem", integers, "tt",
+     ROW { return is_signed(b) ? b.CreateSRem(x[0], x[1]) : b.CreateURem(x[0], x[1]); }},
+    {18, "rint", reals, "t", same<intrinsic::rint>},
+    {19, "sqrt", reals, "t", ROW { return rounder(b).sqrt(x[0]); }},
+    {20, "sub", numbers, "tt", ROW { return subtract(b, x[0], x[1]); }},
+    {21, "trunc", reals, "t", same<intrinsic::trunc>},
+    {22, "mad24", integers, "ttt", ROW { return b.CreateAdd(multiply24(b, x), x[2]); }},
+    {23, "mad24hi", integers, "ttt", ROW { return b.CreateAdd(multiply24_high(b, x), x[2]); }},
+    {24, "mul24", integers, "tt", multiply24},
+    {25, "mul24hi", integers, "tt", multiply24_high},
+    {26, "shl", integers, "tu", ROW { return b.CreateShl(x[0], count_for(b, x[0], x[1])); }},
+    {27, "shr", integers, "tu", ROW { return shift_right(b, x[0], count_for(b, x[0], x[1])); }},
+    {28, "and", raw, "tt", ROW { return b.CreateAnd(x[0], x[1]); }},
+    {29, "not", raw, "t", ROW { return b.CreateNot(x[0]); }},
+    {30, "or", raw, "tt", ROW { return b.CreateOr(x[0], x[1]); }},
+    {31, "popcount", integers, "s",
+     ROW { return b.CreateZExtOrTrunc(same<intrinsic::ctpop>(b, x), b.getInt32Ty()); }},
+    {32, "xor", raw, "tt", ROW { return b.CreateXor(x[0], x[1]); }},
+    {33, "bitextract", integers, "tuu", bit_extract},
+    {34, "bitinsert", integers, "ttuu", ROW {
+       return bit_select(b, {bit_mask(b, x[2], x[3]), b.CreateShl(x[1], count_for(b, x[1], x[2])), x[0]});
+     }},
+    {35, "bitmask", raw, "uu", ROW { return bit_mask(b, x[0], x[1]); }},
+    {36, "bitrev", raw, "t", same<intrinsic::bitreverse>},
+    {37, "bitselect", raw, "ttt", bit_select},
     {38, "firstbit", integers, "s", first_bit},
-    {39, "lastbit", integers, "s", ROW{return find_bit(b, intrinsic::cttz, x[0]);
-}
-}
-, {40, "combine", raw, "", combine}, {41, "expand", raw, "s", expand}, {43, "mov", any, "t", ROW{return x[0];
-}
-}
-, {44, "shuffle", vectors, "tt", shuffle}, {45, "unpackhi", vectors, "tt", interleave<true>},
-    {46, "unpacklo", vectors, "tt", interleave<false>}, {47, "pack", vectors, "tsu", pack},
-    {48, "unpack", numbers, "su", ROW{return resized(b, element(b, x[0], x[1]), b.result_type());
-}
-}
-, {49, "cmov", any, "", conditional_move},
-    {50, "class", raw, "su", ROW{return b.CreateIntrinsic(intrinsic::amdgcn_class, x[0]->getType(), x);
-}
-}
-, {51, "ncos", reals, "t", same<intrinsic::cos>}, {52, "nexp2", reals, "t", same<intrinsic::exp2>},
-    {53, "nfma", reals, "ttt", same<intrinsic::fma>}, {54, "nlog2", reals, "t", same<intrinsic::log2>},
-    {55, "nrcp", reals, "t", ROW{return reciprocal(b, x[0]);
-}
-}
-, {56, "nrsqrt", reals, "t", ROW{return reciprocal(b, same<intrinsic::sqrt>(b, x));
-}
-}
-, {57, "nsin", reals, "t", same<intrinsic::sin>}, {58, "nsqrt", reals, "t", same<intrinsic::sqrt>},
-    {59, "bitalign", raw, "ttu", ROW{return same<intrinsic::fshr>(b, {x[1], x[0], x[2]});
-}
-}
-, {60, "bytealign", raw, "ttu", ROW{return same<intrinsic::fshr>(b, {x[1], x[0], b.CreateShl(x[2], 3)});
-}
-}
-, {61, "packcvt", vectors, "ssss", to_bytes},
-    {62, "unpackcvt", reals, "su", ROW{return b.CreateUIToFP(element(b, x[0], x[1]), b.getFloatTy());
-}
-}
-, {63, "lerp", integers, "ttt", average},
-    {64, "sad", integers, "ssu", ROW{return b.CreateAdd(distance(b, x), x[2]);
-}
-}
-, {65, "sadhi", vectors, "ssu", ROW{return b.CreateAdd(b.CreateShl(distance(b, x), 16), x[2]);
-}
-}
-, {69, "cmp", numbers | raw, "ss", compare}, {70, "cvt", numbers | raw, "s", ROW{return convert(b, x[0]);
-}
-}
-,
-}
-;
+    {39, "lastbit", integers, "s", ROW { return find_bit(b, intrinsic::cttz, x[0]); }},
+    {40, "combine", raw, "", combine},
+    {41, "expand", raw, "s", expand},
+    {43, "mov", any, "t", ROW { return x[0]; }},
+    {44, "shuffle", vectors, "tt", shuffle},
+    {45, "unpackhi", vectors, "tt", interleave<true>},
+    {46, "unpacklo", vectors, "tt", interleave<false>},
+    {47, "pack", vectors, "tsu", pack},
+    {48, "unpack", numbers, "su", ROW { return resized(b, element(b, x[0], x[1]), b.result_type()); }},
+    {49, "cmov", any, "", conditional_move},
+    {50, "class", raw, "su", ROW { return b.CreateIntrinsic(intrinsic::amdgcn_class, x[0]->getType(), x); }},
+    {51, "ncos", reals, "t", same<intrinsic::cos>},
+    {52, "nexp2", reals, "t", same<intrinsic::exp2>},
+    {53, "nfma", reals, "ttt", same<intrinsic::fma>},
+    {54, "nlog2", reals, "t", same<intrinsic::log2>},
+    {55, "nrcp", reals, "t", ROW { return reciprocal(b, x[0]); }},
+    {56, "nrsqrt", reals, "t", ROW { return reciprocal(b, same<intrinsic::sqrt>(b, x)); }},
+    {57, "nsin", reals, "t", same<intrinsic::sin>},
+    {58, "nsqrt", reals, "t", same<intrinsic::sqrt>},
+    {59, "bitalign", raw, "ttu", ROW { return same<intrinsic::fshr>(b, {x[1], x[0], x[2]}); }},
+    {60, "bytealign", raw, "ttu",
+     ROW { return same<intrinsic::fshr>(b, {x[1], x[0], b.CreateShl(x[2], 3)}); }},
+    {61, "packcvt", vectors, "ssss", to_bytes},
+    {62, "unpackcvt", reals, "su", ROW { return b.CreateUIToFP(element(b, x[0], x[1]), b.getFloatTy()); }},
+    {63, "lerp", integers, "ttt", average},
+    {64, "sad", integers, "ssu", ROW { return b.CreateAdd(distance(b, x), x[2]); }},
+    {65, "sadhi", vectors, "ssu", ROW { return b.CreateAdd(b.CreateShl(distance(b, x), 16), x[2]); }},
+    {69, "cmp", numbers | raw, "ss", compare},
+    {70, "cvt", numbers | raw, "s", ROW { return convert(b, x[0]); }},
+};
+// clang-format on
 
 }  // namespace
 

@@ -1,4 +1,6 @@
 // What all rows share: reading and writing operands, flushing denormals, and going over packed elements.
+#include "compiler/front/brig/translate.h"
+
 #include "compiler/front/brig/rows.h"
 
 namespace tercel::brig {
@@ -36,10 +38,9 @@ Value* compute_elements(const Row& row, Body& b, Values sources) {
   return result;
 }
 
-}  // namespace
-
 const Row* find_row(uint16_t opcode) {
-  for (std::span<const Row> rows : {arithmetic_rows(), system_rows()})
+  for (std::span<const Row> rows : {arithmetic_rows(), control_rows(), image_rows(), lanes_rows(),
+                                    launch_rows(), memory_rows(), synchronization_rows()})
     if (auto found = std::ranges::find(rows, opcode, &Row::opcode); found != rows.end()) return &*found;
   return nullptr;
 }
@@ -56,6 +57,31 @@ void apply(const Row& row, Body& b) {
                                                                  : b1));
   Value* result = type.is_packed() && !whole ? compute_elements(row, b, sources) : compute(row, b, sources);
   if (result) b.write(b.operand(0), type, result);
+}
+
+void translate_instruction(Body& b) {
+  const Row* row = find_row(b.it.opcode);
+  if (!row || !row->compute)
+    refuse<FinalizeResult::Outcome::failed>(
+        "{} uses {}, which is not supported", b.routine_name(),
+        row ? row->name : fmt::format("the vendor's instruction {:#x}", b.it.opcode));
+  try {
+    apply(*row, b);
+  } catch (Refusal& refusal) {
+    refusal.cause = fmt::format("{} in {}: {}", row->name, b.routine_name(), refusal.cause);
+    throw;
+  }
+}
+
+}  // namespace
+
+void translate(Program& program, llvm::Module& output, unsigned wave_size) {
+  program.start(output, wave_size);
+  while (std::optional<Program::Pending> next = program.take_pending()) {
+    Body body(program, next->symbol, *next->function);
+    while (body.advance()) translate_instruction(body);
+    body.finish();
+  }
 }
 
 }  // namespace tercel::brig
