@@ -65,8 +65,8 @@ Listing listing_of(const BufferCall& form, const CallInst& call) {
       fmt::format("{} v[2:{}], {}, s[0:3], s4 {}offen{}", form.instruction, 1 + words,
                   form.has_index ? "v[0:1]" : "v0", form.has_index ? "idxen " : "", glc ? " glc" : "");
   Listing listing;
-  listing.instructions[0] = {.next = 1, .text = text, .halves = Instruction::parse(text)};
-  listing.instructions[1] = {.address = 1, .halves = Instruction::parse("s_endpgm"), .falls_through = false};
+  listing.instructions[0] = Decoded::read(0, 1, text);
+  listing.instructions[1] = Decoded::read(1, 2, "s_endpgm");
   return listing;
 }
 
@@ -97,7 +97,8 @@ Status lift(const BufferCall& form, const CallInst& call, Function& function,
 }  // namespace
 
 void lift_buffer_intrinsics(KernelIr& kernel, std::string_view target) {
-  const Environment environment = bitcode_environment(kernel, target);
+  const Result<Environment> environment = bitcode_environment(kernel, target);
+  if (!environment) return;
   llvm::SmallVector<std::pair<CallInst*, BufferCall>> found;
   for (Function& function : *kernel.module)
     for (CallInst* call : all<CallInst>(function))
@@ -105,7 +106,7 @@ void lift_buffer_intrinsics(KernelIr& kernel, std::string_view target) {
   for (auto& [call, form] : found) {
     auto* function =
         Function::Create(call->getFunctionType(), Function::InternalLinkage, "buffer", *kernel.module);
-    if (lift(form, *call, *function, environment))
+    if (lift(form, *call, *function, *environment))
       replace(*call, llvm::IRBuilder<>(call).CreateCall(function, llvm::to_vector_of<Value*>(call->args())));
     else
       function->eraseFromParent();

@@ -45,22 +45,36 @@ void note_registers(Registers& named, const Decoded& decoded, const Environment&
   auto add = [&](unsigned first, unsigned count) {
     for (unsigned i = 0; i < count; ++i) named.set(first + i);
   };
-  // Their operands do not show all their registers.
-  if (decoded.name().starts_with("v_movrel") || decoded.name() == "s_set_gpr_idx_on" ||
-      decoded.name().starts_with("image_"))
-    add(first_vgpr, environment.vector_registers);
-  if (decoded.name().starts_with("s_movrel")) add(0, vcc);
+  const Traits& traits = decoded.traits();
+  if (traits.reads_any_vector || traits.writes_any_vector) add(first_vgpr, environment.vector_registers);
+  if (traits.reads_any_scalar || traits.writes_any_scalar) add(0, vcc);
   for (const Instruction& half : decoded.halves)
     for (const Operand& operand : half.operands) add(operand.first, operand.count);
 }
 
-size_t count_in(const Listing& listing, llvm::function_ref<bool(StringRef)> is_among) {
-  return llvm::count_if(listing.instructions, [&](const auto& it) { return is_among(it.second.text); });
+size_t count_in(const Listing& listing, bool (*is_among)(const Decoded&)) {
+  return llvm::count_if(llvm::make_second_range(listing.instructions), is_among);
 }
 
-bool only_moves_data(StringRef text) {
-  return text.starts_with("flat_") || text.contains("_mov_") || text.contains("lane_b32 ") ||
-         text.contains(" off, ");
+bool is_flat_access(const Decoded& decoded) { return decoded.traits().family == Family::flat; }
+
+// All lanes use the same place in their own memory, as a spill does.
+bool has_no_lane_address(const Decoded& decoded) {
+  const std::optional<Family> family = decoded.traits().family;
+  return (family == Family::buffer || family == Family::scratch) &&
+         llvm::any_of(llvm::drop_end(decoded.halves.front().operands),
+                      [](const Operand& it) { return it.kind == Operand::null; });
+}
+
+bool only_moves_data(const Decoded& decoded) {
+  return is_flat_access(decoded) || has_no_lane_address(decoded) ||
+         llvm::any_of(decoded.rows, [](const Row* row) { return row->traits.is_move; });
+}
+
+bool sets_frame_pointer(const Decoded& decoded) {
+  const auto& operands = decoded.halves.front().operands;
+  return decoded.traits().role == Role::move && operands[0].first == frame_pointer &&
+         operands[1].first == stack_pointer;
 }
 
 // The device libraries' host calls are long, and spend their time waiting.
@@ -116,7 +130,7 @@ class Program {
     for (unsigned index : {+vcc, vcc + 1, +m0, +exec, exec + 1, +scc_register}) routine.named.set(index);
     for (const auto& [place, decoded] : listing.instructions) {
       if (decoded.is_call()) routine.callees[callee_of(decoded)] |= decoded.is_guessed;
-      routine.may_end |= decoded.name() == "s_endpgm";
+      routine.may_end |= decoded.traits().flow == Flow::end;
       note_registers(routine.named, decoded, environment_);
     }
     return routine;
@@ -188,19 +202,17 @@ class Program {
     machine.set(stack_pointer, (U32(machine.get(stack_pointer)) & (0 - stack_unit())).value);
     machine.commit();
     machine.frame_registers.push_back(stack_pointer);
-    if (count_in(*routine.listing, [](StringRef text) { return text == "s_mov_b32 s33, s32"; }))
-      machine.frame_registers.push_back(frame_pointer);
+    if (count_in(*routine.listing, sets_frame_pointer)) machine.frame_registers.push_back(frame_pointer);
   }
 
   Status lift_body(Machine& machine, const Routine& routine) {
-    size_t flat_accesses =
-        count_in(*routine.listing, [](StringRef text) { return text.starts_with("flat_"); });
+    size_t flat_accesses = count_in(*routine.listing, is_flat_access);
     machine.is_cold = routine.function && routine.function->hasFnAttribute(llvm::Attribute::Cold);
     machine.calls_flat_accesses =
         machine.is_cold || is_unoptimised_ || flat_accesses > max_flat_accesses_in_line;
 
     return lift_routine(machine, *routine.listing, [&](const Decoded& decoded) {
-      if (decoded.name() == "s_endpgm") return leave(machine, routine, /*has_ended=*/true);
+      if (decoded.traits().flow == Flow::end) return leave(machine, routine, /*has_ended=*/true);
       if (machine.mode != environment_.mode) return machine.refuse("it leaves the float mode changed");
       if (decoded.is_call()) {
         const U64 image(machine.CreatePtrToInt(environment_.image, machine.getInt64Ty()));

@@ -65,7 +65,7 @@ class Statement {
     Image image;
     image.segments.push_back({0, code.size(), code, true});
     Listing listing;
-    TRY(Decoder(image, processor_, environment_.wave_size).follow(0, listing));
+    TRY(Decoder(image, processor_, environment_.features, environment_.wave_size).follow(0, listing));
 
     Machine machine(function, environment_);
     current_machine = &machine;
@@ -236,11 +236,13 @@ void lift_inline_assembly(KernelIr& kernel, std::string_view target) {
                   std::mem_fn(&CallInst::isInlineAsm));
 
   StringRef processor = StringRef(target).split(':').first;
-  const Environment environment = bitcode_environment(kernel, target);
+  const Result<Environment> environment = bitcode_environment(kernel, target);
   for (CallInst* call : statements) {
     auto* function = Function::Create(call->getFunctionType(), Function::InternalLinkage, "assembly", module);
     function->setConvergent();
-    if (Status lifted = Statement(*call, processor, environment).lift(*function)) {
+    const Status lifted = environment ? Statement(*call, processor, *environment).lift(*function)
+                                      : Status(Failure(environment.error()));
+    if (lifted) {
       replace(*call, llvm::IRBuilder<>(call).CreateCall(function, llvm::to_vector_of<Value*>(call->args())));
     } else {
       function->eraseFromParent();

@@ -1,7 +1,6 @@
 // Starts a wave as its kernel's descriptor says.
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
-#include <llvm/TargetParser/TargetParser.h>
 
 #include "compiler/front/lifter/calls.h"
 #include "compiler/front/lifter/lifter.h"
@@ -37,7 +36,7 @@ class WaveStart {
     if (wants(6)) push({descriptor_.segment_sizes[1]});
     preload_arguments();
 
-    if (machine_.environment.generation >= 12) return set_trap_temporaries();
+    if (machine_.environment.features.has_ids_in_temporaries) return set_trap_temporaries();
 
     // The wave's offset in private memory follows the group's ids, and is 0.
     next_ = field(descriptor_.resources2, 1, 5);
@@ -46,7 +45,8 @@ class WaveStart {
       if (field(descriptor_.resources2, bit)) machine_.set(next_++, machine_.CreateIntrinsic(id, {}));
   }
 
-  void set_item_ids(bool packed) {
+  void set_item_ids() {
+    const bool packed = machine_.environment.features.packs_item_ids;
     constexpr ID ids[] = {amdgcn_workitem_id_x, amdgcn_workitem_id_y, amdgcn_workitem_id_z};
     Value* all = machine_.getInt32(0);
     for (unsigned d = 0; d <= std::min(field(descriptor_.resources2, 11, 2), 2U); ++d) {
@@ -57,7 +57,7 @@ class WaveStart {
   }
 
  private:
-  // From gfx12 on they hold the group's ids.
+  // They hold the group's ids.
   void set_trap_temporaries() {
     auto id = [&](unsigned bit, ID which) -> Value* {
       if (field(descriptor_.resources2, bit)) return machine_.CreateIntrinsic(which, {});
@@ -123,8 +123,6 @@ class ObjectLifter final : public Lifter {
     auto found = std::ranges::find(object_.info.kernels, name, &KernelInfo::name);
     if (found == object_.info.kernels.end())
       return fail(Errc::not_found, "the code object has no such kernel");
-    if (version_.Major < 9 || version_.Major > 12)
-      return fail(Errc::not_supported, "{} code cannot be lifted", processor_.str());
 
     KernelIr result{.module = std::make_unique<llvm::Module>("lifted", context),
                     .info = *found,
@@ -145,15 +143,14 @@ class ObjectLifter final : public Lifter {
   Result<bool> fill(Context& context, Function& kernel, size_t index) {
     const KernelInfo& info = object_.info.kernels[index];
     auto descriptor = KernelDescriptor::read(object_.descriptors[index]);
+    Environment environment = TRY(Environment::of(object_.info.target, info.wave_size));
     TRY(check(descriptor));
-    // gfx12 has other uses for the two bits, and behaves as if they were set.
-    if (version_.Major >= 12) descriptor.resources1 |= 1 << 21 | 1 << 23;
-    Environment environment = Environment::of(object_.info.target, info.wave_size);
     environment.vector_registers = std::clamp(info.vector_registers, 32U, 256U);
     environment.group_bytes = info.group_bytes;
     environment.mode = field(descriptor.resources1, 12, 8) |
                        field(descriptor.resources1, 21) * clamps_nan_mode |
                        field(descriptor.resources1, 23) * ieee_mode;
+    if (environment.features.is_always_in_ieee_mode) environment.mode |= clamps_nan_mode | ieee_mode;
     environment.has_stack_descriptor = field(descriptor.properties, 0) != 0;
     environment.stack_limit = info.dynamic_stack ? info.private_bytes + dynamic_stack_bytes : 0;
     environment.image = declare_image(*kernel.getParent());
@@ -165,20 +162,20 @@ class ObjectLifter final : public Lifter {
       machine.scratch = allocate_scratch(machine, bytes);
     WaveStart start(machine, descriptor);
     start.set_scalars();
-    start.set_item_ids(version_.Major >= 11 || processor_ == "gfx90a" ||
-                       (version_.Major == 9 && version_.Minor >= 4));
+    start.set_item_ids();
     machine.write_mask(
         machine.mask_register(exec),
         machine.CreateCall(declare_query(*kernel.getParent(), has_item_function, machine.getInt1Ty())));
 
-    CallGraph& graph = graphs_.try_emplace(info.wave_size, image_, processor_, info.wave_size).first->second;
+    CallGraph& graph =
+        graphs_.try_emplace(info.wave_size, image_, processor_, environment.features, info.wave_size)
+            .first->second;
     return lift_with_callees(machine, image_.entries[index], image_, graph);
   }
 
   const CodeObject& object_;
   Image image_;
   StringRef processor_ = StringRef(object_.info.target).split(':').first;
-  llvm::AMDGPU::IsaVersion version_ = llvm::AMDGPU::getIsaVersion(processor_);
   std::map<unsigned, CallGraph> graphs_;  // by wave size
 };
 

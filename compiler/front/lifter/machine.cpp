@@ -15,13 +15,13 @@ namespace tercel::lifter {
 
 using llvm::AllocaInst, llvm::BasicBlock, llvm::StringRef, llvm::Type, llvm::Value;
 
-Environment Environment::of(StringRef target, unsigned wave_size) {
+Result<Environment> Environment::of(StringRef target, unsigned wave_size) {
   namespace gpu = llvm::AMDGPU;
   const StringRef processor = target.split(':').first;
   const bool corrects_errors = gpu::getArchAttrAMDGCN(gpu::parseArchAMDGCN(processor)) & gpu::FEATURE_SRAMECC;
-  return {.generation = gpu::getIsaVersion(processor).Major,
-          .wave_size = wave_size,
-          .d16_clears_other_half = corrects_errors && !target.contains("sramecc-")};
+  return Environment{.features = TRY(Features::of(target)),
+                     .wave_size = wave_size,
+                     .d16_clears_other_half = corrects_errors && !target.contains("sramecc-")};
 }
 
 Machine::Machine(llvm::Function& function, const Environment& environment)
@@ -41,9 +41,10 @@ void Machine::begin_block(BasicBlock* block, uint32_t entry_mode) {
   mark(marker::block, getVoidTy(), {active()});
 }
 
-void Machine::begin(const Instruction& next) {
+void Machine::begin(const Instruction& next, const Traits& its_traits) {
   has_asked_rounding_ = false;
   instruction = &next;
+  traits = its_traits;
   unused_modifiers_ = llvm::maskTrailingOnes<uint64_t>(next.modifiers.size());
 }
 
@@ -78,7 +79,8 @@ int64_t Machine::number(StringRef name, unsigned index, int64_t otherwise) {
 
 Rounding Machine::rounding(Kind kind) {
   has_asked_rounding_ = true;
-  return static_cast<Rounding>(mode >> (kind.bits == 32 ? 0 : 2) & 3);
+  constexpr Rounding modes[] = {Rounding::nearest, Rounding::up, Rounding::down, Rounding::to_zero};
+  return modes[mode >> (kind.bits == 32 ? 0 : 2) & 3];
 }
 
 // Registers start as 0, not undefined: the optimiser would exploit a read of one that only inactive lanes
@@ -175,7 +177,10 @@ Type* Machine::type_of(Kind kind) {
 }
 
 void Machine::trap_if(Value* condition) {
-  branch(condition, [&] { return CreateIntrinsic(llvm::Intrinsic::trap, {}), nullptr; });
+  branch(condition, [&] {
+    CreateIntrinsic(llvm::Intrinsic::trap, {});
+    return nullptr;
+  });
 }
 
 Value* Machine::address_of(uint64_t place) {

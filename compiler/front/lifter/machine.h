@@ -8,7 +8,9 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "compiler/front/lifter/decode/instruction.h"
+#include "compiler/front/lifter/features.h"
+#include "compiler/front/lifter/traits.h"
+#include "compiler/front/rounding.h"
 #include "core/base/error.h"
 
 namespace tercel::lifter {
@@ -16,15 +18,14 @@ namespace tercel::lifter {
 // The MODE register has two bits of rounding for floats and two for the other widths, then the same for
 // denormals, then these.
 inline constexpr uint32_t clamps_nan_mode = 1 << 8, ieee_mode = 1 << 9, float_mode_bits = 0x3ff;
-enum class Rounding : uint8_t { nearest, up, down, to_zero };
 
 struct Environment {
   // `target` is a target id, such as gfx90a:sramecc-.
-  static Environment of(llvm::StringRef target, unsigned wave_size);
+  static Result<Environment> of(llvm::StringRef target, unsigned wave_size);
 
   bool is_inline_assembly() const { return !image; }
 
-  unsigned generation = 0;  // 9, 10 or 11
+  Features features;
   unsigned wave_size = 0;
   bool d16_clears_other_half = false;  // memory with error correction is written in whole words
   unsigned vector_registers = 0;
@@ -67,6 +68,7 @@ class Machine : public llvm::IRBuilder<> {
   llvm::Value* scratch = nullptr;  // the lane's private memory, if it has any
   llvm::Value* lane = nullptr;
   const Instruction* instruction = nullptr;
+  Traits traits;         // the instruction's
   uint64_t address = 0;  // the instruction's
   uint32_t mode;
   llvm::SmallVector<unsigned, 2> frame_registers;  // those that surely point at a function's frame
@@ -80,7 +82,7 @@ class Machine : public llvm::IRBuilder<> {
   void begin_block(llvm::BasicBlock* block, uint32_t entry_mode);
 
   // The current instruction. It is refused unless its handler has asked for all its modifiers.
-  void begin(const Instruction& next);
+  void begin(const Instruction& next, const Traits& its_traits);
   Status end();
   const Operand& operand(unsigned index);
   const Modifier* modifier(llvm::StringRef name);

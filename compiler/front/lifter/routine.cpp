@@ -1,7 +1,7 @@
 #include "compiler/front/lifter/routine.h"
 
 #include "compiler/front/lifter/recover/recover.h"
-#include "compiler/front/lifter/rows/rows.h"
+#include "compiler/front/lifter/rows/values.h"
 
 namespace tercel::lifter {
 namespace {
@@ -12,10 +12,15 @@ Failure refusal(const Decoded& decoded, std::string_view why) {
   return fail(Errc::not_supported, "cannot lift `{}` at {:#x}: {}", decoded.text, decoded.address, why);
 }
 
-// These differ from what earlier generations mean by them. ttmp8 holds the wave's number in its group.
-bool is_beyond_gfx12(const Decoded& decoded) {
-  return decoded.is_call() || decoded.name().starts_with("image_") || decoded.name().contains("buffer_") ||
-         decoded.name() == "s_getreg_b32" || decoded.text.contains("ttmp8");
+// Whether it means something on this target that the lifter does not know.
+bool falls_in_gap(const Decoded& decoded, const Features& features) {
+  if (features.gaps.calls && decoded.is_call()) return true;
+  if (features.gaps.descriptors && decoded.traits().has_descriptor) return true;
+  if (features.gaps.hardware_registers && decoded.traits().reads_hardware_register) return true;
+  // A wave is not given its number in its group.
+  return features.has_ids_in_temporaries && llvm::any_of(decoded.halves, [](const Instruction& half) {
+           return std::ranges::count(half.operands, first_trap_temporary + 8, &Operand::first) > 0;
+         });
 }
 
 class Routine {
@@ -52,17 +57,16 @@ class Routine {
 
   Status lift(const Decoded& decoded) {
     machine_.address = decoded.address;
-    if (machine_.environment.locate) annotate(decoded);
-    for (const Instruction& instruction : decoded.halves) {
-      machine_.begin(instruction);
-      if (machine_.environment.generation >= 12 && is_beyond_gfx12(decoded))
-        return fail(Errc::not_supported, "in gfx12 code it has no known meaning");
+    const Environment& environment = machine_.environment;
+    if (environment.locate) machine_.SetCurrentDebugLocation(environment.locate(decoded.address));
+    if (falls_in_gap(decoded, environment.features))
+      return fail(Errc::not_supported, "in {} code it has no known meaning", environment.features.family);
+    for (auto [instruction, row] : llvm::zip_equal(decoded.halves, decoded.rows)) {
+      machine_.begin(instruction, row->traits);
       if (decoded.target || !decoded.falls_through || decoded.is_jump())
         leave_block(decoded);
-      else if (const Handler* handler = immortal<Table>().find(instruction.name))
-        (*handler)(machine_);
       else
-        machine_.refuse("the instruction has no known meaning");
+        row->handler(machine_);
       TRY(machine_.end());
     }
     // Lanes that have sat out a branch meet the others here. The optimiser must not take them another way.
@@ -70,26 +74,16 @@ class Routine {
     return {};
   }
 
-  void annotate(const Decoded& decoded) {
-    machine_.SetCurrentDebugLocation(machine_.environment.locate(decoded.address));
-    if (decoded.name() != "s_barrier") return;
-    llvm::FunctionCallee marker = machine_.GetInsertBlock()->getModule()->getOrInsertFunction(
-        barrier_lanes_function, machine_.getVoidTy(), machine_.getInt1Ty());
-    machine_.CreateCall(marker, machine_.active())->setConvergent();
-  }
-
   void leave_block(const Decoded& decoded) {
-    StringRef name = decoded.name();
+    const Flow flow = decoded.traits().flow;
     if (machine_.indexed_operands) machine_.refuse("registers are still being indexed");
-    if (decoded.target && !decoded.falls_through) {
+    if (flow == Flow::branch) {
       machine_.CreateBr(block_at(*decoded.target));
-    } else if (decoded.target) {
-      branch(name.drop_front(StringRef("s_cbranch_").size()), block_at(*decoded.target),
-             block_at(decoded.next));
+    } else if (flow == Flow::branch_if) {
+      branch(decoded.traits().condition, block_at(*decoded.target), block_at(decoded.next));
     } else if (!decoded.jump_targets.empty()) {
       jump(decoded);
-    } else if (decoded.is_dead ||
-               llvm::is_contained<StringRef>({"s_trap", "s_code_end", "v_illegal"}, name)) {
+    } else if (decoded.is_dead || flow == Flow::trap || flow == Flow::illegal) {
       machine_.CreateIntrinsic(llvm::Intrinsic::trap, {});
       machine_.CreateUnreachable();
     } else {
@@ -111,16 +105,11 @@ class Routine {
       choice->addCase(machine_.getInt32(target), block_at(target));
   }
 
-  void branch(StringRef test, BasicBlock* target, BasicBlock* next) {
-    auto any = [&](unsigned mask) {
-      return machine_.CreateIsNotNull(machine_.ballot(machine_.shadow(mask)));
-    };
-    Value* condition = test.starts_with("scc")    ? machine_.scc()
-                       : test.starts_with("vcc")  ? any(vcc)
-                       : test.starts_with("exec") ? any(exec)
-                                                  : nullptr;
-    if (!condition) return machine_.refuse("the condition has no known meaning");
-    if (!test.ends_with("1") && !test.ends_with("nz")) std::swap(target, next);
+  void branch(Condition test, BasicBlock* target, BasicBlock* next) {
+    Value* condition = test.tested == scc_register
+                           ? machine_.scc()
+                           : machine_.CreateIsNotNull(machine_.ballot(machine_.shadow(test.tested)));
+    if (!test.if_set) std::swap(target, next);
     target == next ? machine_.CreateBr(next) : machine_.CreateCondBr(condition, target, next);
   }
 
@@ -145,12 +134,12 @@ Status lift_routine(Machine& machine, const Listing& listing, Departure depart) 
   return {};
 }
 
-Environment bitcode_environment(const KernelIr& kernel, StringRef target) {
+Result<Environment> bitcode_environment(const KernelIr& kernel, StringRef target) {
   auto denormals = [&](const llvm::fltSemantics& format) {
     const llvm::DenormalMode mode = kernel.kernel->getDenormalMode(format);
     return (mode.inputsAreZero() ? 0 : 1) | (mode.outputsAreZero() ? 0 : 2);
   };
-  Environment environment = Environment::of(target, kernel.info.wave_size);
+  Environment environment = TRY(Environment::of(target, kernel.info.wave_size));
   environment.vector_registers = first_agpr - first_vgpr;
   // As the kernel's descriptor would have it.
   environment.mode = denormals(llvm::APFloat::IEEEsingle()) << 4 |

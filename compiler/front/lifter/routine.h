@@ -14,6 +14,6 @@ using Departure = llvm::function_ref<void(const Decoded&)>;
 Status lift_routine(Machine& machine, const Listing& listing, Departure depart);
 
 // For instructions within a kernel from bitcode.
-Environment bitcode_environment(const KernelIr& kernel, llvm::StringRef target);
+Result<Environment> bitcode_environment(const KernelIr& kernel, llvm::StringRef target);
 
 }  // namespace tercel::lifter

@@ -7,8 +7,8 @@ namespace tercel::lifter {
 
 class CallGraph {
  public:
-  CallGraph(const Image& image, llvm::StringRef processor, unsigned wave_size)
-      : image_(image), decoder_(image, processor, wave_size) {}
+  CallGraph(const Image& image, llvm::StringRef processor, const Features& features, unsigned wave_size)
+      : image_(image), decoder_(image, processor, features, wave_size) {}
 
   Result<Listing> read_kernel(uint64_t entry) { return read(entry, std::nullopt); }
 

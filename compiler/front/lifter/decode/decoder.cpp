@@ -13,6 +13,8 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/Endian.h>
 
+#include "compiler/front/lifter/rows/instruction_set.h"
+
 namespace tercel::lifter {
 namespace {
 
@@ -23,7 +25,22 @@ constexpr size_t max_instruction_bytes = 20;
 
 }  // namespace
 
-Decoder::Decoder(const Image& image, StringRef processor, unsigned wave_size) : image_(image) {
+Decoded Decoded::read(uint64_t address, uint64_t next, std::string text, uint16_t immediate) {
+  Decoded decoded{.address = address, .next = next, .text = std::move(text)};
+  decoded.halves = Instruction::parse(decoded.text);
+  decoded.halves.front().immediate = immediate;
+  for (const Instruction& half : decoded.halves) decoded.rows.push_back(&row_of(half));
+
+  const Flow flow = decoded.traits().flow;
+  if (flow == Flow::branch || flow == Flow::branch_if) decoded.target = decoded.relative_target();
+  decoded.falls_through = flow == Flow::trap
+                              ? immediate == debug_trap
+                              : !is_contained({Flow::branch, Flow::jump, Flow::end, Flow::illegal}, flow);
+  return decoded;
+}
+
+Decoder::Decoder(const Image& image, StringRef processor, const Features& features, unsigned wave_size)
+    : image_(image), has_stray_permute_bits_(features.has_stray_permute_bits) {
   Triple triple("amdgcn-amd-amdhsa");
   std::string error;
   const llvm::Target* target = TargetRegistry::lookupTarget(triple, error);
@@ -47,9 +64,8 @@ Result<Decoded> Decoder::decode(uint64_t address) const {
   uint64_t size = 0;
   SmallVector<uint8_t, max_instruction_bytes> bytes(
       arrayRefFromStringRef(text_of(code)).take_front(max_instruction_bytes));
-  // Clang 15 sets the abs and neg bits of gfx10's row permutes, and LLVM now refuses them.
-  if (processor_->getCPU().starts_with("gfx10") && is_contained({0xd777U, 0xd778U}, word >> 16) &&
-      bytes.size() >= 8) {
+  // LLVM refuses a row permute that has these bits.
+  if (has_stray_permute_bits_ && is_contained({0xd777U, 0xd778U}, word >> 16) && bytes.size() >= 8) {
     bytes[1] &= ~0x07;
     bytes[7] &= ~0xe0;
   }
@@ -59,19 +75,11 @@ Result<Decoded> Decoder::decode(uint64_t address) const {
   SmallString<96> text;
   raw_svector_ostream stream(text);
   printer_->printInst(&instruction, address, "", *processor_, stream);
-  Decoded decoded{.address = address, .next = address + size, .text = text.str().trim().str()};
-  decoded.halves = Instruction::parse(decoded.text);
-  Instruction& first = decoded.halves.front();
-  first.immediate = static_cast<uint16_t>(word);
-  decoded.results = std::min<size_t>(
-      opcodes_->get(instruction.getOpcode()).getNumDefs() / decoded.halves.size(), first.operands.size());
-
-  if (first.name == "s_branch" || first.name.starts_with("s_cbranch_"))
-    decoded.target = decoded.relative_target();
-  decoded.falls_through =
-      !is_contained<StringRef>({"s_branch", "s_endpgm", "s_setpc_b64", "s_code_end", "v_illegal"},
-                               first.name) &&
-      (first.name != "s_trap" || first.immediate == debug_trap);
+  Decoded decoded =
+      Decoded::read(address, address + size, text.str().trim().str(), static_cast<uint16_t>(word));
+  decoded.results =
+      std::min<size_t>(opcodes_->get(instruction.getOpcode()).getNumDefs() / decoded.halves.size(),
+                       decoded.halves.front().operands.size());
   return decoded;
 }
 
@@ -81,12 +89,7 @@ Result<Decoded> Decoder::decode_within(uint64_t entry, uint64_t address) const {
   const bool is_past_end = image_.code_at(address).empty() && image_.code_at(address - 4).size() == 4;
   const bool is_next_kernel = address % 256 == 0 && llvm::is_contained(image_.entries, address);
   if (address == entry || image_.entries.empty() || (!is_past_end && !is_next_kernel)) return decode(address);
-  constexpr const char* end = "s_code_end";
-  return Decoded{.address = address,
-                 .next = address + 4,
-                 .text = end,
-                 .halves = Instruction::parse(end),
-                 .falls_through = false};
+  return Decoded::read(address, address + 4, "s_code_end");
 }
 
 Status Decoder::follow(uint64_t start, Listing& listing) const {

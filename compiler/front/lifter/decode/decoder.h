@@ -6,6 +6,7 @@
 
 #include "compiler/front/lifter/decode/instruction.h"
 #include "compiler/front/lifter/image.h"
+#include "compiler/front/lifter/rows/table.h"
 
 namespace llvm {
 class MCAsmInfo;
@@ -20,10 +21,15 @@ class MCSubtargetInfo;
 namespace tercel::lifter {
 
 struct Decoded {
-  llvm::StringRef name() const { return halves.front().name; }
+  // From LLVM's text for the instruction, and the low half of its first word.
+  static Decoded read(uint64_t address, uint64_t next, std::string text, uint16_t immediate = 0);
+
+  // Of its first half. Only plain vector instructions come in pairs.
+  const Traits& traits() const { return rows.front()->traits; }
   // Whether it goes to an address in registers, or leaves one there.
   bool is_jump() const {
-    return name() == "s_setpc_b64" || name() == "s_swappc_b64" || name() == "s_call_b64";
+    const Flow flow = traits().flow;
+    return flow == Flow::jump || flow == Flow::call || flow == Flow::relative_call;
   }
   // A jump to an unknown place is a call too, from which the routine does not go on.
   bool is_call() const { return is_jump() && jump_targets.empty() && !returns && !is_dead; }
@@ -34,8 +40,9 @@ struct Decoded {
   uint64_t address = 0, next = 0;
   std::string text;
   llvm::SmallVector<Instruction, 1> halves;
-  unsigned results = 0;            // how many of each half's operands are written
-  std::optional<uint64_t> target;  // of a branch
+  llvm::SmallVector<const Row*, 2> rows;  // one for each half
+  unsigned results = 0;                   // how many of each half's operands are written
+  std::optional<uint64_t> target;         // of a branch
   bool falls_through = true;
 
   // What trace() finds out about a jump.
@@ -64,7 +71,7 @@ struct Listing {
 
 class Decoder {
  public:
-  Decoder(const Image& image, llvm::StringRef processor, unsigned wave_size);
+  Decoder(const Image& image, llvm::StringRef processor, const Features& features, unsigned wave_size);
   ~Decoder();
 
   // Adds the code from `start` on. Follows branches but not jumps.
@@ -75,6 +82,7 @@ class Decoder {
   Result<Decoded> decode_within(uint64_t entry, uint64_t address) const;
 
   const Image& image_;
+  bool has_stray_permute_bits_;
   std::unique_ptr<llvm::MCRegisterInfo> registers_;
   std::unique_ptr<llvm::MCAsmInfo> syntax_;
   std::unique_ptr<llvm::MCInstrInfo> opcodes_;

@@ -4,17 +4,12 @@
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include "compiler/front/lifter/rows/rows.h"
-#include "core/base/types.h"
+#include "compiler/front/lifter/rows/values.h"
 
 namespace tercel::lifter {
 namespace {
 
-struct ScalarTable : Table {
-  ScalarTable() : Table({add_scalar_rows}) {}
-};
-
-ScalarFolder::Constants run(const Handler& handler, const Instruction& instruction,
+ScalarFolder::Constants run(const Row& row, const Instruction& instruction,
                             const ScalarFolder::Constants& inputs) {
   llvm::LLVMContext context;
   llvm::Module module("", context);
@@ -26,8 +21,8 @@ ScalarFolder::Constants run(const Handler& handler, const Instruction& instructi
   const llvm::SaveAndRestore lifting(current_machine, &machine);
   for (auto [index, value] : inputs) machine.set(index, machine.getInt32(value));
   machine.commit();
-  machine.begin(instruction);
-  handler(machine);
+  machine.begin(instruction, row.traits);
+  row.handler(machine);
   if (!machine.end()) return {};
   machine.commit();
 
@@ -46,11 +41,9 @@ ScalarFolder::Constants run(const Handler& handler, const Instruction& instructi
 
 }  // namespace
 
-const ScalarFolder::Constants& ScalarFolder::fold(const Instruction& instruction, const std::string& text,
-                                                  const Constants& inputs) {
-  auto [known, is_new] = known_.try_emplace({text, inputs});
-  if (const Handler* handler = is_new ? immortal<ScalarTable>().find(instruction.name) : nullptr)
-    known->second = run(*handler, instruction, inputs);
+const ScalarFolder::Constants& ScalarFolder::fold(const Decoded& decoded, const Constants& inputs) {
+  auto [known, is_new] = known_.try_emplace({decoded.text, inputs});
+  if (is_new) known->second = run(*decoded.rows.front(), decoded.halves.front(), inputs);
   return known->second;
 }
 

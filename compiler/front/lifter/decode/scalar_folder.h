@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/front/lifter/decode/instruction.h"
+#include "compiler/front/lifter/decode/decoder.h"
 
 namespace tercel::lifter {
 
@@ -11,8 +11,8 @@ class ScalarFolder {
  public:
   using Constants = std::map<unsigned, uint32_t>;  // by register, with scc_register among them
 
-  // What is known after the instruction of its first operand and of SCC. Nothing if it is not the ALU's.
-  const Constants& fold(const Instruction& instruction, const std::string& text, const Constants& inputs);
+  // What is known of its first operand and of SCC after an instruction of the scalar ALU.
+  const Constants& fold(const Decoded& decoded, const Constants& inputs);
 
  private:
   std::map<std::pair<std::string, Constants>, Constants> known_;

@@ -10,8 +10,6 @@
 namespace tercel::lifter {
 namespace {
 
-using llvm::StringRef;
-
 // A function's results are in these, so one that is loaded from the stack may be so in only some lanes.
 constexpr unsigned result_vectors = 32;
 
@@ -25,10 +23,6 @@ bool is_number(const Operand& operand) {
 }
 
 bool is_scalar(const Operand& operand) { return operand.kind == Operand::registers && !operand.is_vector(); }
-
-bool is_among(StringRef name, std::initializer_list<StringRef> names) {
-  return llvm::is_contained(names, name);
-}
 
 class Tracer {
  public:
@@ -86,10 +80,11 @@ class Tracer {
 
   // Whether a branch is taken, if SCC decides that.
   std::optional<bool> outcome_of(const Decoded& decoded) const {
-    if (!decoded.name().starts_with("s_cbranch_scc")) return {};
+    const Traits& traits = decoded.traits();
+    if (traits.flow != Flow::branch_if || traits.condition.tested != scc_register) return {};
     const Term flag = sole(state_.get(scc_register));
     if (flag.origin != Term::zero) return {};
-    return (flag.offset != 0) == decoded.name().ends_with("1");
+    return (flag.offset != 0) == traits.condition.if_set;
   }
 
   Terms get(const Operand& source) const {
@@ -117,7 +112,7 @@ class Tracer {
   void jump(Decoded& decoded) {
     reached_.insert(decoded.address);
     const Instruction& it = decoded.halves.front();
-    const Terms targets = it.name == "s_call_b64"
+    const Terms targets = decoded.traits().flow == Flow::relative_call
                               ? Terms{{Term::image, static_cast<uint32_t>(decoded.relative_target())}}
                               : get(it.operands.back());
     const bool is_known = llvm::all_of(targets, [&](Term term) { return is_code(term); });
@@ -175,9 +170,9 @@ class Tracer {
 
   void step(const Decoded& decoded) {
     const Instruction& it = decoded.halves.front();
-    if (follow_move(decoded) || follow_stack(it) || follow_exec(decoded)) return;
+    if (follow_move(decoded) || follow_stack(it, decoded.traits()) || follow_exec(decoded)) return;
     const ScalarFolder::Constants constants = fold(decoded);
-    const std::optional<Terms> sum = constants.empty() ? add(it) : std::nullopt;
+    const std::optional<Terms> sum = constants.empty() ? add(it, decoded.traits().role) : std::nullopt;
     for (const Instruction& half : decoded.halves)
       for (const Operand& source : llvm::drop_begin(half.operands, decoded.results))
         for (unsigned i = 0; !sum && i < source.count; ++i) use(state_.all_in(source.first + i));
@@ -186,25 +181,24 @@ class Tracer {
     for (auto [index, value] : constants) state_.set(index, {{Term::zero, value}});
   }
 
-  // Those that are not operands, or that LLVM does not count among its results, are forgotten on suspicion.
+  // Those that the instruction only may write are forgotten too.
   void forget_results(const Decoded& decoded) {
-    const StringRef name = decoded.name();
+    const Traits& traits = decoded.traits();
     for (const Instruction& half : decoded.halves)
       for (auto [position, operand] : llvm::enumerate(half.operands))
-        if (position < decoded.results || (name.starts_with("v_") && (operand.first & ~1U) == vcc))
+        if (position < decoded.results || (traits.unit == Unit::vector_alu && (operand.first & ~1U) == vcc))
           state_.forget(operand.first, operand.count);
-    if (name.starts_with("s_") && !decoded.target && !name.starts_with("s_wait") && name != "s_nop")
-      state_.forget(scc_register);
-    if (name.starts_with("v_cmpx") || name.contains("exec_b")) state_.forget(exec, 2);
-    if (name.starts_with("s_movreld")) state_.forget(0, vcc);
-    if (name == "s_set_gpr_idx_on") state_.forget(m0);
-    if (name.starts_with("v_movrel") || name == "s_set_gpr_idx_on")
-      state_.forget(first_vgpr, first_agpr - first_vgpr);
+    if (traits.unit == Unit::scalar_alu) state_.forget(scc_register);
+    if (traits.writes_exec) state_.forget(exec, 2);
+    if (traits.writes_m0) state_.forget(m0);
+    if (traits.writes_any_scalar) state_.forget(0, vcc);
+    if (traits.writes_any_vector) state_.forget(first_vgpr, first_agpr - first_vgpr);
   }
 
   ScalarFolder::Constants fold(const Decoded& decoded) {
     const Instruction& it = decoded.halves.front();
-    if (!decoded.name().starts_with("s_") || it.operands.empty() || !is_scalar(it.operands[0])) return {};
+    if (decoded.traits().unit != Unit::scalar_alu || it.operands.empty() || !is_scalar(it.operands[0]))
+      return {};
     ScalarFolder::Constants inputs;
     auto add_input = [&](unsigned index) {
       const Term term = sole(state_.get(index));
@@ -214,17 +208,17 @@ class Tracer {
       if (operand.count > 1 || (operand.count && !add_input(operand.first) && position >= decoded.results))
         return {};
     add_input(scc_register);
-    return folder_.fold(it, decoded.text, inputs);
+    return folder_.fold(decoded, inputs);
   }
 
   // Moves an address, or a register's first value, by a constant. Only the lower half is followed.
-  std::optional<Terms> add(const Instruction& it) const {
-    const bool subtracts = is_among(it.name, {"s_sub_u32", "s_sub_i32", "s_sub_co_u32", "s_sub_co_i32"});
+  std::optional<Terms> add(const Instruction& it, Role role) const {
+    const bool subtracts = role == Role::subtract;
     Terms bases, distances;
-    if (is_among(it.name, {"s_addk_i32", "s_addk_co_i32"})) {
+    if (role == Role::add_constant) {
       bases = get(it.operands[0]);
       distances = {{Term::zero, static_cast<uint32_t>(static_cast<int16_t>(it.immediate))}};
-    } else if (subtracts || is_among(it.name, {"s_add_u32", "s_add_i32", "s_add_co_u32", "s_add_co_i32"})) {
+    } else if (subtracts || role == Role::add) {
       bases = get(it.operands[1]);
       distances = get(it.operands[2]);
     }
@@ -246,24 +240,25 @@ class Tracer {
   bool follow_move(const Decoded& decoded) {
     const Instruction& it = decoded.halves.front();
     const auto& in = it.operands;
+    const Role role = decoded.traits().role;
     if (in.empty() || in[0].kind != Operand::registers) return false;
     auto give = [&](Terms terms) {
       state_.forget(in[0].first, in[0].count);
       state_.set(in[0].first, std::move(terms));
       return true;
     };
-    if (it.name == "s_getpc_b64") return give({{Term::image, static_cast<uint32_t>(decoded.next)}});
-    if (is_among(it.name, {"s_mov_b32", "s_mov_b64"})) {
+    if (role == Role::get_address) return give({{Term::image, static_cast<uint32_t>(decoded.next)}});
+    if (role == Role::move) {
       if (!is_scalar(in[1])) return give(get(in[1]));
       for (unsigned i = 0; i < in[0].count; ++i) state_.copy(in[0].first + i, in[1].first + i);
       return true;
     }
-    if (is_among(it.name, {"s_cselect_b32", "s_cselect_b64"})) {
+    if (role == Role::select) {
       Terms either = get(in[1]);
       either.merge(get(in[2]));
       return give(either);
     }
-    if (is_among(it.name, {"s_load_dwordx2", "s_load_b64"}) && in[2].kind != Operand::registers) {
+    if (role == Role::load_pointer && in[2].kind != Operand::registers) {
       const Term base = sole(get(in[1]));
       auto entry = image_.got.find(base.offset + in[2].value + offset_of(it));
       return base.origin == Term::image && entry != image_.got.end() &&
@@ -271,15 +266,15 @@ class Tracer {
     }
     if (in.size() < 3 || !is_number(in[2])) return false;
     const unsigned lane = in[2].value % TraceState::whole;
-    if (it.name == "v_readlane_b32") return give(state_.get(in[1].first, lane));
-    if (it.name == "v_writelane_b32") state_.set_lane(in[0].first, lane, get(in[1]));
-    return it.name == "v_writelane_b32";
+    if (role == Role::read_lane) return give(state_.get(in[1].first, lane));
+    if (role == Role::write_lane) state_.set_lane(in[0].first, lane, get(in[1]));
+    return role == Role::write_lane;
   }
 
   bool follow_exec(const Decoded& decoded) {
     const auto& in = decoded.halves.front().operands;
-    const bool saves = decoded.name().contains("_saveexec_") && is_scalar(in[0]);
-    const bool restores = is_among(decoded.name(), {"s_or_b32", "s_or_b64"}) && is_scalar(in[0]) &&
+    const bool saves = decoded.traits().role == Role::save_exec && is_scalar(in[0]);
+    const bool restores = decoded.traits().role == Role::merge_masks && is_scalar(in[0]) &&
                           in[0].first == exec && (in[1].first == exec || in[2].first == exec) &&
                           sole(state_.get(exec)) != Term{exec};
     if (!saves && !restores) return false;
@@ -292,11 +287,10 @@ class Tracer {
   }
 
   // A slot is named by its base and its offset, and taken to be written in no other way.
-  bool follow_stack(const Instruction& it) {
-    StringRef name = it.name;
-    const bool is_buffer = name.consume_front("buffer_"), stores = name.contains("store_");
-    if ((!is_buffer && !name.consume_front("scratch_")) || (!stores && !name.starts_with("load_")) ||
-        (!name.ends_with("_dword") && !name.ends_with("_b32")) || it.operands.size() < 3)
+  bool follow_stack(const Instruction& it, const Traits& traits) {
+    const bool is_buffer = traits.family == Family::buffer, stores = traits.role == Role::store_word;
+    if ((!is_buffer && traits.family != Family::scratch) || (!stores && traits.role != Role::load_word) ||
+        it.operands.size() < 3)
       return false;
     const unsigned data = stores && !is_buffer ? 1 : 0;
     const Operand& base = it.operands.back();
@@ -350,7 +344,7 @@ Result<Listing> trace(const Image& image, const Decoder& decoder, ScalarFolder& 
   Listing listing{.entry = entry};
   TRY(decoder.follow(entry, listing));
   auto needs_tracing = [](const auto& it) {
-    return it.second.is_jump() || it.second.name() == "s_getpc_b64";
+    return it.second.is_jump() || it.second.traits().role == Role::get_address;
   };
   if (llvm::any_of(listing.instructions, needs_tracing))
     TRY(Tracer(image, decoder, folder, listing, link, callees).run());

@@ -1,7 +1,7 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/Analysis/ValueTracking.h>
 
-#include "compiler/front/lifter/calls.h"
+#include "compiler/front/lifter/recover/recover.h"
 #include "compiler/passes/passes.h"
 
 namespace tercel::lifter {

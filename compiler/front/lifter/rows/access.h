@@ -5,8 +5,6 @@
 
 namespace tercel::lifter {
 
-enum class Family : uint8_t { global, flat, scratch, buffer, group };
-
 // An address space, and an address in it as an integer.
 struct Place {
   unsigned space;
@@ -34,6 +32,10 @@ bool is_coherent();
 
 // Follows a store. Other lanes of the wave may read it at once, which one lane's IR does not show.
 void order_lanes();
+
+inline Traits access_traits(Family family, Role role = Role::none) {
+  return {.family = family, .role = role, .has_descriptor = family == Family::buffer};
+}
 
 // Each of the blank-separated prefixes with each of the suffixes.
 std::string combine(llvm::StringRef prefixes, llvm::StringRef suffixes);

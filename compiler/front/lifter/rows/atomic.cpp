@@ -9,7 +9,7 @@
 namespace tercel::lifter {
 namespace {
 
-using llvm::AtomicRMWInst, llvm::StringRef, llvm::Type, llvm::Value;
+using llvm::AtomicRMWInst, llvm::Type, llvm::Value;
 
 constexpr auto order = llvm::AtomicOrdering::Monotonic;  // waits and cache operations do the ordering
 
@@ -22,6 +22,7 @@ struct Atomic {
   AtomicRMWInst::BinOp operation = AtomicRMWInst::BAD_BINOP;
   Update update = nullptr;  // for what LLVM has no operation for
   bool has_second = false;
+  bool is_second_first = false;  // among the operands
 };
 
 Value* swap_if_equal(Value* old, Value* data, Value* expected) {
@@ -66,13 +67,23 @@ constexpr Atomic atomics[] = {
     {"fmin{1} min_f{0}", "min_{1}f{0}", AtomicRMWInst::FMin},
     {"fmax{1} max_f{0}", "max_{1}f{0}", AtomicRMWInst::FMax},
     {.names = "cmpswap{1} cmpswap_b{0}",
-     .group_names = "cmpst_{1}b{0} cmpstore_{1}b{0}",
+     .group_names = "cmpstore_{1}b{0}",
      .update = swap_if_equal,
      .has_second = true},
+    {.names = "",
+     .group_names = "cmpst_{1}b{0}",
+     .update = swap_if_equal,
+     .has_second = true,
+     .is_second_first = true},
     {.names = "fcmpswap{1} cmpswap_f{0}",
-     .group_names = "cmpst_{1}f{0} cmpstore_{1}f{0}",
+     .group_names = "cmpstore_{1}f{0}",
      .update = swap_if_equal_float,
      .has_second = true},
+    {.names = "",
+     .group_names = "cmpst_{1}f{0}",
+     .update = swap_if_equal_float,
+     .has_second = true,
+     .is_second_first = true},
     {.names = "",
      .group_names = "mskor_{1}b{0}",
      .update = [](Value* old, Value* mask,
@@ -126,19 +137,20 @@ Value* apply(const Atomic& atomic, Place place, Value* data, Value* second) {
   return ir().CreateBitCast(old, bits);
 }
 
-void update(Machine& machine, Family family, const Atomic& atomic, uint8_t bits) {
-  StringRef name = machine.instruction->name;
+// Outside group memory, a modifier says whether the instruction gives the old value.
+bool asks_for_result(Machine& machine) {
   const Modifier* hint = machine.modifier("th");
-  bool returns = family == Family::group ? name.contains("_rtn_")
-                                         : machine.modifier("glc") || machine.modifier("sc0") ||
-                                               (hint && hint->text.ends_with("RETURN"));
+  return machine.modifier("glc") || machine.modifier("sc0") || (hint && hint->text.ends_with("RETURN"));
+}
+
+void update(Machine& machine, Family family, const Atomic& atomic, uint8_t bits, bool returns) {
   unsigned address = returns ? 1 : 0, at = family == Family::buffer ? 0 : address + 1;
   Value *data = machine.read(machine.operand(at), {bits}), *second = nullptr;
   if (atomic.has_second) {
     Operand source = machine.operand(family == Family::group ? at + 1 : at);
     if (family != Family::group) source.first += bits / 32;
     second = machine.read(source, {bits});
-    if (name.starts_with("ds_cmpst_")) std::swap(data, second);
+    if (atomic.is_second_first) std::swap(data, second);
   }
   Value* old = access_memory(family, address, bits / 8,
                              [&](Place place) { return apply(atomic, place, data, second); });
@@ -167,19 +179,25 @@ void add_atomic_rows(Table& table) {
   for (const Atomic& atomic : atomics)
     // The packed ones have no width in their names, and keep the later row.
     for (int bits : {64, 32}) {
-      auto add = [&](Family family, const std::string& prefix, const char* names, const char* form) {
+      auto add = [&](Family family, const std::string& prefix, const char* names, const char* form,
+                     Handler handler) {
         if (*names)
-          table.add(combine(prefix, fmt::format(fmt::runtime(names), bits, form)),
-                    [=](Machine& machine) { update(machine, family, atomic, bits); });
+          table.add(combine(prefix, fmt::format(fmt::runtime(names), bits, form)), std::move(handler),
+                    access_traits(family));
       };
       for (auto [family, name] : vector_families)
-        add(family, fmt::format("{}_atomic_", name), atomic.names, bits == 64 ? "_x2" : "");
-      for (const char* form : {"", "rtn_"}) add(Family::group, "ds_", atomic.group_names, form);
+        add(family, fmt::format("{}_atomic_", name), atomic.names, bits == 64 ? "_x2" : "",
+            [=](Machine& machine) { update(machine, family, atomic, bits, asks_for_result(machine)); });
+      for (bool returns : {false, true})
+        add(Family::group, "ds_", atomic.group_names, returns ? "rtn_" : "",
+            [=](Machine& machine) { update(machine, Family::group, atomic, bits, returns); });
     }
   for (uint8_t bits : {32, 64}) {
     std::string suffix = fmt::format("_rtn_b{}", bits);
-    table.add(combine("ds_wrxchg2 ds_storexchg_2addr", suffix), exchange_two(bits, 1));
-    table.add(combine("ds_wrxchg2st64 ds_storexchg_2addr_stride64", suffix), exchange_two(bits, 64));
+    table.add(combine("ds_wrxchg2 ds_storexchg_2addr", suffix), exchange_two(bits, 1),
+              access_traits(Family::group));
+    table.add(combine("ds_wrxchg2st64 ds_storexchg_2addr_stride64", suffix), exchange_two(bits, 64),
+              access_traits(Family::group));
   }
 }
 

@@ -24,7 +24,7 @@ Bool BufferAccess::is_inside(unsigned skip, unsigned bytes) const {
   const U32 records = descriptor.records(), stride = descriptor.stride();
   auto ends_within = [&](U32 size) { return offset_ < less_or_zero(size, skip + bytes - 1); };
   const Bool by_size = ends_within(less_or_zero(records, wave_offset_)), by_index = index_ < records;
-  if (ir().environment.generation == 9)
+  if (!ir().environment.features.chooses_range_check)
     return has_index ? choose(equal(stride, 0), by_size, by_index) : by_size;
   // The descriptor chooses the check: the index and the stride, the index, any records at all, or the size.
   const U32 check = descriptor.word(3) >> 28 & 3;

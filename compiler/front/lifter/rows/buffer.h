@@ -13,7 +13,7 @@ struct BufferDescriptor {
   U32 stride() const { return word(1) >> 16 & 0x3fff; }
   U32 records() const { return word(2); }
   Bool adds_lane_number() const { return ~equal(word(3) & 1 << 23, 0); }
-  Bool is_swizzled() const { return ~equal(word(1) >> (ir().environment.generation < 11 ? 31 : 30), 0); }
+  Bool is_swizzled() const { return ~equal(word(1) >> (32 - ir().environment.features.swizzle_bits), 0); }
 
   const Operand& registers;
 };

@@ -1,6 +1,5 @@
 // The vector ALU's floating-point instructions. expand_builtins() gives the amdgcn intrinsics their meaning.
 
-#include "compiler/front/lifter/rows/rounding.h"
 #include "compiler/front/lifter/rows/rows.h"
 #include "compiler/passes/passes.h"
 
@@ -9,6 +8,51 @@ namespace {
 
 using llvm::ArrayRef, llvm::CmpInst, llvm::Value;
 namespace id = llvm::Intrinsic;
+
+constexpr Traits exact{.is_exact = true}, keeps_half{.keeps_other_half = true};
+constexpr Traits exact_and_keeps_half{.is_exact = true, .keeps_other_half = true};
+
+// Arithmetic in the machine's rounding mode.
+template <class T>
+Rounder rounder() {
+  return {ir(), ir().rounding(T::kind)};
+}
+
+template <class T>
+Rounder product_rounder() {
+  if (T::kind.bits == 64 && ir().rounding(T::kind) != Rounding::nearest)
+    ir().refuse("it has a known meaning only when rounding to nearest");
+  return rounder<T>();
+}
+
+template <class T>
+T rounded_sum(T a, T b) {
+  return T(rounder<T>().add(a.value, b.value));
+}
+
+template <class T>
+T rounded_difference(T a, T b) {
+  return ir().rounding(T::kind) == Rounding::nearest ? a - b : rounded_sum(a, T(ir().CreateFNeg(b.value)));
+}
+
+template <class T>
+T rounded_product(T a, T b) {
+  return T(product_rounder<T>().multiply(a.value, b.value));
+}
+
+template <class T>
+T rounded_fma(T a, T b, T c) {
+  return T(product_rounder<T>().fma(a.value, b.value, c.value));
+}
+
+// A double is narrowed in the doubles' mode.
+template <class To, class From>
+To rounded_conversion(From a) {
+  if (!To::kind.is_float) return To(a);
+  const Rounding rounding = ir().rounding(From::kind.bits == 64 ? From::kind : To::kind);
+  if (rounding == Rounding::nearest) return To(a);
+  return To(Rounder(ir(), rounding).convert(a.value, ir().type_of(To::kind), From::kind.is_signed));
+}
 
 template <class T>
 Handler unary(id::ID operation) {
@@ -85,16 +129,18 @@ void add_comparisons(Table& table, const char* type) {
       {"nge", CmpInst::FCMP_ULT},  {"nlg", CmpInst::FCMP_UEQ}, {"ngt", CmpInst::FCMP_ULE},
       {"nle", CmpInst::FCMP_UGT},  {"neq", CmpInst::FCMP_UNE}, {"nlt", CmpInst::FCMP_UGE},
       {"tru", CmpInst::FCMP_TRUE}, {"t", CmpInst::FCMP_TRUE}};
-  auto add = [&](const char* name, const Meaning& meaning) {
-    table.add(fmt::format("v_cmp_{}_{}", name, type), comparing(meaning, false));
-    table.add(fmt::format("v_cmpx_{}_{}", name, type), comparing(meaning, true));
+  auto add = [&](const char* name, const Meaning& meaning, Traits traits = {}) {
+    table.add(fmt::format("v_cmp_{}_{}", name, type), comparing(meaning), traits);
+    traits.writes_exec = true;
+    table.add(fmt::format("v_cmpx_{}_{}", name, type), comparing(meaning), traits);
   };
   for (auto [name, predicate] : tests)
     add(name, {Bool::kind, {T::kind, T::kind}, [predicate](ArrayRef<Value*> in) {
                  return Meaning::Results{ir().CreateFCmp(predicate, in[0], in[1])};
                }});
   using Classes = std::conditional_t<T::kind.bits == 16, U16, U32>;
-  add("class", [](T a, Classes classes) { return call<Bool>(id::amdgcn_class, a, U32(classes)); });
+  add("class", [](T a, Classes classes) { return call<Bool>(id::amdgcn_class, a, U32(classes)); },
+      {.sees_denormals = true});
 }
 
 template <class T>
@@ -106,27 +152,28 @@ void add_rows_for(Table& table, const char* type) {
   Meaning least = [](T a, T b) { return min(a, b); }, most = [](T a, T b) { return max(a, b); };
   Meaning fused = [](T a, T b, T c) { return rounded_fma(a, b, c); };
   Meaning unfused = [](T a, T b, T c) { return multiply_add(a, b, c); };
+  Meaning quotient = [](T estimate, T d, T n) { return finish_division(estimate, d, n); };
   add_comparisons<T>(table, type);
   table.add({
       {named("v_add_{0}"), lane(sum)},
       {named("v_sub_{0}"), lane([](T a, T b) { return rounded_difference(a, b); })},
       {named("v_subrev_{0}"), lane([](T a, T b) { return rounded_difference(b, a); })},
       {named("v_mul_{0}"), lane(product)},
-      {named("v_fma_{0} v_fmaak_{0} v_fmamk_{0}"), lane(fused)},
+      {named("v_fma_{0} v_fmaak_{0} v_fmamk_{0}"), lane(fused), keeps_half},
       {named("v_fmac_{0}"), accumulating(fused)},
-      {named("v_mad_{0} v_madak_{0} v_madmk_{0}"), lane(unfused)},
-      {named("v_mac_{0}"), accumulating(unfused)},
-      {named("v_min_{0}"), lane(least)},
-      {named("v_max_{0}"), lane(most)},
-      {named("v_min3_{0}"), lane([](T a, T b, T c) { return min(min(a, b), c); })},
-      {named("v_max3_{0}"), lane([](T a, T b, T c) { return max(max(a, b), c); })},
-      {named("v_minmax_{0}"), lane([](T a, T b, T c) { return max(min(a, b), c); })},
-      {named("v_maxmin_{0}"), lane([](T a, T b, T c) { return min(max(a, b), c); })},
-      {named("v_med3_{0}"), ternary<T>(id::amdgcn_fmed3)},
-      {named("v_floor_{0}"), unary<T>(id::floor)},
-      {named("v_ceil_{0}"), unary<T>(id::ceil)},
-      {named("v_trunc_{0}"), unary<T>(id::trunc)},
-      {named("v_rndne_{0}"), unary<T>(id::rint)},
+      {named("v_mad_{0} v_madak_{0} v_madmk_{0}"), lane(unfused), keeps_half},
+      {named("v_mac_{0}"), accumulating(unfused), keeps_half},
+      {named("v_min_{0}"), lane(least), exact},
+      {named("v_max_{0}"), lane(most), exact},
+      {named("v_min3_{0}"), lane([](T a, T b, T c) { return min(min(a, b), c); }), exact_and_keeps_half},
+      {named("v_max3_{0}"), lane([](T a, T b, T c) { return max(max(a, b), c); }), exact_and_keeps_half},
+      {named("v_minmax_{0}"), lane([](T a, T b, T c) { return max(min(a, b), c); }), exact},
+      {named("v_maxmin_{0}"), lane([](T a, T b, T c) { return min(max(a, b), c); }), exact},
+      {named("v_med3_{0}"), ternary<T>(id::amdgcn_fmed3), exact_and_keeps_half},
+      {named("v_floor_{0}"), unary<T>(id::floor), exact},
+      {named("v_ceil_{0}"), unary<T>(id::ceil), exact},
+      {named("v_trunc_{0}"), unary<T>(id::trunc), exact},
+      {named("v_rndne_{0}"), unary<T>(id::rint), exact},
       {named("v_fract_{0}"), unary<T>(id::amdgcn_fract)},
       {named("v_rcp_{0} v_rcp_iflag_{0}"), unary<T>(id::amdgcn_rcp)},
       {named("v_rsq_{0}"), unary<T>(id::amdgcn_rsq)},
@@ -135,7 +182,7 @@ void add_rows_for(Table& table, const char* type) {
       {named("v_log_{0}"), unary<T>(id::amdgcn_log)},
       {named("v_sin_{0}"), unary<T>(id::amdgcn_sin)},
       {named("v_cos_{0}"), unary<T>(id::amdgcn_cos)},
-      {named("v_frexp_mant_{0}"), unary<T>(id::amdgcn_frexp_mant)},
+      {named("v_frexp_mant_{0}"), unary<T>(id::amdgcn_frexp_mant), exact},
       {named("v_frexp_exp_i16_{0} v_frexp_exp_i32_{0}"),
        lane([](T a) { return call<Exponent>(id::amdgcn_frexp_exp, a); })},
       {named("v_ldexp_{0}"), lane([](T a, Exponent n) { return call<T>(id::ldexp, a, I32(n)); })},
@@ -144,13 +191,13 @@ void add_rows_for(Table& table, const char* type) {
        lane([](T a, T, T) { return WithFlag<T>{division_step(marker::scaled, a), Bool(false)}; })},
       {named("v_div_fmas_{0}"),
        lane([](T a, T b, T c) { return division_step(marker::refined, call<T>(id::fma, a, b, c)); })},
-      {named("v_div_fixup_{0} v_div_fixup_legacy_{0}"),
-       lane([](T estimate, T d, T n) { return finish_division(estimate, d, n); })},
+      {named("v_div_fixup_{0}"), lane(quotient), keeps_half},
+      {named("v_div_fixup_legacy_{0}"), lane(quotient)},
 
       {named("v_pk_add_{0}"), packed(sum)},
       {named("v_pk_mul_{0}"), packed(product)},
-      {named("v_pk_min_{0}"), packed(least)},
-      {named("v_pk_max_{0}"), packed(most)},
+      {named("v_pk_min_{0}"), packed(least), exact},
+      {named("v_pk_max_{0}"), packed(most), exact},
       {named("v_pk_fma_{0}"), packed(fused)},
   });
 }
@@ -244,10 +291,10 @@ void add_float_rows(Table& table) {
       {"v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", lane([](F32 a) { return I32(call<F32>(id::floor, a)); })},
       {"v_cvt_rpi_i32_f32 v_cvt_nearest_i32_f32",
        lane([](F32 a) { return I32(call<F32>(id::floor, a + 0.5)); })},
-      {"v_cvt_f32_ubyte0", from_byte<0>()},
-      {"v_cvt_f32_ubyte1", from_byte<1>()},
-      {"v_cvt_f32_ubyte2", from_byte<2>()},
-      {"v_cvt_f32_ubyte3", from_byte<3>()},
+      {"v_cvt_f32_ubyte0", from_byte<0>(), exact},
+      {"v_cvt_f32_ubyte1", from_byte<1>(), exact},
+      {"v_cvt_f32_ubyte2", from_byte<2>(), exact},
+      {"v_cvt_f32_ubyte3", from_byte<3>(), exact},
       {"v_cvt_off_f32_i4", lane([](U32 a) { return call<F32>(id::amdgcn_cvt_off_f32_i4, a); })},
       {"v_cvt_pk_u8_f32",
        lane([](F32 a, U32 byte, U32 c) { return call<U32>(id::amdgcn_cvt_pk_u8_f32, a, byte, c); })},

@@ -1,8 +1,5 @@
-// Fetches operands, applies modifiers and writes results, once for each format.
+#include "compiler/front/lifter/rows/formats.h"
 
-#include <llvm/ADT/StringExtras.h>
-
-#include "compiler/front/lifter/rows/rows.h"
 #include "compiler/passes/passes.h"
 
 namespace tercel::lifter {
@@ -38,19 +35,13 @@ Value* to_input(Machine& machine, Value* word, Kind kind, bool abs, bool neg) {
   if (abs) value = machine.CreateUnaryIntrinsic(Intrinsic::fabs, value);
   if (neg) value = machine.CreateFNeg(value);
   value = machine.CreateBitCast(value, machine.type_of(kind));
-  bool is_number = kind.is_float && !StringRef(machine.instruction->name).contains("_class_");
-  return is_number ? flush_denormals(machine, value, 1) : value;
-}
-
-bool is_exact(StringRef name) {
-  return llvm::any_of(std::array{"min", "max", "med3", "floor", "ceil", "trunc", "rndne", "frexp", "ubyte"},
-                      [&](const char* part) { return name.contains(part); });
+  return kind.is_float && !machine.traits.sees_denormals ? flush_denormals(machine, value, 1) : value;
 }
 
 Value* to_output(Machine& machine, Value* value, Kind kind) {
   if (!kind.is_float) return value;
   if (!machine.has_asked_rounding() && machine.rounding(kind) != Rounding::nearest &&
-      !is_exact(machine.instruction->name))
+      !machine.traits.is_exact)
     machine.refuse("it has a known meaning only when rounding to nearest");
   auto real = [&](double number) { return llvm::ConstantFP::get(value->getType(), number); };
   // The hardware ignores a scale in the IEEE mode, and while it keeps denormal results.
@@ -113,13 +104,9 @@ class Vector {
   }
 
  private:
-  // gfx9 clears it, except in the instructions that it added op_sel to and in the short multiply-adds.
   bool keeps_other_half() const {
-    StringRef name = machine_.instruction->name;
-    return machine_.environment.generation > 9 || high_result_ || name == "v_add_i16" ||
-           name == "v_sub_i16" || name == "v_mac_f16" ||
-           (!name.contains("legacy") && (name.starts_with("v_mad") || name.starts_with("v_fma_") ||
-                                         name.contains("3_") || name.starts_with("v_div_fixup")));
+    return !machine_.environment.features.clears_other_half || high_result_ ||
+           machine_.traits.keeps_other_half;
   }
 
   Value* fetch(const Operand& source, unsigned index, Kind kind) {
@@ -127,7 +114,7 @@ class Vector {
       return machine_.mark(marker::read, machine_.getInt1Ty(),
                            {machine_.active(), machine_.read_mask(source)});
     Value* value = machine_.read(source, kind);
-    if (index == 0) value = from_other_lane(value);
+    if (index == 0) value = from_other_lane(value, kind);
     if (kind.bits == 64) return to_input(machine_, value, kind, source.abs, source.neg);
 
     Field field = index < 2 ? sdwa_field(machine_, index ? "src1_sel" : "src0_sel") : Field();
@@ -164,7 +151,7 @@ class Vector {
   }
 
   // DPP. A lane whose source is missing or inactive reads 0, or without bound_ctrl does not take part.
-  Value* from_other_lane(Value* value) {
+  Value* from_other_lane(Value* value, Kind kind) {
     std::optional<uint32_t> control = dpp_control(), eights = table_of("dpp8", 3);
     if (!control && !eights) return value;
     auto move = [&](Value* from, int64_t rows = 15, int64_t banks = 15) -> Value* {
@@ -177,7 +164,7 @@ class Vector {
     };
     bool any_lane = machine_.number("fi");
     if (any_lane) value = machine_.get(machine_.operand(1).first);
-    if (any_lane && machine_.instruction->name != "v_mov_b32")
+    if (any_lane && (!machine_.traits.is_move || kind.bits != 32))
       machine_.refuse("only a move may fetch inactive lanes");
     Value* found = machine_.CreateIsNotNull(
         move(machine_.CreateZExt(any_lane ? machine_.getTrue() : lanes_, machine_.getInt32Ty())));
@@ -210,22 +197,6 @@ Handler vector(Meaning meaning, bool accumulates) {
 
 }  // namespace
 
-Value* make_constant(Kind kind, int64_t integer) {
-  if (kind.is_float) return make_constant(kind, static_cast<double>(integer));
-  return ir().CreateTrunc(ir().getInt64(integer), ir().type_of(kind));
-}
-
-Value* make_constant(Kind kind, double real) { return llvm::ConstantFP::get(ir().type_of(kind), real); }
-
-Value* convert(Value* value, Kind from, Kind to) {
-  llvm::Type* type = ir().type_of(to);
-  // A plain cast of a constant that is out of range would fold to poison.
-  if (from.is_float && !to.is_float)
-    return ir().CreateIntrinsic(type, to.is_signed ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {value});
-  return ir().CreateCast(llvm::CastInst::getCastOpcode(value, from.is_signed, type, to.is_signed), value,
-                         type);
-}
-
 Meaning::Meaning(Kind result, ArrayRef<Kind> inputs, std::function<Results(ArrayRef<Value*>)> compute,
                  bool has_flag)
     : result(result), inputs(inputs), compute(std::move(compute)), has_flag(has_flag) {}
@@ -246,14 +217,14 @@ Handler scalar(Meaning meaning) {
 Handler lane(Meaning meaning) { return vector(std::move(meaning), false); }
 Handler accumulating(Meaning meaning) { return vector(std::move(meaning), true); }
 
-Handler comparing(Meaning meaning, bool writes_exec) {
-  return [meaning = std::move(meaning), writes_exec](Machine& machine) {
+Handler comparing(Meaning meaning) {
+  return [meaning = std::move(meaning)](Machine& machine) {
     Vector format(machine);
     Value* holds = format.compute(meaning, false).value;
     // From gfx10 on, a comparison that writes EXEC writes nothing else.
     if (machine.instruction->operands.size() > meaning.inputs.size())
       format.store_mask(machine.operand(0), holds);
-    if (writes_exec) format.store_mask(machine.mask_register(exec), holds);
+    if (machine.traits.writes_exec) format.store_mask(machine.mask_register(exec), holds);
   };
 }
 
@@ -315,24 +286,6 @@ Handler dot(Meaning meaning, bool accumulates) {
     }
     machine.write(machine.operand(0), to_output(machine, meaning.compute(inputs).value, meaning.result));
   };
-}
-
-Table::Table()
-    : Table({add_scalar_rows, add_integer_rows, add_float_rows, add_lane_rows, add_memory_rows,
-             add_image_rows, add_atomic_rows, add_system_rows}) {}
-
-Table::Table(std::initializer_list<void (*)(Table&)> families) {
-  for (auto* add_rows : families) add_rows(*this);
-}
-
-void Table::add(std::initializer_list<Row> rows) {
-  for (const Row& row : rows)
-    for (StringRef name : llvm::split(row.names, ' ')) handlers_[name] = row.handler;
-}
-
-const Handler* Table::find(StringRef name) const {
-  auto found = handlers_.find(name);
-  return found == handlers_.end() ? nullptr : &found->second;
 }
 
 }  // namespace tercel::lifter

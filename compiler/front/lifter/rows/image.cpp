@@ -2,6 +2,7 @@
 // meanings, so these rows only move registers.
 
 #include "compiler/builtins/images.h"
+#include "compiler/front/lifter/rows/access.h"
 #include "compiler/front/lifter/rows/rows.h"
 #include "core/image/gfx_image.h"
 
@@ -47,7 +48,7 @@ void transfer(Machine& machine, ImageAccess access, bool halves) {
     access.data = halves ? unpack_halves(read_words(machine, data)) : read_words(machine, data);
   SmallVector<Value*> words;
   Value* color = machine.branch(machine.active(), [&] {
-    words = emit(machine, machine.environment.generation, access);
+    words = emit(machine, machine.environment.features.descriptor_layout, access);
     if (halves) words = pack_halves(words);
     Value* all = llvm::Constant::getNullValue(llvm::FixedVectorType::get(machine.getInt32Ty(), 4));
     for (auto [i, word] : llvm::enumerate(words)) all = machine.CreateInsertElement(all, word, i);
@@ -57,11 +58,11 @@ void transfer(Machine& machine, ImageAccess access, bool halves) {
     machine.write_word(data, i, machine.CreateExtractElement(color, i));
 }
 
-// Generation 9 encodes only the first register, and later ones may list registers that lie apart.
+// They are a run of registers, or a list of registers that lie apart.
 SmallVector<Value*> read_addresses(Machine& machine) {
   Operand addresses = machine.operand(1);
   if (addresses.kind == Operand::registers) {
-    if (machine.environment.generation == 9)
+    if (!machine.environment.features.encodes_all_image_addresses)
       addresses.count = std::min(max_addresses, first_agpr - addresses.first);
     return read_words(machine, addresses);
   }
@@ -72,9 +73,9 @@ SmallVector<Value*> read_addresses(Machine& machine) {
   return words;
 }
 
-// Generation 9 says only whether there is a layer, and leaves the rest to the descriptor.
+// What the instruction does not say is left to the descriptor.
 U32 read_dim(Machine& machine, U32 last_word) {
-  if (machine.environment.generation == 9) {
+  if (!machine.environment.features.encodes_image_dim) {
     U32 dim = last_word >> 28 & (gfx::image_type - 1);
     if (machine.modifier("da")) return dim;
     return choose(dim < std::to_underlying(gfx::Dim::cube), dim, dim & 1);
@@ -95,7 +96,10 @@ SmallVector<Value*> widen(Machine& machine, const ImageAccess& access, llvm::Arr
   SmallVector<Value*> wide;
   if (access.level_from == LevelFrom::gradients) {
     auto* dim = llvm::dyn_cast<llvm::ConstantInt>(access.dim);
-    if (!dim) return machine.refuse("only the descriptor says how many 16-bit gradients it has"), wide;
+    if (!dim) {
+      machine.refuse("only the descriptor says how many 16-bit gradients it has");
+      return wide;
+    }
     size_t axes = std::array{1, 2, 3, 2, 1, 2, 0}[dim->getZExtValue()];
     for (int direction = 0; direction < 2; ++direction) {
       llvm::ArrayRef<Value*> part = words.take_front(half_gradients ? (axes + 1) / 2 : axes);
@@ -137,21 +141,29 @@ void access_buffer(Machine& machine, ImageAccess access, bool halves) {
 }  // namespace
 
 void add_image_rows(Table& table) {
+  // Not every target encodes all the registers of an address.
+  const Traits of_image{.reads_any_vector = true, .has_descriptor = true};
+  const Traits of_buffer = access_traits(Family::buffer);
   for (const auto& [name, access] : image_instructions()) {
-    table.add("image_" + name.str(), [access](Machine& machine) { access_image(machine, access, false); });
+    table.add(
+        "image_" + name.str(), [access](Machine& machine) { access_image(machine, access, false); },
+        of_image);
     if (access.level_from == LevelFrom::gradients)
-      table.add("image_" + name.str() + "_g16",
-                [access](Machine& machine) { access_image(machine, access, true); });
+      table.add(
+          "image_" + name.str() + "_g16", [access](Machine& machine) { access_image(machine, access, true); },
+          of_image);
   }
 
   for (auto [verb, operation] :
        {std::pair("load", ImageAccess::buffer_load), {"store", ImageAccess::buffer_store}})
     for (std::string_view channels : {"x", "xy", "xyz", "xyzw"}) {
       ImageAccess access{.operation = operation, .channels = (1U << channels.size()) - 1};
-      table.add(fmt::format("buffer_{}_format_{}", verb, channels),
-                [access](Machine& machine) { access_buffer(machine, access, false); });
-      table.add(fmt::format("buffer_{0}_format_d16_{1} buffer_{0}_d16_format_{1}", verb, channels),
-                [access](Machine& machine) { access_buffer(machine, access, true); });
+      table.add(
+          fmt::format("buffer_{}_format_{}", verb, channels),
+          [access](Machine& machine) { access_buffer(machine, access, false); }, of_buffer);
+      table.add(
+          fmt::format("buffer_{0}_format_d16_{1} buffer_{0}_d16_format_{1}", verb, channels),
+          [access](Machine& machine) { access_buffer(machine, access, true); }, of_buffer);
     }
 }
 

@@ -49,22 +49,26 @@ void add_ordered_rows(Table& table, const char* type) {
   auto named = [&](const char* names) { return fmt::format(fmt::runtime(names), type); };
   Meaning sum = [](T a, T b) { return add(a, b); }, difference = [](T a, T b) { return subtract(a, b); };
   Meaning least = [](T a, T b) { return min(a, b); }, most = [](T a, T b) { return max(a, b); };
+  const Traits keeps_half{.keeps_other_half = true},
+      keeps_half_if_signed{.keeps_other_half = T::kind.is_signed};
   table.add({
-      {named("v_add_{0} v_add_nc_{0}"), lane(sum)},
-      {named("v_sub_{0} v_sub_nc_{0}"), lane(difference)},
+      {named("v_add_{0} v_add_nc_{0}"), lane(sum), keeps_half_if_signed},
+      {named("v_sub_{0} v_sub_nc_{0}"), lane(difference), keeps_half_if_signed},
       {named("v_subrev_{0} v_subrev_nc_{0}"), lane([](T a, T b) { return subtract(b, a); })},
       {named("v_min_{0}"), lane(least)},
       {named("v_max_{0}"), lane(most)},
-      {named("v_min3_{0}"), lane([](T a, T b, T c) { return min(min(a, b), c); })},
-      {named("v_max3_{0}"), lane([](T a, T b, T c) { return max(max(a, b), c); })},
-      {named("v_med3_{0}"), lane([](T a, T b, T c) { return max(min(a, b), min(max(a, b), c)); })},
+      {named("v_min3_{0}"), lane([](T a, T b, T c) { return min(min(a, b), c); }), keeps_half},
+      {named("v_max3_{0}"), lane([](T a, T b, T c) { return max(max(a, b), c); }), keeps_half},
+      {named("v_med3_{0}"), lane([](T a, T b, T c) { return max(min(a, b), min(max(a, b), c)); }),
+       keeps_half},
       {named("v_minmax_{0}"), lane([](T a, T b, T c) { return max(min(a, b), c); })},
       {named("v_maxmin_{0}"), lane([](T a, T b, T c) { return min(max(a, b), c); })},
   });
   if constexpr (T::kind.bits == 16) {
     Meaning product = [](T a, T b, T c) { return multiply_add(a, b, c); };
     table.add({
-        {named("v_mad_{0} v_mad_legacy_{0}"), lane(product)},
+        {named("v_mad_{0}"), lane(product), keeps_half},
+        {named("v_mad_legacy_{0}"), lane(product)},
         {named("v_pk_add_{0}"), packed(sum)},
         {named("v_pk_sub_{0}"), packed(difference)},
         {named("v_pk_min_{0}"), packed(least)},
@@ -144,16 +148,17 @@ void add_integer_rows(Table& table) {
                             {"u64", U64::kind},
                             {"i64", I64::kind}})
     for_each_comparison(kind, [&](const char* name, const Meaning& meaning) {
-      table.add(fmt::format("v_cmp_{}_{}", name, type), comparing(meaning, false));
-      table.add(fmt::format("v_cmpx_{}_{}", name, type), comparing(meaning, true));
+      table.add(fmt::format("v_cmp_{}_{}", name, type), comparing(meaning));
+      table.add(fmt::format("v_cmpx_{}_{}", name, type), comparing(meaning), {.writes_exec = true});
     });
 
   Meaning multiply16 = [](U16 a, U16 b) { return a * b; }, left16 = [](U16 n, U16 a) { return a << n; };
   Meaning right16 = [](U16 n, U16 a) { return a >> n; }, signed_right16 = [](I16 n, I16 a) { return a >> n; };
   table.add({
-      {"v_mov_b16", lane([](U16 a) { return a; })},
-      {"v_mov_b64", lane([](U64 a) { return a; })},
-      {"v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32", lane([](U32 a) { return a; })},
+      {"v_mov_b16", lane([](U16 a) { return a; }), {.is_move = true}},
+      {"v_mov_b64", lane([](U64 a) { return a; }), {.is_move = true}},
+      {"v_accvgpr_mov_b32", lane([](U32 a) { return a; }), {.is_move = true}},
+      {"v_accvgpr_read_b32 v_accvgpr_write_b32", lane([](U32 a) { return a; })},
       {"v_cndmask_b16", lane([](U16 a, U16 b, Bool c) { return choose(c, b, a); })},
 
       {"v_add_co_u32", lane([](U32 a, U32 b) { return saturating(add_carry(a, b), UINT32_MAX); })},

@@ -68,9 +68,9 @@ U32 permute_address(Machine& machine) {
 }
 U32 if_active(Machine& machine, Value* value) { return choose(Bool(machine.active()), U32(value), 0); }
 
-// From gfx10 on, they stay within each half of a wave of 64.
 U32 within_half(Machine& machine, U32 address) {
-  return machine.environment.generation > 9 ? (address & 127) | (U32(machine.lane) & 32) << 2 : address;
+  return machine.environment.features.permutes_within_half ? (address & 127) | (U32(machine.lane) & 32) << 2
+                                                           : address;
 }
 
 void push_to_lanes(Machine& machine) {
@@ -103,7 +103,8 @@ void add_lane_rows(Table& table) {
        [=](Machine& machine) {
          if (!machine.indexed_operands) return move(machine);
          move_indexed(machine, machine.indexed_operands & 1, machine.indexed_operands & 8);
-       }},
+       },
+       {.is_move = true}},
       // Its dual-issue form does not name VCC.
       {"v_cndmask_b32",
        [=](Machine& machine) {
@@ -115,31 +116,37 @@ void add_lane_rows(Table& table) {
            machine.write_word(machine.operand(0), i,
                               machine.read_word(machine.operand(i + 1), machine.number("op_sel", i)));
          machine.modifier("op_sel_hi");
-       }},
+       },
+       {.is_move = true}},
       {"v_swap_b32",
        [](Machine& machine) {
          for (unsigned i : {0, 1}) machine.write(machine.operand(i), machine.read(machine.operand(1 - i)));
        }},
-      {"v_movrels_b32 s_movrels_b32 s_movrels_b64", indexed(true, false)},
-      {"v_movreld_b32 s_movreld_b32 s_movreld_b64", indexed(false, true)},
-      {"v_movrelsd_b32", indexed(true, true)},
+      {"s_movrels_b32 s_movrels_b64", indexed(true, false), {.reads_any_scalar = true}},
+      {"s_movreld_b32 s_movreld_b64", indexed(false, true), {.writes_any_scalar = true}},
+      {"v_movrels_b32", indexed(true, false), {.reads_any_vector = true}},
+      {"v_movreld_b32", indexed(false, true), {.writes_any_vector = true}},
+      {"v_movrelsd_b32", indexed(true, true), {.reads_any_vector = true, .writes_any_vector = true}},
+      // Its traits stand for the moves that it indexes.
       {"s_set_gpr_idx_on",
        [](Machine& machine) {
          machine.indexed_operands = machine.instruction->immediate >> 8 & 15;
          U32 index = U32(machine.read(machine.operand(0))) & 255;
          machine.set(m0, ((U32(machine.get(m0)) & ~0xf0ffU) | index | machine.indexed_operands << 12).value);
-       }},
+       },
+       {.writes_m0 = true, .reads_any_vector = true, .writes_any_vector = true}},
       {"s_set_gpr_idx_off", [](Machine& machine) { machine.indexed_operands = 0; }},
 
       {"v_mbcnt_lo_u32_b32", lane([](U32 mask, U32 sum) { return call<U32>(amdgcn_mbcnt_lo, mask, sum); })},
       {"v_mbcnt_hi_u32_b32", lane([](U32 mask, U32 sum) { return call<U32>(amdgcn_mbcnt_hi, mask, sum); })},
-      {"v_readfirstlane_b32", read_first_lane},
+      {"v_readfirstlane_b32", read_first_lane, {.is_move = true}},
       {"v_readlane_b32",
        [](Machine& machine) {
          machine.write(machine.operand(0), machine.mark(marker::read_lane, machine.getInt32Ty(),
                                                         {whole(machine, 1), lane_number(machine, 2)}));
-       }},
-      {"v_writelane_b32", write_lane},
+       },
+       {.role = Role::read_lane, .is_move = true}},
+      {"v_writelane_b32", write_lane, {.role = Role::write_lane, .is_move = true}},
       {"v_permlane16_b32", permute_rows(amdgcn_permlane16)},
       {"v_permlanex16_b32", permute_rows(amdgcn_permlanex16)},
       {"v_permlane64_b32",

@@ -155,10 +155,17 @@ void load_scalar_buffer(Machine& machine, unsigned count) {
 }
 
 void add_transfers(Table& table, Family family, StringRef loads, StringRef stores) {
+  auto traits = [&](const Transfer& form, Role role) {
+    return access_traits(family, form.bytes == 4 ? role : Role::none);
+  };
   for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_loads))
-    table.add(combine(loads, form.names), [=](Machine& machine) { load(machine, family, form); });
+    table.add(
+        combine(loads, form.names), [=](Machine& machine) { load(machine, family, form); },
+        traits(form, Role::load_word));
   for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_stores))
-    table.add(combine(stores, form.names), [=](Machine& machine) { store(machine, family, form); });
+    table.add(
+        combine(stores, form.names), [=](Machine& machine) { store(machine, family, form); },
+        traits(form, Role::store_word));
 }
 
 }  // namespace
@@ -167,24 +174,31 @@ void add_memory_rows(Table& table) {
   for (auto [family, name] : vector_families)
     add_transfers(table, family, fmt::format("{}_load_", name), fmt::format("{}_store_", name));
   add_transfers(table, Family::group, "ds_read_ ds_load_", "ds_write_ ds_store_");
-  table.add("ds_read_addtid_b32 ds_load_addtid_b32", [](Machine& machine) {
-    machine.write(machine.operand(0), transfer_in_group(own_word(machine), machine.getInt32Ty(), nullptr));
-  });
-  table.add("ds_write_addtid_b32 ds_store_addtid_b32",
-            [](Machine& machine) { store_own_word(machine, machine.read(machine.operand(0))); });
+  const Traits in_group = access_traits(Family::group);
+  table.add(
+      "ds_read_addtid_b32 ds_load_addtid_b32",
+      [](Machine& machine) {
+        machine.write(machine.operand(0),
+                      transfer_in_group(own_word(machine), machine.getInt32Ty(), nullptr));
+      },
+      in_group);
+  table.add(
+      "ds_write_addtid_b32 ds_store_addtid_b32",
+      [](Machine& machine) { store_own_word(machine, machine.read(machine.operand(0))); }, in_group);
   for (const Transfer& form : llvm::concat<const Transfer>(words, narrow_loads))
     for (auto [family, prefix] :
          {std::pair{Family::global, "global_load_lds_"}, {Family::scratch, "scratch_load_lds_"}})
-      table.add(combine(prefix, form.names),
-                [=](Machine& machine) { load_into_group(machine, family, form); });
+      table.add(
+          combine(prefix, form.names), [=](Machine& machine) { load_into_group(machine, family, form); },
+          access_traits(family));
   for (const Transfer& form : {Transfer{"b32", 4}, Transfer{"b64", 8}})
     table.add({
-        {combine("ds_read2_ ds_load_2addr_", form.names), two_addresses(false, form, form.bytes)},
-        {combine("ds_write2_ ds_store_2addr_", form.names), two_addresses(true, form, form.bytes)},
+        {combine("ds_read2_ ds_load_2addr_", form.names), two_addresses(false, form, form.bytes), in_group},
+        {combine("ds_write2_ ds_store_2addr_", form.names), two_addresses(true, form, form.bytes), in_group},
         {combine("ds_read2st64_ ds_load_2addr_stride64_", form.names),
-         two_addresses(false, form, 64 * form.bytes)},
+         two_addresses(false, form, 64 * form.bytes), in_group},
         {combine("ds_write2st64_ ds_store_2addr_stride64_", form.names),
-         two_addresses(true, form, 64 * form.bytes)},
+         two_addresses(true, form, 64 * form.bytes), in_group},
     });
   table.add({{"s_load_u8", load_narrow_scalar<U32, 1>},
              {"s_load_i8", load_narrow_scalar<I32, 1>},
@@ -192,9 +206,10 @@ void add_memory_rows(Table& table) {
              {"s_load_i16", load_narrow_scalar<I32, 2>}});
   for (unsigned count : {1, 2, 3, 4, 8, 16}) {
     std::string sizes = fmt::format("b{} dword{}", 32 * count, count > 1 ? fmt::format("x{}", count) : "");
-    table.add(combine("s_load_", sizes), [=](Machine& machine) { load_scalar(machine, count); });
-    table.add(combine("s_buffer_load_", sizes),
-              [=](Machine& machine) { load_scalar_buffer(machine, count); });
+    table.add(combine("s_load_", sizes), [=](Machine& machine) { load_scalar(machine, count); },
+              {.role = count == 2 ? Role::load_pointer : Role::none});
+    table.add(combine("s_buffer_load_", sizes), [=](Machine& machine) { load_scalar_buffer(machine, count); },
+              {.has_descriptor = true});
   }
 }
 

@@ -1,34 +1,11 @@
-// The table of instructions. A row is a meaning; fetching operands and applying modifiers is the format's
-// job.
+// The files of rows.
 #pragma once
 
-#include <llvm/ADT/StringMap.h>
-
-#include <functional>
-
-#include "compiler/front/lifter/rows/values.h"
+#include "compiler/front/lifter/rows/formats.h"
 
 namespace tercel::lifter {
 
-using Handler = std::function<void(Machine&)>;
-
-class Table {
- public:
-  struct Row {
-    std::string names;  // what different targets call it, with blanks between
-    Handler handler;
-  };
-
-  Table();
-  explicit Table(std::initializer_list<void (*)(Table&)> families);
-  void add(std::initializer_list<Row> rows);
-  void add(std::string names, Handler handler) { add({{std::move(names), std::move(handler)}}); }
-  const Handler* find(llvm::StringRef name) const;
-
- private:
-  llvm::StringMap<Handler> handlers_;
-};
-
+void add_flow_rows(Table& table);
 void add_scalar_rows(Table& table);
 void add_integer_rows(Table& table);
 void add_float_rows(Table& table);
@@ -38,60 +15,7 @@ void add_image_rows(Table& table);
 void add_atomic_rows(Table& table);
 void add_system_rows(Table& table);
 
-// A pure function of typed operands.
-struct Meaning {
-  struct Results {
-    llvm::Value* value;
-    llvm::Value* flag = nullptr;
-  };
-
-  Meaning(Kind result, llvm::ArrayRef<Kind> inputs,
-          std::function<Results(llvm::ArrayRef<llvm::Value*>)> compute, bool has_flag = false);
-
-  // From a lambda on Typed values.
-  template <class Lambda>
-    requires requires(Lambda lambda) { +lambda; }
-  Meaning(Lambda lambda) : Meaning(describe(+lambda)) {}
-
-  Kind result;
-  llvm::SmallVector<Kind, 3> inputs;
-  std::function<Results(llvm::ArrayRef<llvm::Value*>)> compute;
-  bool has_flag;
-
- private:
-  template <class Result, class... Inputs>
-  static Meaning describe(Result (*function)(Inputs...)) {
-    auto compute = [function](llvm::ArrayRef<llvm::Value*> values) {
-      return [&]<size_t... i>(std::index_sequence<i...>) {
-        return results(function(Inputs(values[i])...));
-      }(std::index_sequence_for<Inputs...>());
-    };
-    return {Result::kind, {Inputs::kind...}, compute, requires(Result result) { result.flag; }};
-  }
-
-  template <Kind K>
-  static Results results(Typed<K> result) {
-    return {result.value};
-  }
-  template <class T>
-  static Results results(WithFlag<T> result) {
-    return {result.value.value, result.flag.value};
-  }
-};
-
-// The formats. A Bool operand or flag is SCC in a scalar instruction, and a lane mask in a vector one.
-Handler scalar(Meaning meaning);
-Handler lane(Meaning meaning);
-Handler accumulating(Meaning meaning);  // the destination is also the last input
-Handler comparing(Meaning meaning, bool writes_exec);
-Handler packed(Meaning meaning);           // on both halves of each operand
-Handler mixed(Meaning meaning, int half);  // floats that may be halves; the result is a float if `half` < 0
-Handler dot(Meaning meaning, bool accumulates = false);  // whole words, with the packed encoding's modifiers
-
 // Visits each comparison of two integers, by the names that it has in scalar and vector instructions.
 void for_each_comparison(Kind kind, llvm::function_ref<void(const char* name, const Meaning&)> visit);
-
-// Whether the current instruction saturates. An integer row must ask if it supports that.
-inline bool clamps() { return ir().modifier("clamp") != nullptr; }
 
 }  // namespace tercel::lifter

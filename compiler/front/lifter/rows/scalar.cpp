@@ -48,9 +48,13 @@ void apply_logic(Machine& machine, Logic logic, uint8_t bits, const Operand& to,
 
 void add_logic(Table& table, uint8_t bits) {
   constexpr Logic first = [](Value* a, Value*) { return a; };
-  const std::pair<const char*, Logic> operations[] = {
+  const struct {
+    const char* stems;
+    Logic logic;
+    Role role = Role::none;
+  } operations[] = {
       {"and", [](Value* a, Value* b) { return ir().CreateAnd(a, b); }},
-      {"or", [](Value* a, Value* b) { return ir().CreateOr(a, b); }},
+      {"or", [](Value* a, Value* b) { return ir().CreateOr(a, b); }, Role::merge_masks},
       {"xor", [](Value* a, Value* b) { return ir().CreateXor(a, b); }},
       {"nand", [](Value* a, Value* b) { return ir().CreateNot(ir().CreateAnd(a, b)); }},
       {"nor", [](Value* a, Value* b) { return ir().CreateNot(ir().CreateOr(a, b)); }},
@@ -68,22 +72,27 @@ void add_logic(Table& table, uint8_t bits) {
     };
   };
   const Operand mask{.kind = Operand::registers, .first = exec, .count = bits / 32U};
-  for (auto [stems, logic] : operations)
+  for (auto [stems, logic, role] : operations)
     for (llvm::StringRef stem : llvm::split(stems, ' ')) {
-      table.add(name(stem), on_operands(logic, 2, true));
-      table.add(name(stem.str() + "_wrexec"), [=](Machine& machine) {
-        for (const Operand& to : {machine.operand(0), mask})
-          apply_logic(machine, logic, bits, to, machine.operand(1), mask, true);
-      });
-      table.add(name(stem.str() + "_saveexec"), [=](Machine& machine) {
-        apply_logic(machine, first, bits, machine.operand(0), mask, mask, false);
-        apply_logic(machine, logic, bits, mask, machine.operand(1), mask, true);
-      });
+      table.add(name(stem), on_operands(logic, 2, true), {.role = role});
+      table.add(name(stem.str() + "_wrexec"),
+                [=](Machine& machine) {
+                  for (const Operand& to : {machine.operand(0), mask})
+                    apply_logic(machine, logic, bits, to, machine.operand(1), mask, true);
+                },
+                {.writes_exec = true});
+      table.add(name(stem.str() + "_saveexec"),
+                [=](Machine& machine) {
+                  apply_logic(machine, first, bits, machine.operand(0), mask, mask, false);
+                  apply_logic(machine, logic, bits, mask, machine.operand(1), mask, true);
+                },
+                {.role = Role::save_exec, .writes_exec = true});
     }
-  table.add(name("mov"), on_operands(first, 1, false));
+  table.add(name("mov"), on_operands(first, 1, false), {.role = Role::move, .is_move = true});
   table.add(name("not"), on_operands([](Value* a, Value*) { return ir().CreateNot(a); }, 1, true));
   table.add(name("cselect"),
-            on_operands([](Value* a, Value* b) { return ir().CreateSelect(ir().scc(), a, b); }, 2, false));
+            on_operands([](Value* a, Value* b) { return ir().CreateSelect(ir().scc(), a, b); }, 2, false),
+            {.role = Role::select});
   table.add(name("cmov"),
             on_operands([](Value* a, Value* b) { return ir().CreateSelect(ir().scc(), a, b); }, 0, false));
 }
@@ -164,13 +173,16 @@ void add_scalar_rows(Table& table) {
   Meaning add_signed = [](I32 a, I32 b) { return overflowing(sadd_with_overflow, a, b, a + b); };
   Meaning multiply = [](I32 a, I32 b) { return a * b; };
   table.add({
-      {"s_add_u32 s_add_co_u32", scalar([](U32 a, U32 b) { return add_carry(a, b); })},
+      {"s_add_u32 s_add_co_u32", scalar([](U32 a, U32 b) { return add_carry(a, b); }), {.role = Role::add}},
       {"s_addc_u32 s_add_co_ci_u32", scalar([](U32 a, U32 b, Bool c) { return add_carry(a, b, c); })},
-      {"s_sub_u32 s_sub_co_u32", scalar([](U32 a, U32 b) { return subtract_borrow(a, b); })},
+      {"s_sub_u32 s_sub_co_u32",
+       scalar([](U32 a, U32 b) { return subtract_borrow(a, b); }),
+       {.role = Role::subtract}},
       {"s_subb_u32 s_sub_co_ci_u32", scalar([](U32 a, U32 b, Bool c) { return subtract_borrow(a, b, c); })},
-      {"s_add_i32 s_add_co_i32", scalar(add_signed)},
+      {"s_add_i32 s_add_co_i32", scalar(add_signed), {.role = Role::add}},
       {"s_sub_i32 s_sub_co_i32",
-       scalar([](I32 a, I32 b) { return overflowing(ssub_with_overflow, a, b, a - b); })},
+       scalar([](I32 a, I32 b) { return overflowing(ssub_with_overflow, a, b, a - b); }),
+       {.role = Role::subtract}},
       {"s_add_nc_u64", scalar([](U64 a, U64 b) { return a + b; })},
       {"s_sub_nc_u64", scalar([](U64 a, U64 b) { return a - b; })},
       {"s_mul_u64", scalar([](U64 a, U64 b) { return a * b; })},
@@ -202,7 +214,7 @@ void add_scalar_rows(Table& table) {
       {"s_pack_hh_b32_b16", scalar([](U32 a, U32 b) { return join_halves(a >> 16, b >> 16); })},
       {"s_movk_i32", with_constant([](I32, I32 k) { return k; })},
       {"s_cmovk_i32", with_constant([](I32 a, I32 k) { return choose(Bool(ir().scc()), k, a); })},
-      {"s_addk_i32 s_addk_co_i32", with_constant(add_signed)},
+      {"s_addk_i32 s_addk_co_i32", with_constant(add_signed), {.role = Role::add_constant}},
       {"s_mulk_i32", with_constant(multiply)},
   });
 }

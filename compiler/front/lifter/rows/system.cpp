@@ -1,6 +1,7 @@
 // Waits, caches, barriers, messages, clocks and hardware registers.
 
 #include "compiler/front/lifter/rows/rows.h"
+#include "compiler/kernel_ir.h"
 
 namespace tercel::lifter {
 namespace {
@@ -67,7 +68,7 @@ void send_message(Machine& machine) {
   unsigned message = machine.instruction->immediate;
   if (message == interrupt_message)
     machine.CreateIntrinsic(amdgcn_s_sendmsg, {}, {machine.getInt32(message), machine.get(m0)});
-  else if (message != deallocate_vgprs_message || machine.environment.generation < 11)
+  else if (message != deallocate_vgprs_message || !machine.environment.features.can_deallocate_vgprs)
     machine.refuse("that message has no known meaning");
 }
 
@@ -78,6 +79,12 @@ void wait_for_grid(Machine& machine) {
     machine.CreateIntrinsic(amdgcn_ds_gws_barrier, {}, {others, machine.getInt32(0)});
     return nullptr;
   });
+}
+
+void tell_checker_of_lanes(Machine& machine) {
+  llvm::FunctionCallee marker = machine.GetInsertBlock()->getModule()->getOrInsertFunction(
+      barrier_lanes_function, machine.getVoidTy(), machine.getInt1Ty());
+  machine.CreateCall(marker, machine.active())->setConvergent();
 }
 
 Handler fence(AtomicOrdering order, const char* scope) {
@@ -95,38 +102,46 @@ Handler clock(ID counter) {
 
 void add_system_rows(Table& table) {
   Handler in_order = fence(AtomicOrdering::AcquireRelease, "singlethread");
-  // To wait for its stores is how a wave releases them. Before gfx10 they are counted with its loads.
+  // To wait for its stores is how a wave releases them.
   Handler release = fence(AtomicOrdering::Release, "");
-  Handler wait = [=](Machine& machine) {
-    constexpr unsigned gfx9_vmcnt_bits = 0xc00f;
+  Handler wait_for_stores = [=](Machine& machine) {
     in_order(machine);
-    if (machine.environment.generation == 9 ? !(machine.instruction->immediate & gfx9_vmcnt_bits)
-                                            : machine.instruction->name == "s_waitcnt_vscnt" ||
-                                                  machine.instruction->name.starts_with("s_wait_storecnt"))
+    release(machine);
+  };
+  Handler wait_for_counts = [=](Machine& machine) {
+    constexpr unsigned vmcnt_bits = 0xc00f;
+    in_order(machine);
+    if (machine.environment.features.counts_stores_with_loads &&
+        !(machine.instruction->immediate & vmcnt_bits))
       release(machine);
+  };
+  Handler barrier = [=](Machine& machine) {
+    in_order(machine);
+    machine.CreateIntrinsic(amdgcn_s_barrier, {});
+    in_order(machine);
   };
   table.add({
       {"s_nop v_nop s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_setprio "
        "s_waitcnt_depctr s_wait_alu "
-       "s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel s_trap",
+       "s_wakeup s_icache_inv s_dcache_inv s_dcache_wb s_incperflevel s_decperflevel",
        [](Machine& machine) { machine.ignore_modifiers(); }},
       // What was read before a wait may have changed after it.
-      {"s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt s_wait_loadcnt "
-       "s_wait_storecnt "
-       "s_wait_dscnt s_wait_kmcnt s_wait_loadcnt_dscnt s_wait_storecnt_dscnt s_wait_expcnt s_wait_samplecnt "
-       "s_wait_bvhcnt",
-       wait},
+      {"s_waitcnt", wait_for_counts},
+      {"s_waitcnt_vscnt s_wait_storecnt s_wait_storecnt_dscnt", wait_for_stores},
+      {"s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_waitcnt_expcnt s_wait_loadcnt s_wait_dscnt s_wait_kmcnt "
+       "s_wait_loadcnt_dscnt s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt",
+       in_order},
       {"buffer_gl0_inv", in_order},
       {"buffer_gl1_inv buffer_wbinvl1 buffer_wbinvl1_vol buffer_invl2 buffer_wbl2 buffer_inv s_gl1_inv "
        "global_inv global_wb global_wbinv",
        fence(AtomicOrdering::SequentiallyConsistent, "agent")},
       // A wave arrives only as it waits, which is later than it may but never too early.
       {"s_barrier_signal", in_order},
-      {"s_barrier s_barrier_wait",
+      {"s_barrier_wait", barrier},
+      {"s_barrier",
        [=](Machine& machine) {
-         in_order(machine);
-         machine.CreateIntrinsic(amdgcn_s_barrier, {});
-         in_order(machine);
+         if (machine.environment.locate) tell_checker_of_lanes(machine);
+         barrier(machine);
        }},
       // The barrier's word starts as zero, and each arrival brings the count.
       {"ds_gws_init", [](Machine& machine) { machine.ignore_modifiers(); }},
@@ -134,7 +149,7 @@ void add_system_rows(Table& table) {
       {"s_sleep",
        [](Machine& machine) { machine.CreateIntrinsic(amdgcn_s_sleep, {}, {machine.getInt32(0)}); }},
       {"s_sendmsg", send_message},
-      {"s_getreg_b32", get_register},
+      {"s_getreg_b32", get_register, {.reads_hardware_register = true}},
       {"s_setreg_b32 s_setreg_imm32_b32", set_register},
       {"s_round_mode", [](Machine& machine) { set_mode(machine, machine.instruction->immediate, 0, 15); }},
       {"s_denorm_mode", [](Machine& machine) { set_mode(machine, machine.instruction->immediate, 4, 15); }},
@@ -150,7 +165,8 @@ void add_system_rows(Table& table) {
        [](Machine& machine) {
          if (machine.environment.is_inline_assembly()) return machine.refuse("it has no address");
          machine.write(machine.operand(0), machine.address_of(machine.address + 4));
-       }},
+       },
+       {.role = Role::get_address}},
   });
 }
 

@@ -1,0 +1,63 @@
+// A row's meaning is a pure function. Its format fetches the operands, applies the modifiers and writes the
+// results.
+#pragma once
+
+#include "compiler/front/lifter/rows/table.h"
+#include "compiler/front/lifter/rows/values.h"
+
+namespace tercel::lifter {
+
+// A pure function of typed operands.
+struct Meaning {
+  struct Results {
+    llvm::Value* value;
+    llvm::Value* flag = nullptr;
+  };
+
+  Meaning(Kind result, llvm::ArrayRef<Kind> inputs,
+          std::function<Results(llvm::ArrayRef<llvm::Value*>)> compute, bool has_flag = false);
+
+  // From a lambda on Typed values.
+  template <class Lambda>
+    requires requires(Lambda lambda) { +lambda; }
+  Meaning(Lambda lambda) : Meaning(describe(+lambda)) {}
+
+  Kind result;
+  llvm::SmallVector<Kind, 3> inputs;
+  std::function<Results(llvm::ArrayRef<llvm::Value*>)> compute;
+  bool has_flag;
+
+ private:
+  template <class Result, class... Inputs>
+  static Meaning describe(Result (*function)(Inputs...)) {
+    auto compute = [function](llvm::ArrayRef<llvm::Value*> values) {
+      return [&]<size_t... i>(std::index_sequence<i...>) {
+        return results(function(Inputs(values[i])...));
+      }(std::index_sequence_for<Inputs...>());
+    };
+    return {Result::kind, {Inputs::kind...}, compute, requires(Result result) { result.flag; }};
+  }
+
+  template <Kind K>
+  static Results results(Typed<K> result) {
+    return {result.value};
+  }
+  template <class T>
+  static Results results(WithFlag<T> result) {
+    return {result.value.value, result.flag.value};
+  }
+};
+
+// The formats. A Bool operand or flag is SCC in a scalar instruction, and a lane mask in a vector one.
+Handler scalar(Meaning meaning);
+Handler lane(Meaning meaning);
+Handler accumulating(Meaning meaning);     // the destination is also the last input
+Handler comparing(Meaning meaning);        // the result goes to EXEC too, if the row writes that
+Handler packed(Meaning meaning);           // on both halves of each operand
+Handler mixed(Meaning meaning, int half);  // floats that may be halves; the result is a float if `half` < 0
+Handler dot(Meaning meaning, bool accumulates = false);  // whole words, with the packed encoding's modifiers
+
+// Whether the current instruction saturates. An integer row must ask if it supports that.
+inline bool clamps() { return ir().modifier("clamp") != nullptr; }
+
+}  // namespace tercel::lifter
