@@ -13,6 +13,8 @@ cxx = meson.get_compiler('cpp')
 # Meson 1.0 has no cpp_std value for C++23.
 add_project_arguments('-std=c++23', '-Wno-missing-field-initializers',
   '-DTERCEL_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+# GCC guesses what a shared_ptr holds, and then warns of overflows in the code for a wrong guess.
+add_project_arguments(cxx.get_supported_arguments('-fno-devirtualize-speculatively'), language: 'cpp')
 
 root = include_directories('.')
 fmt = dependency('fmt')

@@ -1,11 +1,11 @@
-#include "core/device.h"
-
+// Opens the devices that the environment asks for.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>
 
 #include "core/base/environment.h"
+#include "core/device.h"
 #include "core/formats/target.h"
 
 namespace tercel {
