@@ -1,5 +1,5 @@
 // Opens the devices that the environment asks for.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>

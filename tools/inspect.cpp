@@ -1,7 +1,7 @@
 // `tercel inspect`: what a binary holds, and what it needs that Tercel lacks.
 #include <dlfcn.h>
 #include <elf.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <deque>

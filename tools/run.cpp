@@ -1,5 +1,5 @@
 // `tercel run`: sets up the environment in which programs and compilers find Tercel.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // What the library says of itself: its version, its entry points, and the calls that AMD's tools make.
 #include <dlfcn.h>
 #include <elf.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/hip/entry.h"
 #include "api/hip/generation.h"

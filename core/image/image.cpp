@@ -1,6 +1,6 @@
 #include "core/image/image.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include "core/queue/traced_queue.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

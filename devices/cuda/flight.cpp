@@ -1,6 +1,6 @@
 #include "devices/cuda/flight.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

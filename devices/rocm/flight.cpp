@@ -1,6 +1,6 @@
 #include "devices/rocm/flight.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 #include <set>

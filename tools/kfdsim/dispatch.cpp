@@ -1,6 +1,6 @@
 #include "tools/kfdsim/dispatch.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/program/launch.h"
 #include "devices/cpu/worker.h"

@@ -1,5 +1,5 @@
 // tercel-kfdsim: runs a command on a machine that has simulated AMD GPUs.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <getopt.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

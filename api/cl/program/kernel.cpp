@@ -1,6 +1,6 @@
 #include "api/cl/program/kernel.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 

@@ -1,7 +1,7 @@
 // Kernel launches: the NDRange's rules, and the choice of a work-group size.
 #include "core/program/launch.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <numeric>

@@ -1,5 +1,5 @@
 // Prints a graph in Graphviz's language.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/hip/entry.h"
 #include "api/hip/graph/memory.h"

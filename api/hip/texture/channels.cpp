@@ -1,6 +1,6 @@
 #include "api/hip/texture/channels.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "compiler/front/opencl/options.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "devices/cpu/check/checker.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
