@@ -13,6 +13,7 @@
 #include "devices/cpu/codegen/prepare/prepare.h"
 #include "devices/cpu/codegen/x86/machine.h"
 #include "devices/cpu/codegen/x86/reciprocal_root.h"
+#include "devices/cpu/codegen/x86/widen_masks.h"
 
 namespace tercel::cpu {
 namespace {

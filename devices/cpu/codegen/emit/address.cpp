@@ -4,6 +4,8 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/support.h"
+
 namespace tercel::cpu {
 namespace {
 
@@ -45,6 +47,21 @@ Value* row_address(Wave& wave, Value* pointer, unsigned row) {
   // Signed, because an inactive first lane may be just before the window.
   Value* address = wave.CreatePtrAdd(window, wave.CreateSExt(wave.base(offset, row), wave.getInt64Ty()));
   return wave.CreatePtrAdd(address, wave.getInt64(displacement));
+}
+
+void emit_prefetch(Wave& wave, Value* pointer, int64_t ahead) {
+  constexpr int64_t line_bytes = 64, max_stride = 16;
+  const Shape shape = wave.shapes.of(pointer);
+  if (pointer->getType()->getPointerAddressSpace() != global_as || wave.layout.lanes == 1 ||
+      !shape.has_rows() || shape.stride <= 0 || shape.stride > max_stride)
+    return;
+  for (unsigned row = 0; row < wave.layout.rows(); ++row)
+    for (int64_t offset = 0; offset < shape.stride * wave.layout.row_lanes; offset += line_bytes) {
+      Value* address = wave.CreatePtrAdd(row_address(wave, pointer, row), wave.getInt64(ahead + offset));
+      wave.CreateIntrinsic(
+          Intrinsic::prefetch, address->getType(),
+          {address, /*read*/ wave.getInt32(0), /*keep*/ wave.getInt32(3), /*data*/ wave.getInt32(1)});
+    }
 }
 
 LaneAddresses::LaneAddresses(Wave& wave, Value* pointer, uint64_t offset) : wave_(wave) {

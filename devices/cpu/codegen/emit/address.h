@@ -8,6 +8,9 @@ namespace tercel::cpu {
 // The address in the first lane of a row, even if that lane is inactive. The pointer is not varying.
 llvm::Value* row_address(Wave& wave, llvm::Value* pointer, unsigned row);
 
+// Asks for the memory that lies `ahead` of the pointer, if its lanes are neighbours.
+void emit_prefetch(Wave& wave, llvm::Value* pointer, int64_t ahead);
+
 // Each lane's address, as base + index * scale, with 32-bit indices wherever they are enough.
 class LaneAddresses {
  public:

@@ -1,11 +1,12 @@
 // One emitter serves scalars and vectors. It copies no flag that makes poison: bases belong to lanes that may
 // be inactive, and the GPU gives a result for every input.
 
+#include "devices/cpu/codegen/emit/arithmetic.h"
+
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/passes/passes.h"
-#include "devices/cpu/codegen/emit/emit.h"
 #include "devices/cpu/codegen/x86/reciprocal_root.h"
 
 namespace tercel::cpu {
@@ -22,7 +23,8 @@ bool gives_quotient(const BinaryOperator& division) {
 }
 
 // x86 cannot divide vectors of integers, but a real that holds both holds their quotient exactly enough.
-Value* divide_as_reals(Wave& wave, BinaryOperator& source, Value* dividend, Value* divisor, bool is_signed) {
+Value* divide_as_reals(WaveBuilder& wave, BinaryOperator& source, Value* dividend, Value* divisor,
+                       bool is_signed) {
   Type* type = dividend->getType();
   Type* real =
       type->getWithNewType(type->getScalarSizeInBits() <= 16 ? wave.getFloatTy() : wave.getDoubleTy());
@@ -35,7 +37,7 @@ Value* divide_as_reals(Wave& wave, BinaryOperator& source, Value* dividend, Valu
   return gives_quotient(source) ? quotient : wave.CreateSub(dividend, wave.CreateMul(quotient, divisor));
 }
 
-Value* divide_without_trap(Wave& wave, BinaryOperator& source, Value* dividend, Value* divisor) {
+Value* divide_without_trap(WaveBuilder& wave, BinaryOperator& source, Value* dividend, Value* divisor) {
   Type* type = dividend->getType();
   if (!isa<Constant>(divisor)) divisor = wave.CreateFreeze(divisor);
   Value* negates = wave.CreateICmpEQ(divisor, Constant::getAllOnesValue(type));
@@ -48,7 +50,7 @@ Value* divide_without_trap(Wave& wave, BinaryOperator& source, Value* dividend, 
              : result;
 }
 
-Value* divide(Wave& wave, BinaryOperator& source, Value* dividend, Value* divisor) {
+Value* divide(WaveBuilder& wave, BinaryOperator& source, Value* dividend, Value* divisor) {
   Type* type = dividend->getType();
   const unsigned bits = type->getScalarSizeInBits();
   if (!type->isVectorTy() || isa<Constant>(divisor) || bits > 64)
@@ -69,7 +71,7 @@ Value* divide(Wave& wave, BinaryOperator& source, Value* dividend, Value* diviso
   return wave.either(wave.CreateNot(wave.any(wave.CreateIsNotNull(excess))), small, large).front();
 }
 
-Value* binary(Wave& wave, BinaryOperator& source, Value* left, Value* right) {
+Value* binary(WaveBuilder& wave, BinaryOperator& source, Value* left, Value* right) {
   if (source.isIntDivRem()) return divide(wave, source, left, right);
   if (auto* disjoint = dyn_cast<PossiblyDisjointInst>(&source); disjoint && disjoint->isDisjoint())
     return wave.CreateAdd(left, right);
@@ -81,7 +83,7 @@ Value* binary(Wave& wave, BinaryOperator& source, Value* left, Value* right) {
 
 class Operation {
  public:
-  Operation(Wave& wave, Instruction& source, ArrayRef<Parts> operands, bool is_wide)
+  Operation(WaveBuilder& wave, Instruction& source, ArrayRef<Parts> operands, bool is_wide)
       : wave_(wave), source_(source), operands_(operands), is_wide_(is_wide) {
     for (Type* part : part_types(source.getType(), wave.source_layout)) types_.push_back(shaped(part));
   }
@@ -197,7 +199,7 @@ class Operation {
     return parts;
   }
 
-  Wave& wave_;
+  WaveBuilder& wave_;
   Instruction& source_;
   ArrayRef<Parts> operands_;
   bool is_wide_;
@@ -214,7 +216,7 @@ bool is_arithmetic(const Instruction& instruction) {
              InsertElementInst, ShuffleVectorInst, ExtractValueInst, InsertValueInst>(instruction);
 }
 
-Parts emit_operation(Wave& wave, Instruction& instruction, ArrayRef<Parts> operands, bool is_wide) {
+Parts emit_operation(WaveBuilder& wave, Instruction& instruction, ArrayRef<Parts> operands, bool is_wide) {
   IRBuilderBase::FastMathFlagGuard restore(wave);
   FastMathFlags flags = isa<FPMathOperator>(instruction) ? instruction.getFastMathFlags() : FastMathFlags();
   flags.setNoNaNs(false);
@@ -224,23 +226,6 @@ Parts emit_operation(Wave& wave, Instruction& instruction, ArrayRef<Parts> opera
   flags.setApproxFunc(false);
   wave.setFastMathFlags(flags);
   return Operation(wave, instruction, operands, is_wide).emit();
-}
-
-Parts emit_uniform(Wave& wave, Instruction& instruction) {
-  SmallVector<Parts, 3> operands;
-  for (Value* input : inputs(instruction)) operands.push_back(wave.scalars(input));
-  return emit_operation(wave, instruction, operands, false);
-}
-
-Parts emit_varying(Wave& wave, Instruction& instruction) {
-  SmallVector<Parts, 3> operands;
-  for (Use& input : inputs(instruction)) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    bool stays_scalar =
-        call && isVectorIntrinsicWithScalarOpAtArg(call->getIntrinsicID(), input.getOperandNo(), nullptr);
-    operands.push_back(stays_scalar ? wave.scalars(input) : wave.vectors(input));
-  }
-  return emit_operation(wave, instruction, operands, true);
 }
 
 }  // namespace tercel::cpu

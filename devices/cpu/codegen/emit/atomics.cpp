@@ -150,11 +150,10 @@ class Atomic {
     };
     auto unrolled = [&] {
       for (unsigned lane = 0; lane < lanes; ++lane) run_lane(wave_.getInt64(lane));
-      return Parts();
     };
     // A plain update costs less than a turn of the loop.
-    wave_.either(shared_ ? wave_.getFalse() : wave_.is_full(), unrolled,
-                 [&] { return wave_.for_each_lane(run_lane), Parts(); });
+    wave_.branch(shared_ ? wave_.getFalse() : wave_.is_full(), unrolled,
+                 [&] { wave_.for_each_lane(run_lane); });
 
     Value* old = wave_.CreateAlignedLoad(all_results, results, Align(64));
     Parts parts;
@@ -176,7 +175,10 @@ class Atomic {
 }  // namespace
 
 WaveValue emit_atomic(Wave& wave, Instruction& instruction) {
-  if (auto* fence = dyn_cast<FenceInst>(&instruction)) return emit_fence(wave, *fence), WaveValue();
+  if (auto* fence = dyn_cast<FenceInst>(&instruction)) {
+    emit_fence(wave, *fence);
+    return {};
+  }
   return Atomic(wave, instruction).emit();
 }
 

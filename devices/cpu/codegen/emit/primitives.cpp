@@ -129,9 +129,9 @@ void pass_barrier(Wave& wave) {
                           ? wave.CreateIsNotNull(wave.CreateLoad(
                                 wave.getInt8Ty(), wave.context_field(offsetof(GroupContext, has_ended_turn))))
                           : wave.getFalse();
-  wave.either(
-      wave.CreateNot(is_counted), [&] { return switch_to_next_wave(wave), Parts(); },
-      [&] { return call_runtime(wave, offsetof(GroupContext, barrier)), Parts(); });
+  wave.branch(
+      wave.CreateNot(is_counted), [&] { switch_to_next_wave(wave); },
+      [&] { call_runtime(wave, offsetof(GroupContext, barrier)); });
 }
 
 void call_checker(Wave& wave, CallInst& call) {
@@ -148,17 +148,16 @@ void call_checker(Wave& wave, CallInst& call) {
     set(offsetof(CheckCall, addresses), wave.buffer_with(wave.vector(argument(2))));
     set(offsetof(CheckCall, values), wave.buffer_with(wave.vector(argument(3))));
     call_runtime(wave, offsetof(GroupContext, check), {record});
-    return Parts();
   };
-  auto nothing = [] { return Parts(); };
-  auto look_at_lanes = [&] { return wave.either(wave.CreateNot(wave.any(lanes())), nothing, report); };
+  auto nothing = [] {};
+  auto look_at_lanes = [&] { wave.branch(wave.CreateNot(wave.any(lanes())), nothing, report); };
 
   // Whole rows are usually cleared by their ends.
   Shape shape = wave.shapes.of(argument(1));
   Value* is_clear = shape.has_rows() && !shape.stride ? wave.guard(argument(1)) : wave.getFalse();
   for (unsigned row = 0; is_clear != wave.getFalse() && row < wave.layout.rows(); ++row)
     is_clear = wave.CreateAnd(is_clear, wave.CreateNot(wave.CreateFreeze(wave.base(argument(1), row))));
-  wave.either(is_clear, nothing, look_at_lanes);
+  wave.branch(is_clear, nothing, look_at_lanes);
 }
 
 WaveValue call_host(Wave& wave, CallInst& call) {
@@ -192,8 +191,14 @@ std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
     return uniform(wave.CreatePtrToInt(wave.parameter(context_parameter), call.getType()));
   if (calls(call, runtime_function))
     return uniform(call_runtime(wave, cast<ConstantInt>(argument(0))->getZExtValue()));
-  if (calls(call, next_wave_function)) return pass_barrier(wave), WaveValue();
-  if (calls(call, check_function)) return call_checker(wave, call), WaveValue();
+  if (calls(call, next_wave_function)) {
+    pass_barrier(wave);
+    return WaveValue();
+  }
+  if (calls(call, check_function)) {
+    call_checker(wave, call);
+    return WaveValue();
+  }
   if (calls(call, first_item_function)) return uniform(wave.parameter(first_item_parameter));
   if (calls(call, is_full_function)) return uniform(wave.is_full());
   if (calls(call, host_call_function)) return call_host(wave, call);
@@ -204,7 +209,7 @@ std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
   case Intrinsic::amdgcn_workitem_id_y: return item_id(wave, 1);
   case Intrinsic::amdgcn_workitem_id_z: return item_id(wave, 2);
   case Intrinsic::readcyclecounter: return uniform(wave.CreateIntrinsic(Intrinsic::readcyclecounter, {}));
-  case Intrinsic::prefetch: return emit_prefetch(wave, argument(0), 0), WaveValue();
+  case Intrinsic::prefetch: emit_prefetch(wave, argument(0), 0); return WaveValue();
   case Intrinsic::amdgcn_ballot:
     return uniform(
         wave.CreateZExtOrTrunc(wave.bits(wave.both(wave.mask, wave.vector(argument(0)))), call.getType()));

@@ -1,4 +1,5 @@
 #include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/emit/arithmetic.h"
 #include "devices/cpu/codegen/emit/emit.h"
 
 namespace tercel::cpu {

@@ -10,6 +10,8 @@
 #include "compiler/passes/passes.h"
 #include "compiler/wave/walker.h"
 #include "devices/cpu/abi.h"
+#include "devices/cpu/codegen/emit/address.h"
+#include "devices/cpu/codegen/emit/arithmetic.h"
 #include "devices/cpu/codegen/emit/emit.h"
 #include "devices/cpu/codegen/prepare/prepare.h"
 
@@ -176,9 +178,9 @@ class FunctionVectorizer final : Walker {
         return value;
       }
       Shape shape = shapes_.of(&instruction);
-      if (shape.is_uniform()) return WaveValue{.scalars = emit_uniform(wave_, instruction)};
+      if (shape.is_uniform()) return WaveValue{.scalars = wave_.compute_uniform(instruction)};
       return shape.has_rows() ? emit_strided(wave_, instruction)
-                              : WaveValue{.vectors = emit_varying(wave_, instruction)};
+                              : WaveValue{.vectors = wave_.compute_varying(instruction)};
     }
     if (instruction.isAtomic()) return emit_atomic(wave_, instruction);
     // In a loop, the next access is the same wave's, and may be anywhere.
@@ -186,7 +188,10 @@ class FunctionVectorizer final : Walker {
         pointer && !loops_.getLoopFor(instruction.getParent()))
       emit_prefetch(wave_, pointer, wave_.layout.prefetch_distance());
     if (auto* load = dyn_cast<LoadInst>(&instruction)) return emit_load(wave_, *load);
-    if (auto* store = dyn_cast<StoreInst>(&instruction)) return emit_store(wave_, *store), WaveValue();
+    if (auto* store = dyn_cast<StoreInst>(&instruction)) {
+      emit_store(wave_, *store);
+      return WaveValue();
+    }
     if (auto* array = dyn_cast<AllocaInst>(&instruction); array && isa<Constant>(array->getArraySize()))
       return emit_alloca(wave_, *array);
     if (auto* call = dyn_cast<CallInst>(&instruction)) {

@@ -1,20 +1,10 @@
-// Builds the code of one function for a whole wave, and holds what each of its values has become.
+// What each value of a function has become in the code for a whole wave.
 #pragma once
 
-#include <llvm/Analysis/InstSimplifyFolder.h>
-#include <llvm/IR/IRBuilder.h>
-
-#include <map>
-
+#include "devices/cpu/codegen/emit/builder.h"
 #include "devices/cpu/codegen/plan/shapes.h"
 
 namespace tercel::cpu {
-
-// A value's scalar parts, in order: one for a number or a pointer, more for a vector or a struct. Pointers
-// are integers. In wave code each part is a scalar, or a vector with an element for each lane.
-using Parts = llvm::SmallVector<llvm::Value*, 4>;
-
-llvm::SmallVector<llvm::Type*, 4> part_types(llvm::Type* type, const llvm::DataLayout& layout);
 
 // A uniform value has `scalars`: its parts. A varying one has `vectors`. A strided one has the bases of its
 // rows in `scalars`, and its vector is made when it is needed, except that a guarded phi carries one along.
@@ -24,29 +14,14 @@ struct WaveValue {
   llvm::Value* guard = nullptr;
 };
 
-// Functions for a wave start with these parameters.
-enum WaveParameter : unsigned { context_parameter, first_item_parameter, mask_parameter, fixed_parameters };
-
-// The builder simplifies as it goes, so it must never see an unfinished phi. Variables stand in for them.
-class Wave : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
+class Wave : public WaveBuilder {
  public:
   Wave(llvm::Function& output, const LaneLayout& layout, const Shapes& shapes,
-       const llvm::DataLayout& source_layout);
+       const llvm::DataLayout& source_layout)
+      : WaveBuilder(output, layout, source_layout), shapes(shapes) {}
 
-  const LaneLayout& layout;
   const Shapes& shapes;
-  const llvm::DataLayout& source_layout;
-  llvm::Value* mask = nullptr;  // the active lanes; never empty
 
-  llvm::Value* parameter(unsigned index) const { return output_.getArg(index); }
-  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &output_); }
-  void begin(llvm::BasicBlock* block);
-  llvm::AllocaInst* variable(llvm::Type* type);
-  llvm::FixedVectorType* wide(llvm::Type* part) const {
-    return llvm::FixedVectorType::get(part, layout.lanes);
-  }
-
-  // The source's values.
   void define(const llvm::Value* source, WaveValue value) { values_[source] = std::move(value); }
   Parts scalars(llvm::Value* uniform);
   Parts vectors(llvm::Value* source);
@@ -55,50 +30,14 @@ class Wave : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
   llvm::Value* base(llvm::Value* source, unsigned row);
   llvm::Value* guard(llvm::Value* source);
 
-  // The GroupContext.
-  llvm::Value* context_field(size_t offset) {
-    return CreatePtrAdd(parameter(context_parameter), getInt64(offset));
-  }
-  llvm::Value* window(unsigned address_space) const;
-
-  // Masks. A condition may be poison in inactive lanes.
-  llvm::Value* both(llvm::Value* lanes, llvm::Value* condition) { return CreateLogicalAnd(lanes, condition); }
-  llvm::Value* bits(llvm::Value* lanes) { return CreateBitCast(lanes, getIntNTy(layout.lanes)); }
-  llvm::Value* any(llvm::Value* lanes) { return CreateIsNotNull(bits(lanes)); }
-  llvm::Value* is_full() { return CreateIsNull(CreateNot(bits(mask))); }
-  llvm::Value* first_lane();
-  llvm::Value* last_lane();
-
-  llvm::Value* splat(llvm::Value* scalar) { return CreateVectorSplat(layout.lanes, scalar); }
-  llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned length);
-  llvm::Value* join(llvm::ArrayRef<llvm::Value*> vectors);
-  llvm::Constant* sequence(llvm::Type* integer, llvm::function_ref<uint64_t(unsigned lane)> element) const;
-
-  // Runs one of two pieces of code, which yield parts of the same types. The first is the likely one.
-  Parts either(llvm::Value* condition, llvm::function_ref<Parts()> likely,
-               llvm::function_ref<Parts()> otherwise);
-
-  // A loop over the active lanes, in order. Vectors get in and out of it through buffers. A wave that is
-  // known to be full takes `unroll` lanes in each iteration.
-  void for_each_lane(llvm::function_ref<void(llvm::Value* lane)> body, unsigned unroll = 1);
-
-  // Memory that is good until the next instruction of the source.
-  llvm::Value* buffer(llvm::Type* type);
-  llvm::Value* buffer_with(llvm::Value* vector);
-  llvm::Value* element_of(llvm::Value* buffer, llvm::Type* type, llvm::Value* lane) {
-    return CreateGEP(type, buffer, lane);
-  }
-  void release_buffers() { buffers_in_use_ = 0; }
+  // Emit an arithmetic instruction on what its operands have become: once for the wave, or for each lane.
+  Parts compute_uniform(llvm::Instruction& instruction);
+  Parts compute_varying(llvm::Instruction& instruction);
 
  private:
   Parts make_vectors(llvm::Value* source);
 
-  llvm::Function& output_;
   llvm::DenseMap<const llvm::Value*, WaveValue> values_;
-  llvm::DenseMap<const llvm::Value*, Parts> made_vectors_;  // those that dominate the insertion point
-  std::map<std::pair<unsigned, uint64_t>, llvm::AllocaInst*> buffers_;  // by turn and size
-  unsigned buffers_in_use_ = 0;
-  llvm::Value *group_window_, *private_window_;
 };
 
 }  // namespace tercel::cpu

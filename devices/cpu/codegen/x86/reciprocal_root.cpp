@@ -47,7 +47,7 @@ bool is_root_estimate(const Value& value) {
   return calls(value, float_estimate) || calls(value, double_estimate);
 }
 
-Value* emit_root_estimate(Wave& wave, Value* x) {
+Value* emit_root_estimate(WaveBuilder& wave, Value* x) {
   auto* type = dyn_cast<FixedVectorType>(x->getType());
   if (!type)
     return wave.CreateExtractElement(emit_root_estimate(wave, wave.CreateVectorSplat(1, x)), uint64_t{0});

@@ -2,7 +2,7 @@
 // Its bits are the same on every processor, and in uniform and varying code.
 #pragma once
 
-#include "devices/cpu/codegen/emit/wave.h"
+#include "devices/cpu/codegen/emit/builder.h"
 
 namespace tercel::cpu {
 
@@ -12,6 +12,6 @@ void estimate_reciprocal_roots(llvm::Function& function);
 bool is_root_estimate(const llvm::Value& value);
 
 // Of a scalar or a vector.
-llvm::Value* emit_root_estimate(Wave& wave, llvm::Value* x);
+llvm::Value* emit_root_estimate(WaveBuilder& wave, llvm::Value* x);
 
 }  // namespace tercel::cpu

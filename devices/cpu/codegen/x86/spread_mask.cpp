@@ -6,7 +6,7 @@ namespace tercel::cpu {
 
 using namespace llvm;
 
-Parts spread_mask(Wave& wave, unsigned row, int64_t step, unsigned count, unsigned length) {
+Parts spread_mask(WaveBuilder& wave, unsigned row, int64_t step, unsigned count, unsigned length) {
   const unsigned lanes = wave.layout.row_lanes, distance = std::abs(step);
   const unsigned elements = distance * (lanes - 1) + count, lanes_in_word = 64 / distance;
   auto field = [&](Value* bits, unsigned first, unsigned size) {

@@ -1,9 +1,10 @@
+#include "devices/cpu/codegen/x86/widen_masks.h"
+
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/passes/passes.h"
-#include "devices/cpu/codegen/emit/vectorize.h"
 
 namespace tercel::cpu {
 namespace {
