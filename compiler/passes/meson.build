@@ -2,6 +2,7 @@ compiler_sources += files(
   'assume_launch.cpp',
   'call_one_of.cpp',
   'check.cpp',
+  'cold_functions.cpp',
   'contraction.cpp',
   'drop_hints.cpp',
   'expand_constants.cpp',

@@ -238,6 +238,18 @@ class LaneOrder {
 
 }  // namespace
 
+bool uses_group_memory(Module& module) {
+  auto is_group_pointer = [](Value* value) {
+    return value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == local_as;
+  };
+  for (GlobalVariable& variable : module.globals()) {
+    variable.removeDeadConstantUsers();
+    if (is_group_pointer(&variable) && !variable.use_empty()) return true;
+  }
+  return any_instruction(module,
+                         [&](Instruction& it) { return any_of(it.operand_values(), is_group_pointer); });
+}
+
 Shapes group_shapes(Function& function, const LaunchFacts& facts) {
   // Lanes that run apart may read different values from one place.
   auto source = [](const Instruction& it) -> std::optional<Shape> {

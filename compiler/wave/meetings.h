@@ -5,13 +5,16 @@
 
 #include <llvm/IR/Instructions.h>
 
-#include "compiler/wave/promise.h"
+#include "compiler/kernel_ir.h"
+#include "compiler/wave/launch_facts.h"
 #include "compiler/wave/shapes.h"
 
 namespace tercel {
 
-// The shapes that hold across a whole group, and so in waves of any width. The function is reducible and has
-// no switch.
+bool uses_group_memory(llvm::Module& module);
+
+// The shapes that hold across a whole group, and so in waves of any width. The function has been through
+// normalize_loops().
 Shapes group_shapes(llvm::Function& function, const LaunchFacts& facts);
 
 // The instructions that have a meeting before them. With no `shapes`, any function will do, and no access is

@@ -1,4 +1,6 @@
 compiler_sources += files(
+  'lane_pipeline.cpp',
+  'low_zeros.cpp',
   'meetings.cpp',
   'origins.cpp',
   'polling.cpp',

@@ -37,8 +37,7 @@ Promise::Promise(KernelIr& kernel, const LaunchFacts& facts)
     polls |= any_of(instructions(function), is_sleep);
     counts_lanes |= any_of(instructions(function), tells_lanes_apart);
 
-    // Shapes take long to find, and add blocks, so the blocks are added first and the rest is put off.
-    Schedule::normalize(function);
+    // Shapes take long to find, and few kernels need them.
     std::optional<Shapes> found;
     auto shapes = [&]() -> const Shapes& {
       return found ? *found : found.emplace(group_shapes(function, facts));
@@ -61,18 +60,6 @@ void drop_needless_wave_barriers(KernelIr& kernel, const LaunchFacts& facts) {
     return;
   for (CallInst* call : all<CallInst>(function))
     if (is_wave_barrier(*call)) call->eraseFromParent();
-}
-
-bool uses_group_memory(Module& module) {
-  auto is_group_pointer = [](Value* value) {
-    return value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == local_as;
-  };
-  for (GlobalVariable& variable : module.globals()) {
-    variable.removeDeadConstantUsers();
-    if (is_group_pointer(&variable) && !variable.use_empty()) return true;
-  }
-  return any_instruction(module,
-                         [&](Instruction& it) { return any_of(it.operand_values(), is_group_pointer); });
 }
 
 }  // namespace tercel

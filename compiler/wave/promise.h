@@ -5,20 +5,14 @@
 #include <llvm/IR/Instruction.h>
 
 #include "compiler/kernel_ir.h"
+#include "compiler/wave/launch_facts.h"
 
 namespace tercel {
-
-// What holds for every launch of the code that is being generated.
-struct LaunchFacts {
-  bool single_row = false;       // in each group, y and z are 0
-  bool arguments_apart = false;  // each pointer argument lies in an allocation of its own
-  uint32_t max_items = 0;        // in a group; 0 if that is not known
-};
 
 // On a card, the lanes of a wave run each instruction together. This says how a kernel may depend on that.
 class Promise {
  public:
-  // The functions are reducible, have no switch, and have been through mark_polling().
+  // The functions have been through mark_polling() and normalize_loops().
   Promise(KernelIr& kernel, const LaunchFacts& facts);
 
   // The fewest lanes that must run in step: 1 if work-items may run by themselves.
@@ -44,7 +38,5 @@ class Promise {
 // The lifter keeps the optimiser from reordering the two sides of a branch, by a wave barrier wherever EXEC
 // changes. This drops those barriers if the lanes never meet.
 void drop_needless_wave_barriers(KernelIr& kernel, const LaunchFacts& facts);
-
-bool uses_group_memory(llvm::Module& module);
 
 }  // namespace tercel

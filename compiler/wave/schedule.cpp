@@ -12,15 +12,6 @@ namespace {
 
 using namespace llvm;
 
-void normalize_loops(DominatorTree& dominators, LoopInfo& loops) {
-  for (Loop* loop : to_vector(loops))
-    simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
-  for (Loop* loop : loops.getLoopsInPreorder())
-    if (BasicBlock* latch = loop->getLoopLatch(); !latch->getSingleSuccessor())
-      SplitEdge(latch, loop->getHeader(), &dominators, &loops);
-  for (Loop* loop : loops) formLCSSARecursively(*loop, dominators, &loops, nullptr);
-}
-
 bool leads_nowhere(const BasicBlock* block) {
   const BasicBlock* next = block->getSingleSuccessor();
   return next ? next->getSinglePredecessor() && leads_nowhere(next)
@@ -36,16 +27,20 @@ BasicBlock* anchor_of(BasicBlock* block, const DominatorTree& dominators, const 
 
 }  // namespace
 
-void Schedule::normalize(Function& function) {
+void normalize_loops(Function& function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
-  normalize_loops(dominators, loops);
+  for (Loop* loop : to_vector(loops))
+    simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, false);
+  for (Loop* loop : loops.getLoopsInPreorder())
+    if (BasicBlock* latch = loop->getLoopLatch(); !latch->getSingleSuccessor())
+      SplitEdge(latch, loop->getHeader(), &dominators, &loops);
+  for (Loop* loop : loops) formLCSSARecursively(*loop, dominators, &loops, nullptr);
 }
 
 Schedule::Schedule(Function& function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  normalize_loops(dominators, loops);
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
 
   DenseMap<BasicBlock*, SmallVector<BasicBlock*, 2>> anchored;
   for (BasicBlock* block : ReversePostOrderTraversal(&function)) {

@@ -16,6 +16,10 @@
 
 namespace tercel {
 
+// Gives a function the form that a Schedule needs: preheaders, latches that do nothing but go back, and phis
+// for all values that leave a loop. It is reducible and has no switch. Most passes undo this.
+void normalize_loops(llvm::Function& function);
+
 class Schedule {
  public:
   struct Step {
@@ -38,11 +42,7 @@ class Schedule {
     bool tested;
   };
 
-  // Gives a function preheaders, latches that do nothing but go back, and phis for all values that leave a
-  // loop.
-  static void normalize(llvm::Function& function);
-
-  // The function is reducible and has no switch, and is normalized now.
+  // The function has been through normalize_loops(), and is not changed.
   explicit Schedule(llvm::Function& function);
 
   // May be called again with more branches diverging. Returns whether a block has begun to blend.

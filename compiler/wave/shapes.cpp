@@ -7,6 +7,7 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
+#include "compiler/wave/low_zeros.h"
 
 namespace tercel {
 namespace {
@@ -14,7 +15,6 @@ namespace {
 using namespace llvm;
 
 constexpr Shape uniform{.kind = Shape::uniform}, varying{.kind = Shape::varying};
-constexpr unsigned max_zero_bits = 16;
 
 Shape meet(Shape a, Shape b) {
   if (a.kind == Shape::unknown) return b;
@@ -33,7 +33,11 @@ class Inference {
  public:
   Inference(const Instruction& instruction, const Shapes& shapes, const WaveModel& model,
             const DataLayout& data_layout, bool speculates)
-      : instruction_(instruction), model_(model), data_layout_(data_layout), speculates_(speculates) {
+      : instruction_(instruction),
+        shapes_(shapes),
+        model_(model),
+        data_layout_(data_layout),
+        speculates_(speculates) {
     for (const Value* operand : inputs(instruction)) operands_.push_back(shapes.of(operand));
   }
 
@@ -79,6 +83,11 @@ class Inference {
     return {row_shape(step, zero_bits(), guarded), condition};
   }
 
+  Shape of_item_id(bool counts_up) const {
+    if (model_.irregular) return varying;
+    return counts_up ? row_shape(1, Log2_32(model_.row_lanes)) : row_shape(0, 0);
+  }
+
   // Instructions whose shape does not follow from their operands'.
   std::optional<Shape> of_source() const {
     if (const std::optional<Shape> known = model_.source(instruction_)) {
@@ -90,10 +99,9 @@ class Inference {
     if (!call) return std::nullopt;
     if (calls(*call, lane_id_function)) return row_shape(1, Log2_32(model_.row_lanes));
     switch (call->getIntrinsicID()) {
-    case Intrinsic::amdgcn_workitem_id_x:
-      return model_.irregular ? varying : row_shape(1, Log2_32(model_.row_lanes));
-    case Intrinsic::amdgcn_workitem_id_y:
-    case Intrinsic::amdgcn_workitem_id_z: return model_.irregular ? varying : row_shape(0, 0);
+    case Intrinsic::amdgcn_workitem_id_x: return of_item_id(/*counts_up=*/!model_.swaps_axes);
+    case Intrinsic::amdgcn_workitem_id_y: return of_item_id(/*counts_up=*/model_.swaps_axes);
+    case Intrinsic::amdgcn_workitem_id_z: return of_item_id(/*counts_up=*/false);
     case Intrinsic::amdgcn_ballot:
     case Intrinsic::amdgcn_readlane:
     case Intrinsic::amdgcn_readfirstlane: return uniform;
@@ -111,22 +119,9 @@ class Inference {
   }
 
   uint8_t zero_bits() const {
-    auto of = [&](unsigned operand) -> unsigned { return operands_[operand].zero_bits; };
     if (!is_index_arithmetic()) return 0;
-    if (isa<CastInst, FreezeInst>(instruction_)) return of(0);
-    switch (instruction_.getOpcode()) {
-    case Instruction::Call:
-    case Instruction::Add:
-    case Instruction::Sub:
-    case Instruction::Or:
-    case Instruction::Xor: return std::min(of(0), of(1));
-    case Instruction::Select: return std::min(of(1), of(2));
-    case Instruction::And: return std::max(of(0), of(1));
-    case Instruction::Mul: return std::min(of(0) + of(1), max_zero_bits);
-    case Instruction::Shl:
-      return std::min<uint64_t>(of(0) + (constant(1) ? constant(1)->getLimitedValue(64) : 0), max_zero_bits);
-    default: return 0;
-    }
+    auto of = [&](const Value* operand) -> unsigned { return shapes_.of(operand).zero_bits; };
+    return low_zeros_of(instruction_, data_layout_, of).value_or(0);
   }
 
   // The stride of an operation that is linear, wrap-around and all.
@@ -219,6 +214,7 @@ class Inference {
   }
 
   const Instruction& instruction_;
+  const Shapes& shapes_;
   const WaveModel& model_;
   const DataLayout& data_layout_;
   const bool speculates_;
@@ -280,7 +276,7 @@ Shape Shapes::of(const Value* value) const {
                : varying;
   if (auto* number = dyn_cast<ConstantInt>(value))
     return {.kind = Shape::uniform,
-            .zero_bits = static_cast<uint8_t>(std::min(number->getValue().countr_zero(), max_zero_bits))};
+            .zero_bits = static_cast<uint8_t>(std::min(number->getValue().countr_zero(), max_low_zeros))};
   return isa<Instruction, UndefValue>(value) ? shapes_.lookup(value) : uniform;
 }
 

@@ -50,7 +50,8 @@ struct Condition {
 // row's length and y and z do not change.
 struct WaveModel {
   unsigned lanes, row_lanes;
-  bool irregular;  // nothing is known about x, y and z; the wave counts as one row
+  bool irregular;           // nothing is known about x, y and z; the wave counts as one row
+  bool swaps_axes = false;  // it is y that counts up in a row, and x that does not change
   // The shape of an instruction that the generator knows better. An unknown shape follows from the operands.
   llvm::function_ref<std::optional<Shape>(const llvm::Instruction&)> source;
   // Takes each condition to hold for as long as the wave could still start again, which is until it writes
@@ -61,6 +62,7 @@ struct WaveModel {
 
 class Shapes {
  public:
+  // The function has been through normalize_loops(), and is not changed.
   // Only integer addresses have strides. Arguments are varying, except a kernel's and those marked inreg.
   Shapes(llvm::Function& function, const WaveModel& model, const llvm::DataLayout& data_layout);
 

@@ -2,14 +2,15 @@
 
 #include <llvm/IR/IntrinsicsX86.h>
 
-#include "compiler/builtins/builtins.h"
-#include "compiler/front/lifter/snapshot.h"
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
+#include "compiler/wave/lane_pipeline.h"
 #include "compiler/wave/polling.h"
 #include "core/base/serialize.h"
 #include "devices/cpu/codegen/emit/serial.h"
 #include "devices/cpu/codegen/emit/vectorize.h"
+#include "devices/cpu/codegen/plan/choose_layout.h"
+#include "devices/cpu/codegen/plan/full_loops.h"
 #include "devices/cpu/codegen/prepare/prepare.h"
 #include "devices/cpu/codegen/x86/machine.h"
 #include "devices/cpu/codegen/x86/reciprocal_root.h"
@@ -35,6 +36,13 @@ bool computes_with_doubles(Instruction& instruction) {
          (is_double(&instruction) || any_of(instruction.operand_values(), is_double));
 }
 
+LaunchConstants constants_of(const KernelRequest& request, Variant variant) {
+  LaunchConstants constants = request.constants;
+  if (variant.size == Variant::Size::one || variant.size == Variant::Size::many_ones)
+    constants.group = {1, 1, 1};
+  return constants;
+}
+
 LaunchFacts facts_of(Variant variant, const LaunchConstants& constants) {
   const auto& [x, y, z] = constants.group;
   return {.single_row = variant.single_row,
@@ -42,107 +50,168 @@ LaunchFacts facts_of(Variant variant, const LaunchConstants& constants) {
           .max_items = variant.size == Variant::Size::small ? small_group_size : uint32_t{x} * y * z};
 }
 
+// One kernel on its way to machine code.
+class Generation {
+ public:
+  Generation(KernelIr& kernel, const KernelRequest& request, const Machine& machine)
+      : kernel_(kernel),
+        module_(*kernel.module),
+        machine_(machine),
+        is_checked_(request.checked),
+        variant_(Variant::decode(request.variant)),
+        constants_(constants_of(request, variant_)),
+        facts_(facts_of(variant_, constants_)),
+        flushes_floats_(kernel.kernel->getDenormalMode(APFloat::IEEEsingle()).outputsAreZero()),
+        flushes_doubles_(kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero()),
+        pipeline_(kernel, constants_, {.has_fma = machine.simd.has_fma}) {}
+
+  Result<KernelCode> run() {
+    TRY(optimize_lane());
+    TRY(specialize());
+    choose_denormal_mode();
+    TRY(recover_lane_branches());
+    lower_lane();
+
+    const Promise promise(kernel_, facts_);
+    const Groups groups = form_groups(promise);
+    const LayoutPlan plan = choose_layout(kernel_, promise, groups, machine_.simd);
+    apply_layout(kernel_, plan);
+    TRY(fit_to_waves(plan.layout, promise));
+
+    TRY(emit_waves(plan.layout));
+    TRY(optimize_waves(plan.layout));
+    return described(TRY(compile()), plan.layout, promise, groups);
+  }
+
+ private:
+  Status optimize_lane() {
+    call_host_directly(module_);
+    if (machine_.simd.has_mask_registers) for_each_function(module_, estimate_reciprocal_roots);
+    TRY(pipeline_.expand(variant_.single_row, /*full_waves=*/variant_.size_unit == kernel_.info.wave_size));
+    if (is_checked_) keep_accesses_in_place(module_);
+    pipeline_.flatten();
+    if (is_checked_) checks_ = add_checks(kernel_);
+    TRY(pipeline_.simplify());
+    return check(kernel_, "optimized");
+  }
+
+  Status specialize() {
+    assume_row_unit(kernel_, variant_.row_unit);
+    return pipeline_.bind_arguments();
+  }
+
+  // The processor has one mode for both widths.
+  void choose_denormal_mode() {
+    processor_flushes_ =
+        flushes_doubles_ || (flushes_floats_ && !any_instruction(module_, computes_with_doubles));
+    if (flushes_floats_ && !processor_flushes_) for_each_function(module_, flush_float_denormals);
+  }
+
+  Status recover_lane_branches() {
+    if (!kernel_.whole_waves || is_checked_) return {};
+    // One recovered branch often shows the next.
+    for (unsigned round = 0; round < 2; ++round) {
+      drop_needless_wave_barriers(kernel_, facts_);
+      const bool has_recovered = recover_branches(*kernel_.kernel);
+      if (!hoist_wait_counts(*kernel_.kernel) && !has_recovered) break;
+      TRY(pipeline_.simplify());
+    }
+    return {};
+  }
+
+  void lower_lane() {
+    pipeline_.lower();
+    for_each_function(module_, recompute_agreeing_phis);
+    for_each_function(module_, normalize_loops);
+    posts_host_calls_ = interrupts_host(module_);
+  }
+
+  // Makes each lane a group, if there are many groups of one work-item that share nothing.
+  Groups form_groups(const Promise& promise) {
+    if (is_checked_) {
+      Variant plain = variant_;
+      plain.size = Variant::Size::any;
+      plain.padded_lanes = 0;
+      return {.variant = plain, .is_checked = true};
+    }
+    if (variant_.size != Variant::Size::many_ones || !promise.may_regroup())
+      return {.variant = variant_, .shape = constants_.group};
+    pack_groups(module_);
+    return {.variant = variant_, .is_packed = true};
+  }
+
+  Status fit_to_waves(const LaneLayout& layout, const Promise& promise) {
+    if (!is_checked_) copy_loops_for_full_waves(kernel_, layout);
+    for_each_function(module_,
+                      [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
+    scalarize(module_);
+    TRY(lower_state(kernel_, promise.polls, layout.sweeps));
+    return check(kernel_, "lane");
+  }
+
+  Status emit_waves(const LaneLayout& layout) {
+    for_each_function(module_, normalize_loops);
+    TRY(vectorize(kernel_, layout, *machine_.target));
+    if (processor_flushes_) flush_denormals(*module_.getFunction(entry_name));
+    machine_.adopt(module_);
+    return check(kernel_, "wave");
+  }
+
+  Status optimize_waves(const LaneLayout& layout) {
+    run_passes(module_,
+               "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
+               "function(simplifycfg,early-cse,combine-vectors,simplifycfg,loop-mssa(licm),early-cse)",
+               machine_.target.get());
+    if (layout.lanes == 1 && !is_checked_) vectorize_within_item(module_, *machine_.target);
+    for (Function& function : module_) widen_masks(function, machine_.simd);
+    run_passes(module_, "function(adce)", machine_.target.get());
+    return check(kernel_, "final");
+  }
+
+  Result<KernelCode> compile() {
+    std::vector<Blob> objects = TRY(machine_.compile(module_));
+    for (auto [index, object] : enumerate(objects))
+      dump(kernel_.info, index ? "cold.o" : "o", [&](raw_ostream& file) { file << text_of(object); });
+    return link(objects);
+  }
+
+  // Adds what the worker must know to run the code.
+  KernelCode described(KernelCode code, const LaneLayout& layout, const Promise& promise,
+                       const Groups& groups) {
+    code.lanes = layout.lanes;
+    code.has_barrier = promise.has_barrier;
+    code.reach = groups.is_packed ? Reach::pack : layout.sweeps ? Reach::sweep : Reach::group;
+    code.swaps_axes = layout.swaps_axes;
+    code.pads_rows = layout.pads_rows;
+    code.takes_turns = layout.takes_turns;
+    code.polls = promise.polls;
+    code.posts_host_calls = posts_host_calls_;
+    code.checks = std::move(checks_);
+    // Waves that wait for each other through memory need no barrier.
+    if (promise.polls) code.checks.cell_bytes = 0;
+    return code;
+  }
+
+  KernelIr& kernel_;
+  Module& module_;
+  const Machine& machine_;
+  const bool is_checked_;
+  const Variant variant_;
+  const LaunchConstants constants_;
+  const LaunchFacts facts_;
+  const bool flushes_floats_, flushes_doubles_;  // read now, since inlining drops the attributes
+  LanePipeline pipeline_;
+
+  CheckPlan checks_;
+  bool processor_flushes_ = false;
+  bool posts_host_calls_ = false;
+};
+
 }  // namespace
 
 Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
-  Module& module = *kernel.module;
-  Machine machine = TRY(Machine::create(request.code_target));
-  Variant variant = Variant::decode(request.variant);
-  LaunchConstants constants = request.constants;
-  if (variant.size == Variant::Size::one || variant.size == Variant::Size::many_ones)
-    constants.group = {1, 1, 1};
-  const LaunchFacts facts = facts_of(variant, constants);
-  const bool flushes_floats = kernel.kernel->getDenormalMode(APFloat::IEEEsingle()).outputsAreZero();
-  const bool flushes_doubles = kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero();
-
-  call_host_directly(module);
-  drop_hardware_hints(module);
-  lower_lane_operations(module, kernel.info.wave_size);
-  if (variant.single_row) assume_single_row(module);
-  if (variant.size_unit == kernel.info.wave_size) assume_full_waves(module);
-  if (machine.simd.has_mask_registers) for_each_function(module, estimate_reciprocal_roots);
-  TRY(expand_builtins(module));
-  if (request.checked) keep_accesses_in_place(module);
-  inline_calls(module);
-  assume_group(kernel, constants);
-  CheckPlan checks = request.checked ? add_checks(kernel) : CheckPlan();
-  optimize(module);
-  TRY(expand_builtins(module));
-  TRY(check(kernel, "optimized"));
-
-  assume_row_unit(kernel, variant.row_unit);
-  lower_arguments(kernel);
-  for_each_function(module, [&](Function& function) { fix_contraction(function, machine.simd.has_fma); });
-  for_each_function(module, saturate_conversions);
-  if (assume_arguments(kernel, constants)) {
-    optimize(module);
-    TRY(expand_builtins(module));
-  }
-  // The processor has one mode for both widths.
-  const bool flushes = flushes_doubles || (flushes_floats && !any_instruction(module, computes_with_doubles));
-  if (flushes_floats && !flushes) for_each_function(module, flush_float_denormals);
-  // One recovered branch often shows the next.
-  for (unsigned round = 0; kernel.whole_waves && !request.checked && round < 2; ++round) {
-    drop_needless_wave_barriers(kernel, facts);
-    const bool has_recovered = recover_branches(*kernel.kernel);
-    if (!hoist_wait_counts(*kernel.kernel) && !has_recovered) break;
-    optimize(module);
-    TRY(expand_builtins(module));
-  }
-  for_each_function(module, drop_optimizer_hints);
-  for_each_function(module, expand_copies);
-  lifter::translate_addresses(module);
-  make_reducible(module);
-  for_each_function(module, recompute_agreeing_phis);
-  for_each_function(module, mark_polling);
-
-  const bool posts_host_calls = interrupts_host(module);
-  const Promise promise(kernel, facts);
-  // The checker follows one group at a time, in the kernel's own waves.
-  if (request.checked) {
-    variant.size = Variant::Size::any;
-    variant.padded_lanes = 0;
-  }
-  const bool packs = variant.size == Variant::Size::many_ones && promise.may_regroup();
-  const Dim3<uint16_t> group = request.checked || packs ? Dim3<uint16_t>{} : constants.group;
-  if (packs) pack_groups(module);
-  LaneLayout layout = choose_layout(kernel, promise, variant, group, machine.simd);
-  layout.sweeps &= !request.checked && !packs;
-  layout.speculates &= !request.checked;
-  if (!request.checked) copy_loops_for_full_waves(kernel, layout);
-  for_each_function(module, [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
-  scalarize(module);
-  TRY(lower_state(kernel, promise.polls, layout.sweeps));
-  TRY(check(kernel, "lane"));
-
-  TRY(vectorize(kernel, layout, *machine.target));
-  if (flushes) flush_denormals(*module.getFunction(entry_name));
-  machine.adopt(module);
-  TRY(check(kernel, "wave"));
-  run_passes(module,
-             "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
-             "function(simplifycfg,early-cse,combine-vectors,simplifycfg,loop-mssa(licm),early-cse)",
-             machine.target.get());
-  if (layout.lanes == 1 && !request.checked) vectorize_within_item(module, *machine.target);
-  for (Function& function : module) widen_masks(function, machine.simd);
-  run_passes(module, "function(adce)", machine.target.get());
-  TRY(check(kernel, "final"));
-
-  std::vector<Blob> objects = TRY(machine.compile(module));
-  for (auto [index, object] : enumerate(objects))
-    dump(kernel.info, index ? "cold.o" : "o", [&](raw_ostream& file) { file << text_of(object); });
-  KernelCode code = TRY(link(objects));
-  code.lanes = layout.lanes;
-  code.has_barrier = promise.has_barrier;
-  code.reach = packs ? Reach::pack : layout.sweeps ? Reach::sweep : Reach::group;
-  code.swaps_axes = layout.swaps_axes;
-  code.pads_rows = layout.pads_rows;
-  code.takes_turns = layout.takes_turns;
-  code.polls = promise.polls;
-  code.posts_host_calls = posts_host_calls;
-  // Waves that wait for each other through memory need no barrier.
-  if (promise.polls) checks.cell_bytes = 0;
-  code.checks = std::move(checks);
+  const Machine machine = TRY(Machine::create(request.code_target));
+  KernelCode code = TRY(Generation(kernel, request, machine).run());
   return to_bytes(code);
 }
 

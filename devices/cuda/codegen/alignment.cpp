@@ -1,9 +1,8 @@
-#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
-#include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/wave/low_zeros.h"
 #include "devices/cuda/codegen/passes.h"
 
 namespace tercel::cuda {
@@ -14,85 +13,16 @@ using namespace llvm;
 // The widest access has 16 bytes.
 constexpr unsigned max_zeros = 4;
 
-// The low bits of each value that are 0. Unlike LLVM's analysis, it follows them through any number of loops.
-class LowZeros {
- public:
-  explicit LowZeros(Function& function) : layout_(function.getDataLayout()) {
-    ReversePostOrderTraversal order(&function);
-    for (bool changed = true; std::exchange(changed, false);)
-      for (BasicBlock* block : order)
-        for (Instruction& instruction : *block) {
-          if (!instruction.getType()->isIntOrPtrTy()) continue;
-          unsigned zeros = std::min(infer(instruction), of(&instruction));
-          changed |= zeros != of(&instruction);
-          zeros_[&instruction] = zeros;
-        }
-  }
-
-  unsigned of(const Value* value) const {
-    if (isa<UndefValue, ConstantPointerNull>(value)) return max_zeros;
-    if (isa<Instruction>(value)) return zeros_.lookup_or(value, max_zeros);
-    if (auto* variable = dyn_cast<GlobalVariable>(value);
-        variable && image_offset(*variable).value_or(1) % 16 == 0)
-      return max_zeros;
-    return isa<ConstantExpr>(value) ? infer(cast<ConstantExpr>(*value)) : known(*value);
-  }
-
-  // Of what the step adds to its pointer.
-  unsigned of_offset(const GEPOperator& step) const {
-    SmallMapVector<Value*, APInt, 4> indices;
-    APInt offset(layout_.getIndexTypeSizeInBits(step.getType()), 0);
-    if (!step.collectOffset(layout_, offset.getBitWidth(), indices, offset)) return 0;
-    unsigned zeros = std::min(offset.countr_zero(), max_zeros);
-    for (auto& [index, scale] : indices) zeros = std::min(zeros, of(index) + scale.countr_zero());
-    return zeros;
-  }
-
- private:
-  unsigned known(const Value& value) const {
-    return std::min(computeKnownBits(&value, layout_).countMinTrailingZeros(), max_zeros);
-  }
-
-  unsigned infer(const User& user) const {
-    auto operand = [&](unsigned index) { return of(user.getOperand(index)); };
-    auto least = [&](auto&& values) {
-      unsigned zeros = max_zeros;
-      for (const Value* value : values) zeros = std::min(zeros, of(value));
-      return zeros;
-    };
-    switch (Operator::getOpcode(&user)) {
-    case Instruction::PHI:
-    case Instruction::Add:
-    case Instruction::Sub:
-    case Instruction::Or:
-    case Instruction::Xor:
-    case Instruction::ZExt:
-    case Instruction::SExt:
-    case Instruction::Trunc:
-    case Instruction::IntToPtr:
-    case Instruction::PtrToInt:
-    case Instruction::AddrSpaceCast:
-    case Instruction::Freeze: return least(user.operand_values());
-    case Instruction::Select: return least(drop_begin(user.operand_values()));
-    case Instruction::And: return std::max(operand(0), operand(1));
-    case Instruction::Mul: return std::min(operand(0) + operand(1), max_zeros);
-    case Instruction::Shl: {
-      auto* count = dyn_cast<ConstantInt>(user.getOperand(1));
-      return std::min<uint64_t>(operand(0) + (count ? count->getLimitedValue(max_zeros) : 0), max_zeros);
-    }
-    case Instruction::GetElementPtr: return std::min(operand(0), of_offset(cast<GEPOperator>(user)));
-    case Instruction::Load:
-      if (const MDNode* mark = cast<LoadInst>(user).getMetadata(alignment_metadata))
-        return std::min(mdconst::extract<ConstantInt>(mark->getOperand(0))->getValue().countr_zero(),
-                        max_zeros);
-      return known(user);
-    default: return intrinsic_of(user) == Intrinsic::amdgcn_readfirstlane ? operand(0) : known(user);
-    }
-  }
-
-  const DataLayout& layout_;
-  DenseMap<const Value*, unsigned> zeros_;
-};
+// What the loader and the launch's check guarantee.
+std::optional<unsigned> guaranteed_zeros(const Value& value) {
+  if (auto* variable = dyn_cast<GlobalVariable>(&value);
+      variable && image_offset(*variable).value_or(1) % 16 == 0)
+    return max_zeros;
+  if (auto* load = dyn_cast<LoadInst>(&value))
+    if (const MDNode* mark = load->getMetadata(alignment_metadata))
+      return mdconst::extract<ConstantInt>(mark->getOperand(0))->getValue().countr_zero();
+  return std::nullopt;
+}
 
 // A function that makes the access byte by byte. It takes the operands of the access, with a flat pointer.
 Function* by_bytes(Instruction& access) {
@@ -184,12 +114,12 @@ void align_accesses(Function& function, bool lifted) {
     unsigned aligned_steps = 0;  // the last steps to its address that keep the alignment that it claims
   };
 
-  const LowZeros zeros(function);
+  const LowZeros zeros(function, guaranteed_zeros);
   SmallVector<Access> accesses;
   for (Instruction& instruction : instructions(function)) {
     Value* pointer = getLoadStorePointerOperand(&instruction);
     if (!pointer || instruction.isAtomic()) continue;
-    Access access{&instruction, Align(1U << zeros.of(pointer))};
+    Access access{&instruction, Align(1U << std::min(zeros.of(pointer), max_zeros))};
     if (calls(*getUnderlyingObject(pointer), launch_function))
       access.proved = std::max(access.proved, getLoadStoreAlignment(&instruction));
     for (auto* step = dyn_cast<GEPOperator>(pointer);

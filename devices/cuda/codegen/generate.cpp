@@ -4,8 +4,8 @@
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
 
-#include "compiler/builtins/builtins.h"
-#include "compiler/wave/polling.h"
+#include "compiler/wave/lane_pipeline.h"
+#include "compiler/wave/schedule.h"
 #include "core/base/serialize.h"
 #include "devices/cuda/codegen/machine.h"
 #include "devices/cuda/codegen/passes.h"
@@ -15,17 +15,18 @@ namespace {
 
 using namespace llvm;
 
-// The device libraries' host calls are slow anyway, and a copy at each use makes compiling slow too.
-void keep_host_calls_apart(Function& function) {
-  StringRef name = function.getName();
-  if (name.starts_with("__ockl_") &&
-      (name.contains("hostcall_internal") || name.contains("printf_append_string")))
-    function.addFnAttr(Attribute::Cold);
-}
-
-Status expand_arithmetic(Module& module) {
-  for_each_function(module, use_native_builtins);
-  return expand_builtins(module);
+// Leaves optimised code for one lane.
+Status prepare(KernelIr& kernel, Variant variant, const LaunchConstants& constants) {
+  LanePipeline pipeline(kernel, constants,
+                        {.claim_builtins = use_native_builtins, .finish = finish_arithmetic});
+  TRY(pipeline.expand(variant.single_row, variant.full_waves));
+  pipeline.flatten();
+  TRY(pipeline.simplify());
+  TRY(check(kernel, "optimized"));
+  TRY(pipeline.bind_arguments());
+  pipeline.lower();
+  for_each_function(*kernel.module, normalize_loops);
+  return {};
 }
 
 ThreadLayout choose_layout(KernelIr& kernel, const Promise& promise, Variant variant) {
@@ -59,30 +60,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   const bool lifted = kernel.whole_waves;
   const bool flushes = kernel.kernel->getDenormalMode(APFloat::IEEEsingle()).outputsAreZero();
 
-  for_each_function(module, keep_host_calls_apart);
-  drop_hardware_hints(module);
-  lower_lane_operations(module, kernel.info.wave_size);
-  if (variant.single_row) assume_single_row(module);
-  if (variant.full_waves) assume_full_waves(module);
-  TRY(expand_arithmetic(module));
-  inline_calls(module);
-  assume_group(kernel, request.constants);
-  optimize(module);
-  TRY(expand_arithmetic(module));
-  TRY(check(kernel, "optimized"));
-
-  lower_arguments(kernel);
-  for_each_function(module, [](Function& function) { fix_contraction(function, true); });
-  for_each_function(module, finish_arithmetic);
-  for_each_function(module, saturate_conversions);
-  if (assume_arguments(kernel, request.constants)) {
-    optimize(module);
-    TRY(expand_arithmetic(module));
-  }
-  for_each_function(module, drop_optimizer_hints);
-  for_each_function(module, expand_copies);
-  make_reducible(module);
-  for_each_function(module, mark_polling);
+  TRY(prepare(kernel, variant, request.constants));
   const Promise promise(
       kernel, {.single_row = variant.single_row != 0, .arguments_apart = variant.arguments_apart != 0});
   order_lanes(module, promise);

@@ -225,8 +225,10 @@ WaveFunctions find_wave_functions(KernelIr& kernel, unsigned lanes) {
 void plan(WaveFunctions& functions, unsigned wave_size) {
   SetVector<Function*> unplanned;
   for (auto& [source, function] : functions) {
-    function.plan = std::make_unique<WavePlan>(
-        *source, wave_size, [&](CallInst& call) { return is_wave_operation(call, functions); });
+    WaveOperations operations =
+        isolate_wave_operations(*source, [&](CallInst& call) { return is_wave_operation(call, functions); });
+    normalize_loops(*source);
+    function.plan = std::make_unique<WavePlan>(*source, wave_size, std::move(operations));
     unplanned.insert(source);
   }
   while (!unplanned.empty()) {

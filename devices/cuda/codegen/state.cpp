@@ -88,7 +88,7 @@ bool lower(CallInst& call, const KernelCode& code) {
     if (code.may_trap) builder.leave_if_raised();
     return true;
   case trap:
-  case ubsantrap: return builder.raise(), true;
+  case ubsantrap: builder.raise(); return true;
   // The host polls for messages, and there is no debugger to stop for.
   case amdgcn_s_sendmsg:
   case debugtrap: return true;

@@ -7,17 +7,6 @@ namespace {
 
 using namespace llvm;
 
-auto isolate(Function& function, function_ref<bool(CallInst&)> is_wave_operation) {
-  DenseMap<const BasicBlock*, CallInst*> operations;
-  // Backwards, so that each instruction moves once.
-  for (auto calls = all<CallInst>(function); CallInst* call : reverse(calls)) {
-    if (!is_wave_operation(*call)) continue;
-    call->getParent()->splitBasicBlock(call->getNextNode());
-    operations[call->getParent()->splitBasicBlock(call)] = call;
-  }
-  return operations;
-}
-
 // Threads run apart, so they can get different results from the same operands.
 std::optional<Shape> shape_in_warp(const Instruction& instruction) {
   using namespace Intrinsic;
@@ -35,8 +24,19 @@ std::optional<Shape> shape_in_warp(const Instruction& instruction) {
 
 }  // namespace
 
-WavePlan::WavePlan(Function& function, unsigned wave_size, function_ref<bool(CallInst&)> is_wave_operation)
-    : operations_(isolate(function, is_wave_operation)),
+WaveOperations isolate_wave_operations(Function& function, function_ref<bool(CallInst&)> is_wave_operation) {
+  WaveOperations operations;
+  // Backwards, so that each instruction moves once.
+  for (auto calls = all<CallInst>(function); CallInst* call : reverse(calls)) {
+    if (!is_wave_operation(*call)) continue;
+    call->getParent()->splitBasicBlock(call->getNextNode());
+    operations[call->getParent()->splitBasicBlock(call)] = call;
+  }
+  return operations;
+}
+
+WavePlan::WavePlan(Function& function, unsigned wave_size, WaveOperations operations)
+    : operations_(std::move(operations)),
       shapes_(function,
               {.lanes = wave_size, .row_lanes = wave_size, .irregular = true, .source = shape_in_warp},
               function.getDataLayout()),

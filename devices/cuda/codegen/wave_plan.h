@@ -5,6 +5,12 @@
 
 namespace tercel::cuda {
 
+using WaveOperations = llvm::DenseMap<const llvm::BasicBlock*, llvm::CallInst*>;
+
+// Gives each wave operation a block of its own.
+WaveOperations isolate_wave_operations(llvm::Function& function,
+                                       llvm::function_ref<bool(llvm::CallInst&)> is_wave_operation);
+
 // Cuts the schedule into pieces. A piece is one wave operation, which all threads run together, or code with
 // one way in and one way out that each lane runs by itself, branches and all.
 class WavePlan {
@@ -14,9 +20,8 @@ class WavePlan {
     llvm::CallInst* operation;  // null unless it is a wave operation
   };
 
-  // The function is reducible and has no switch. Each wave operation gets a block of its own.
-  WavePlan(llvm::Function& function, unsigned wave_size,
-           llvm::function_ref<bool(llvm::CallInst&)> is_wave_operation);
+  // The function has been through isolate_wave_operations(), and then normalize_loops().
+  WavePlan(llvm::Function& function, unsigned wave_size, WaveOperations operations);
 
   // Finds where lanes part. May be called again, once it is known that the function can start without all.
   void plan(bool starts_full);
@@ -32,7 +37,7 @@ class WavePlan {
  private:
   void cut();
 
-  llvm::DenseMap<const llvm::BasicBlock*, llvm::CallInst*> operations_;
+  const WaveOperations operations_;
   const Shapes shapes_;
   Schedule schedule_;  // its own plan, in which no branch inside a piece diverges
   std::vector<Piece> pieces_;

@@ -19,6 +19,7 @@ WaveValue row_starts(Wave& wave, function_ref<Value*(Value* first_lane)> start) 
   return value;
 }
 
+// The dimension is the GroupContext's, in which rows always run along the first.
 WaveValue item_id(Wave& wave, unsigned dimension) {
   Value* first = wave.parameter(first_item_parameter);
   Value* table =
@@ -205,8 +206,8 @@ std::optional<WaveValue> emit_primitive(Wave& wave, CallInst& call) {
   if (calls(call, has_item_function)) return WaveValue{.vectors = {wave.parameter(mask_parameter)}};
   if (calls(call, lane_id_function)) return row_starts(wave, [](Value* lane) { return lane; });
   switch (call.getIntrinsicID()) {
-  case Intrinsic::amdgcn_workitem_id_x: return item_id(wave, 0);
-  case Intrinsic::amdgcn_workitem_id_y: return item_id(wave, 1);
+  case Intrinsic::amdgcn_workitem_id_x: return item_id(wave, wave.layout.swaps_axes ? 1 : 0);
+  case Intrinsic::amdgcn_workitem_id_y: return item_id(wave, wave.layout.swaps_axes ? 0 : 1);
   case Intrinsic::amdgcn_workitem_id_z: return item_id(wave, 2);
   case Intrinsic::readcyclecounter: return uniform(wave.CreateIntrinsic(Intrinsic::readcyclecounter, {}));
   case Intrinsic::prefetch: emit_prefetch(wave, argument(0), 0); return WaveValue();

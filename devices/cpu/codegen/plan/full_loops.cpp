@@ -1,3 +1,5 @@
+#include "devices/cpu/codegen/plan/full_loops.h"
+
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "devices/cpu/codegen/plan/survey.h"
@@ -48,6 +50,7 @@ void add_copy(const Loop& loop) {
 void copy_loops_for_full_waves(KernelIr& kernel, LaneLayout layout) {
   if (layout.lanes == 1) return;
   layout.full |= kernel.whole_waves;
+  normalize_loops(*kernel.kernel);
   const Survey survey(*kernel.kernel, layout);
   unsigned copied = 0;
   for (const Loop* loop : survey.loops_slowed_by_masks()) {

@@ -29,6 +29,7 @@ Shapes find_shapes(Function& function, const LaneLayout& layout, const DataLayou
           {.lanes = layout.lanes,
            .row_lanes = layout.row_lanes,
            .irregular = layout.irregular,
+           .swaps_axes = layout.swaps_axes,
            .source = source,
            .speculates = speculate,
            .is_repeatable = is_repeatable},

@@ -3,6 +3,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "devices/cpu/codegen/plan/lane_layout.h"
 #include "devices/cpu/codegen/prepare/prepare.h"
 
 namespace tercel::cpu {

@@ -1,4 +1,4 @@
-// What a kernel would cost at each width, judged before its addresses are lowered.
+// How a kernel's lanes use memory in rows of one shape, judged before its addresses are lowered.
 #pragma once
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -9,30 +9,37 @@
 
 namespace tercel::cpu {
 
-// Such as a float8, which takes a register for each element.
-bool moves_long_vector(const llvm::Instruction& instruction);
+// A loop in which each lane walks in step with the others, and how many iterations make one wide access.
+struct UnrolledLoop {
+  llvm::BasicBlock* header;
+  unsigned count;
+};
 
+// Changes nothing, and is good until the function changes.
 class Survey {
  public:
+  // The function has been through normalize_loops().
   Survey(llvm::Function& function, const LaneLayout& layout);
 
-  // Whether work-items are better run one by one, because they compute little beside their gathers, scatters
-  // or transposes. In a loop a wave overlaps its lanes' misses, so there it must also waste lanes or lines.
-  bool prefers_scalar() const;
+  const llvm::Function& function() const { return function_; }
+  const LaneLayout& layout() const { return layout_; }
+  const Shapes& shapes() const { return shapes_; }
+  const llvm::LoopInfo& loops() const { return loops_; }
 
-  // Whether most of the time goes in lanes' walking runs of their own. Many such streams evict each other.
-  bool mostly_walks() const;
+  // Whether lanes may leave the loop in different iterations.
+  bool diverges(const llvm::Loop& loop) const;
 
-  // Rough cycles that a work-item spends in all, and in gathers and scatters.
-  double wide_cost() const { return costs().wide; }
-  double scattering() const { return costs().scattering; }
+  // The bytes from one lane's address to the next lane's, if that is a constant.
+  std::optional<int64_t> lane_stride(const llvm::Value* address) const;
 
-  // The most 32-bit values that differ between lanes and are live at once, where the kernel spends its time.
-  unsigned register_pressure() const;
+  // Whether it is a load or a store whose lanes are too far apart for whole vectors.
+  bool is_scattered(const llvm::Instruction& instruction) const;
 
-  // The loops in which each lane walks its own run of memory in step with the others, and how many
-  // iterations of each make one wide access.
-  llvm::SmallVector<std::pair<llvm::Loop*, unsigned>> loops_to_unroll() const;
+  // Whether it is scattered, and each lane goes on to its next element in each iteration of the innermost
+  // loop.
+  bool walks(const llvm::Instruction& instruction) const { return walks_.contains(&instruction); }
+
+  llvm::SmallVector<UnrolledLoop> loops_to_unroll() const;
 
   // Those that have no barrier to keep the waves together.
   llvm::SmallVector<StrideLoop> stride_loops() const;
@@ -47,31 +54,16 @@ class Survey {
   // Whether a second copy of the kernel, for waves whose indices all pass the same tests, is worth its size.
   bool gains_by_speculating() const;
 
-  // Whether coordinates come from an index by division, so that longer rows lose their strides more often.
-  bool divides_indices() const;
-
  private:
-  // Rough cycles for each work-item.
-  struct Costs {
-    double scalar = 0, wide = 0;
-    double scattering = 0, walking = 0, transposing = 0;  // parts of `wide`
-    bool has_wasteful_loop = false;  // a scattered access is two of: a store, a walk, in an uneven loop
-  };
-
-  Costs costs() const;
-  unsigned deepest_loop() const;
-  bool diverges(const llvm::Loop& loop) const;
-  std::optional<int64_t> lane_stride(const llvm::Value* address) const;
-  bool is_scattered(const llvm::Instruction& instruction) const;
-  bool walks(const llvm::Instruction& instruction, const llvm::Loop& loop) const;
+  void find_walks();
   std::optional<StrideLoop> as_stride_loop(const llvm::Loop& loop, llvm::PHINode& index) const;
-  unsigned words_in(llvm::Type* type) const;
 
   llvm::Function& function_;
   const LaneLayout layout_;
   const llvm::DataLayout& data_layout_;
   const Shapes shapes_;
-  const llvm::LoopInfo loops_;
+  llvm::LoopInfo loops_;
+  llvm::DenseSet<const llvm::Instruction*> walks_;
 };
 
 }  // namespace tercel::cpu

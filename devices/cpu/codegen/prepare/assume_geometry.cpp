@@ -24,14 +24,12 @@ void assume_row_unit(KernelIr& kernel, unsigned unit) {
     }
 }
 
-void swap_axes(Module& module) {
-  using namespace Intrinsic;
+void swap_group_ids(Module& module) {
+  constexpr Intrinsic::ID x = Intrinsic::amdgcn_workgroup_id_x, y = Intrinsic::amdgcn_workgroup_id_y;
   for (Function& function : module)
     for (IntrinsicInst* call : all<IntrinsicInst>(function))
-      for (auto [x, y] : {std::pair(amdgcn_workitem_id_x, amdgcn_workitem_id_y),
-                          std::pair(amdgcn_workgroup_id_x, amdgcn_workgroup_id_y)})
-        if (const ID id = call->getIntrinsicID(); id == x || id == y)
-          call->setCalledFunction(getOrInsertDeclaration(&module, id == x ? y : x));
+      if (const Intrinsic::ID id = call->getIntrinsicID(); id == x || id == y)
+        call->setCalledFunction(Intrinsic::getOrInsertDeclaration(&module, id == x ? y : x));
 }
 
 void pack_groups(Module& module) {

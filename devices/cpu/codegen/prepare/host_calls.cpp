@@ -16,11 +16,6 @@ void call_host_directly(Module& module) {
       replace(*call,
               IRBuilder<>(call).CreateCall(module.getOrInsertFunction(host_call_function, type), arguments));
     }
-
-  // Printing is slow anyway, and a copy of this loop at each use makes compiling slow too.
-  for (Function& function : module)
-    if (function.getName().starts_with("__ockl_") && function.getName().contains("printf_append_string"))
-      function.addFnAttr(Attribute::Cold);
 }
 
 }  // namespace tercel::cpu

@@ -4,10 +4,8 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "compiler/kernel_ir.h"
-#include "compiler/wave/promise.h"
 #include "core/base/error.h"
 #include "devices/cpu/abi.h"
-#include "devices/cpu/codegen/plan/lane_layout.h"
 
 namespace tercel::cpu {
 
@@ -40,18 +38,11 @@ void assume_row_unit(KernelIr& kernel, unsigned unit);
 // lanes take different paths that would lose its stride, so this puts the sum back.
 void recompute_agreeing_phis(llvm::Function& function);
 
-// Exchanges x and y in the ids of work-items and groups, for KernelCode::swaps_axes.
-void swap_axes(llvm::Module& module);
+// Exchanges x and y in the ids of groups, for KernelCode::swaps_axes.
+void swap_group_ids(llvm::Module& module);
 
 // Makes each lane a group of its own, for Reach::pack.
 void pack_groups(llvm::Module& module);
-
-// Also reshapes the loops that gain by it at that width. `group` is zeros unless all groups have that shape.
-LaneLayout choose_layout(KernelIr& kernel, const Promise& promise, Variant variant, Dim3<uint16_t> group,
-                         Simd simd);
-
-// Gives the loops that gain by it a second copy, with no masks, for waves that enter with all their lanes.
-void copy_loops_for_full_waves(KernelIr& kernel, LaneLayout layout);
 
 // Interleaves the lanes of each private array whose address goes nowhere, so that equal indices are adjacent.
 void interleave_private_arrays(llvm::Function& function, unsigned lanes);
