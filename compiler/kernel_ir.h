@@ -21,6 +21,9 @@ struct KernelIr {
   // It is machine code. The lanes that pad a partial wave run too, and has_item_function tells them apart.
   bool whole_waves = false;
   bool has_function_pointers = false;  // its machine code calls through one, or lets one go
+  // If the kernel's addresses are not the host's: makes each access translate its own. It runs once built-ins
+  // and copies have been expanded, so that no access comes later.
+  void (*translate_addresses)(llvm::Module&) = nullptr;
 };
 
 // Where implicitarg.ptr points in the kernarg segment.

@@ -1,7 +1,6 @@
 #include "compiler/wave/lane_pipeline.h"
 
 #include "compiler/builtins/builtins.h"
-#include "compiler/front/lifter/snapshot.h"
 #include "compiler/passes/cold_functions.h"
 #include "compiler/passes/passes.h"
 #include "compiler/wave/polling.h"
@@ -40,7 +39,7 @@ Status LanePipeline::bind_arguments() {
 void LanePipeline::lower() {
   for_each_function(module_, drop_optimizer_hints);
   for_each_function(module_, expand_copies);
-  lifter::translate_addresses(module_);
+  if (kernel_.translate_addresses) kernel_.translate_addresses(module_);
   make_reducible(module_);
   for_each_function(module_, mark_polling);
 }

@@ -17,8 +17,6 @@ namespace {
 
 using namespace llvm;
 
-constexpr const char* paged_flag = "tercel-paged";
-
 Snapshot read(const CodeSource& source) {
   return from_bytes<Snapshot>(source.container.subspan(Snapshot::magic.size()));
 }
@@ -93,21 +91,7 @@ void translate(Instruction& access, Use& pointer, Value* pages) {
   pointer.set(builder.CreateIntToPtr(builder.CreateAdd(address, distance), pointer->getType()));
 }
 
-}  // namespace
-
-ProgramInfo describe_snapshot(const CodeSource& source) { return info_of(read(source), source.arch); }
-
-Result<KernelIr> lift_snapshot(Context& context, const CodeSource& source) {
-  Snapshot snapshot = read(source);
-  CodeObject object{.info = info_of(snapshot, source.arch), .descriptors = {snapshot.descriptor}};
-  KernelIr kernel = TRY(Lifter::open(object, image_of(snapshot))->lift(context, snapshot.name));
-  use_gpu_addresses(*kernel.module);
-  kernel.module->addModuleFlag(Module::Error, paged_flag, 1);
-  return kernel;
-}
-
 void translate_addresses(Module& module) {
-  if (!module.getModuleFlag(paged_flag)) return;
   for (Function& function : module) {
     Value* pages = nullptr;
     for (Instruction* access : all<Instruction>(function)) {
@@ -120,6 +104,19 @@ void translate_addresses(Module& module) {
       translate(*access, pointer, pages);
     }
   }
+}
+
+}  // namespace
+
+ProgramInfo describe_snapshot(const CodeSource& source) { return info_of(read(source), source.arch); }
+
+Result<KernelIr> lift_snapshot(Context& context, const CodeSource& source) {
+  Snapshot snapshot = read(source);
+  CodeObject object{.info = info_of(snapshot, source.arch), .descriptors = {snapshot.descriptor}};
+  KernelIr kernel = TRY(Lifter::open(object, image_of(snapshot))->lift(context, snapshot.name));
+  use_gpu_addresses(*kernel.module);
+  kernel.translate_addresses = translate_addresses;
+  return kernel;
 }
 
 }  // namespace tercel::lifter
