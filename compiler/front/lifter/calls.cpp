@@ -9,6 +9,7 @@
 #include "compiler/front/lifter/routine.h"
 #include "compiler/front/lifter/rows/values.h"
 #include "compiler/front/lifter/signature.h"
+#include "compiler/passes/cold_functions.h"
 
 namespace tercel::lifter {
 namespace {
@@ -75,13 +76,6 @@ bool sets_frame_pointer(const Decoded& decoded) {
   const auto& operands = decoded.halves.front().operands;
   return decoded.traits().role == Role::move && operands[0].first == frame_pointer &&
          operands[1].first == stack_pointer;
-}
-
-// The device libraries' host calls are long, and spend their time waiting.
-bool is_cold(StringRef symbol) {
-  return symbol.starts_with("__assert") || symbol.starts_with("__ockl_hostcall") ||
-         symbol.starts_with("__ockl_hsa_signal") ||
-         (symbol.starts_with("__ockl_") && symbol.contains("printf"));
 }
 
 class Program {
@@ -181,7 +175,8 @@ class Program {
   void declare(Routine& routine, uint64_t address) {
     routine.function = routine.signature().declare(
         module_, address == any_function ? "indirect_call" : fmt::format("function.{:x}", address));
-    if (is_unoptimised_ || (address != any_function && is_cold(image_.function_names.lookup(address))))
+    if (is_unoptimised_ ||
+        (address != any_function && is_cold_function(image_.function_names.lookup(address))))
       routine.function->addFnAttr(llvm::Attribute::Cold);
   }
 
