@@ -74,7 +74,7 @@ Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   for_each_function(module, [&](Function& function) { lower_memory_order(function, lifted); });
   for_each_function(module, [&](Function& function) { align_accesses(function, lifted); });
   if (!flushes) for_each_function(module, keep_denormal_sums);
-  code.uses_relay = relay_pinned_updates(module) || code.polls;
+  code.uses_relay = relay_pinned_updates(module);
   place_items(kernel, variant, code.layout);
   TRY(check(kernel, "lane"));
 
