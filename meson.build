@@ -61,6 +61,8 @@ subdir('tools')
 subdir('packaging')
 
 if get_option('tests')
+  # For C++ that includes HIP's headers. They define __noinline__ away, which breaks the C++ library's that follow.
+  hip_api_args = ['-D__HIP_PLATFORM_AMD__', '-include', 'chrono']
   subdir('examples')
   subdir('bench')
   subdir('test')

@@ -28,7 +28,7 @@ hip_module = custom_target(input: 'kernels/all.hip', output: 'kernels.co',
   command: [tercel, 'run', find_program('hipcc'), '--genco', '-O3', '@INPUT@', '-o', '@OUTPUT@'],
   depend_files: bench_kernels, depends: libaudit)
 bench_hip = executable('bench-hip', 'hip.cpp',
-  cpp_args: ['-D__HIP_PLATFORM_AMD__', '-DKERNEL_MODULE="@0@"'.format(hip_module.full_path())],
+  cpp_args: [hip_api_args, '-DKERNEL_MODULE="@0@"'.format(hip_module.full_path())],
   link_depends: hip_module,
   dependencies: [bench_worker, cxx.find_library('amdhip64')],
 )
@@ -42,7 +42,7 @@ executable('bench-hsa', 'hsa.cpp',
 executable('bench-native', 'native.cpp', cpp_args: '-march=native', dependencies: [bench_worker, dependency('openmp')],
   build_by_default: false)
 
-executable('bench-scaling', 'scaling.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', include_directories: root,
+executable('bench-scaling', 'scaling.cpp', cpp_args: hip_api_args, include_directories: root,
   dependencies: [fmt, cxx.find_library('amdhip64')], override_options: ['optimization=1'])
 
 # Real programs
@@ -56,7 +56,7 @@ custom_target(input: 'programs/hashcat', output: 'bench-hashcat', command: ['cp'
 bench_sort = custom_target(input: 'programs/sort.hip', output: 'sort.o', depends: libaudit,
   command: [tercel, 'run', find_program('hipcc'), '-std=c++17', '-c', '-fPIC', '@INPUT@', '-o', '@OUTPUT@'])
 executable('bench-rocm', 'programs/rocm.cpp', bench_sort, objects: bench_hip.extract_all_objects(recursive: false),
-  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  cpp_args: hip_api_args,
   link_depends: hip_module,
   dependencies: [bench_worker, cxx.find_library('amdhip64'), cxx.find_library('rocsparse')],
   build_by_default: false,

@@ -1,5 +1,9 @@
-catch_main = static_library('catch-main', 'main.cpp', override_options: ['optimization=0'])
-catch = declare_dependency(link_with: catch_main, include_directories: root, dependencies: dependency('catch2'))
+catch2 = dependency('catch2-with-main', 'catch2')
+catch_main = []
+if catch2.version().version_compare('<3')
+  catch_main = static_library('catch-main', 'main.cpp', include_directories: root, override_options: ['optimization=0'])
+endif
+catch = declare_dependency(link_with: catch_main, include_directories: root, dependencies: catch2)
 test_options = {'override_options': ['optimization=0']}
 # For a program of several files.
 suite_options = test_options + {'cpp_pch': '../precompiled.h'}

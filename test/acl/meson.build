@@ -1,5 +1,5 @@
 suites += {'acl': executable('acl-test', 'acl_test.cpp',
-  cpp_args: ['-D__HIP_PLATFORM_AMD__', '-DSTORED="@0@"'.format(meson.current_source_dir() / 'stored.acl')],
+  cpp_args: [hip_api_args, '-DSTORED="@0@"'.format(meson.current_source_dir() / 'stored.acl')],
   dependencies: [catch, cl_headers, dependency('OpenCL'), threads],
   link_with: [libacl, libhip5],
   kwargs: test_options,

@@ -1,5 +1,5 @@
 suites += {'comgr': executable('comgr-test', 'action_test.cpp',
-  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  cpp_args: hip_api_args,
   dependencies: [catch, threads],
   link_with: [libcomgr['2'], libhip5],
   kwargs: test_options,

@@ -1,7 +1,11 @@
 // comgr through AMD's header, with ownership. Calls that must succeed throw if they fail.
 #pragma once
 
+#if __has_include(<amd_comgr/amd_comgr.h>)
+#include <amd_comgr/amd_comgr.h>
+#else
 #include <amd_comgr.h>
+#endif
 
 #include <stdexcept>
 #include <string>

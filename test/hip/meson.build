@@ -15,8 +15,8 @@ hip_constructors = custom_target(input: 'constructors.hip', output: 'constructor
 
 hip_support = declare_dependency(
   link_whole: static_library('hip-support', hip_kernels, 'support.cpp',
-    cpp_args: '-D__HIP_PLATFORM_AMD__', include_directories: root, kwargs: test_options),
-  compile_args: '-D__HIP_PLATFORM_AMD__',
+    cpp_args: hip_api_args, include_directories: root, kwargs: test_options),
+  compile_args: hip_api_args,
   dependencies: [catch, threads],
 )
 
@@ -44,7 +44,7 @@ suites += {'hip': executable('hip-tests',
 )}
 
 suites += {'hip-stress': executable('hip-stress', 'stress.cpp',
-  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  cpp_args: hip_api_args,
   dependencies: threads,
   link_with: libhip5,
   kwargs: test_options,
@@ -52,7 +52,7 @@ suites += {'hip-stress': executable('hip-stress', 'stress.cpp',
 
 if get_option('hip7_headers') != ''
   suites += {'hip-layout7': executable('hip-layout7', 'layout.cpp', 'layout7.cpp',
-    cpp_args: ['-D__HIP_PLATFORM_AMD__', '-isystem', get_option('hip7_headers')],
+    cpp_args: [hip_api_args, '-isystem', get_option('hip7_headers')],
     dependencies: catch,
     link_with: libhip['hip7'],
     kwargs: test_options,

@@ -9,7 +9,7 @@ test('save-area', executable('save-area', 'save_area_test.cpp', objects: kfdsim.
 test('rocm-trap-handler', find_program('trap-handler.sh'),
   args: [llvm_prefix / 'bin', files('../../devices/rocm/code/trap_handler.S')], suite: 'kfdsim')
 
-kfdsim_calls = executable('calls', 'calls.cpp', cpp_args: '-D__HIP_PLATFORM_AMD__', link_with: [libhip['hip7'], libhsa],
+kfdsim_calls = executable('calls', 'calls.cpp', cpp_args: hip_api_args, link_with: [libhip['hip7'], libhsa],
   kwargs: test_options)
 test('rocm-device', find_program('device.sh'), args: [kfdsim, tercel, fill, kfdsim_calls], env: test_env, suite: 'kfdsim',
   depends: libraries, timeout: 300)

@@ -10,7 +10,7 @@ primitives = custom_target(input: 'primitives.hip', output: 'primitives.o', depe
     '@INPUT@', '-o', '@OUTPUT@'])
 
 library_tests = executable('library-tests', primitives, 'rocprim_test.cpp', 'rocrand_test.cpp', 'rocsparse_test.cpp',
-  cpp_args: '-D__HIP_PLATFORM_AMD__',
+  cpp_args: hip_api_args,
   dependencies: [catch, cxx.find_library('amdhip64'), cxx.find_library('rocrand'), cxx.find_library('rocsparse')],
   kwargs: test_options,
 )

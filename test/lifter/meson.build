@@ -1,6 +1,6 @@
 lifter_instructions = executable('lifter-instructions', 'instruction_test.cpp',
   cpp_args: [
-    '-D__HIP_PLATFORM_AMD__',
+    hip_api_args,
     '-DASSEMBLER="@0@"'.format(clang.full_path()),
     '-DOUTPUT_DIRECTORY="@0@"'.format(meson.current_build_dir()),
     '-DTABLE_FILE="@0@"'.format(meson.current_source_dir() / 'instructions.txt'),

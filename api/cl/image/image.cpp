@@ -117,8 +117,8 @@ Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_f
     return refuse(CL_INVALID_IMAGE_DESCRIPTOR, "an image has no mip levels and no samples, not {} and {}",
                   desc->num_mip_levels, desc->num_samples);
   Request request{context, properties, flags, *format, *desc, shape};
-  if (!desc->mem_object && type != ImageType::buffer) return request.allocate(pointer);
-  Ref<Buffer> parent = TRY(Buffer::from(desc->mem_object, CL_INVALID_IMAGE_DESCRIPTOR));
+  if (!desc->buffer && type != ImageType::buffer) return request.allocate(pointer);
+  Ref<Buffer> parent = TRY(Buffer::from(desc->buffer, CL_INVALID_IMAGE_DESCRIPTOR));
   if (pointer) return refuse(CL_INVALID_HOST_PTR, "an image of another memory object takes no host pointer");
   return request.share(parent);
 }
