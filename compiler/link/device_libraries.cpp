@@ -12,7 +12,7 @@
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 
 #include "compiler/front/clang.h"
-#include "compiler/link/corrections.h"
+#include "compiler/workarounds/device_libraries.h"
 
 extern "C" const std::byte builtin_archive_begin[], builtin_archive_end[];
 

@@ -12,10 +12,10 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/container/code_object.h"
-#include "compiler/link/corrections.h"
 #include "compiler/link/stored.h"
 #include "compiler/llvm_target.h"
 #include "compiler/passes/passes.h"
+#include "compiler/workarounds/device_libraries.h"
 
 namespace tercel::linking {
 namespace {

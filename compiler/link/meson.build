@@ -1,4 +1,4 @@
-compiler_sources += files('corrections.cpp', 'device_libraries.cpp', 'executable.cpp', 'linker.cpp', 'stored.cpp')
+compiler_sources += files('device_libraries.cpp', 'executable.cpp', 'linker.cpp', 'stored.cpp')
 compiler_args += '-DTERCEL_LINKER="@0@"'.format(find_program(llvm_prefix / 'bin/ld.lld').full_path())
 
 device_libraries = []

@@ -40,7 +40,6 @@ codegen_sources += files(
   'codegen/prepare/interleave.cpp',
   'codegen/prepare/lower_state.cpp',
   'codegen/prepare/recompute.cpp',
-  'codegen/x86/backend.cpp',
   'codegen/x86/link.cpp',
   'codegen/x86/machine.cpp',
   'codegen/x86/reciprocal_root.cpp',

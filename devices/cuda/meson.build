@@ -23,7 +23,6 @@ codegen_sources += files(
   'codegen/launch_loads.cpp',
   'codegen/lockstep.cpp',
   'codegen/machine.cpp',
-  'codegen/mend_ptx.cpp',
   'codegen/ordering.cpp',
   'codegen/retarget.cpp',
   'codegen/state.cpp',

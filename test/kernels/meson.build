@@ -70,7 +70,7 @@ foreach name, model : older_models
     env: test_env + {'TERCEL_CPU_MODEL': model, 'TERCEL_TEST_SEEDS': '101-120'}, depends: libraries, timeout: 900)
 endforeach
 
-# For AVX-512 its masks spill, which shows a fault in LLVM; see devices/cpu/codegen/x86/backend.cpp.
+# For AVX-512 its masks spill, which shows a fault in LLVM; see compiler/workarounds/x86_backend.cpp.
 test('random-kernels-spilled-masks', tercel, args: ['run', '--device', 'cpu', suites['random-kernels']], suite: 'cpu',
   env: test_env + {'TERCEL_TEST_SEEDS': '1269'}, depends: libraries)
 

@@ -8,7 +8,7 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/support.h"
-#include "devices/cuda/codegen/mend_ptx.h"
+#include "compiler/workarounds/ptxas.h"
 
 namespace tercel::cuda {
 namespace {

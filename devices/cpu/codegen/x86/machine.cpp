@@ -8,7 +8,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/support.h"
-#include "devices/cpu/codegen/x86/backend.h"
+#include "compiler/workarounds/x86_backend.h"
 
 namespace tercel::cpu {
 

@@ -1,4 +1,4 @@
-#include "devices/cuda/codegen/mend_ptx.h"
+#include "compiler/workarounds/ptxas.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>

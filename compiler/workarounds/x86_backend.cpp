@@ -1,4 +1,4 @@
-#include "devices/cpu/codegen/x86/backend.h"
+#include "compiler/workarounds/x86_backend.h"
 
 #include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>

@@ -1,4 +1,4 @@
-#include "compiler/link/corrections.h"
+#include "compiler/workarounds/device_libraries.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>

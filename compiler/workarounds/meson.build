@@ -1,0 +1,1 @@
+compiler_sources += files('device_libraries.cpp', 'ptxas.cpp', 'x86_backend.cpp')
