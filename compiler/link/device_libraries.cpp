@@ -95,7 +95,7 @@ Status link_builtins(Context& context, Module& program) {
     for (GlobalObject& object : program.global_objects()) {
       if (!object.isDeclaration() || !asked.insert(object.getName()).second) continue;
       auto* function = dyn_cast<Function>(&object);
-      if (function && define_in_place_of_library(*function)) continue;
+      if (function && workarounds::define_in_place_of_library(*function)) continue;
       auto [name, bitcode] = immortal<BuiltinIndex>().find(object.getName());
       if (name.empty()) continue;
       std::unique_ptr<Module>& part = parts[bitcode.data()];
@@ -109,19 +109,6 @@ Status link_builtins(Context& context, Module& program) {
     if (parts.empty()) return {};
     for (auto& [start, part] : parts) linker.linkInModule(std::move(part), Linker::LinkOnlyNeeded);
     TRY(context.take_errors());
-  }
-}
-
-// The integer built-ins, such as abs and abs_diff, count on signed overflow wrapping, which their IR does not
-// promise and this LLVM's optimiser does not give. Only the libraries' functions name no processor.
-void wrap_signed_overflow(Module& program) {
-  for (Function& function : program) {
-    if (function.hasFnAttribute("target-cpu") || function.getName().starts_with("__oc")) continue;
-    for (Instruction& instruction : instructions(function)) {
-      if (isa<OverflowingBinaryOperator>(instruction)) instruction.setHasNoSignedWrap(false);
-      if (auto* call = dyn_cast<CallInst>(&instruction); call && call->getIntrinsicID() == Intrinsic::abs)
-        call->setArgOperand(1, ConstantInt::getFalse(program.getContext()));
-    }
   }
 }
 
@@ -175,8 +162,7 @@ void internalise(Module& program) {
 
 Status link_device_libraries(Context& context, Module& program, const Target& target) {
   TRY(link_builtins(context, program));
-  wrap_signed_overflow(program);
-  correct_sampling(program);
+  workarounds::correct_linked_libraries(program);
   define_controls(program, target);
   // The inliner wants callers and callees to agree on the processor.
   for (Function& function : program)

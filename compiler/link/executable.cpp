@@ -128,7 +128,7 @@ Result<Blob> emit_object(Context& context, TargetMachine& machine, Module& modul
 }  // namespace
 
 Status optimise(Module& program, std::string_view arch) {
-  correct_device_libraries(program);
+  workarounds::correct_for_machine_code(program);
   auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
@@ -154,7 +154,7 @@ Result<Blob> generate_code(Context& context, Module& program, std::string_view a
   TRY(optimise(program, arch));
   for (Function& kernel : make_filter_range(program, is_kernel))
     if (!without.contains(kernel.getName())) kernel.removeFnAttr(unused);
-  // The back end's own step for this can drop a phi, and leave a loop that never ends.
+  // The back end would do this without the workaround for it, and could leave a loop that never ends.
   make_reducible(program);
   auto machine = TRY(machine_for(program, arch, CodeGenOptLevel::Default));
   return emit_object(context, *machine, program, bitcode, mark);

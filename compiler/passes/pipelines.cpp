@@ -10,10 +10,10 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Transforms/InstCombine/InstCombine.h>
 
 #include "compiler/passes/gpu_model.h"
 #include "compiler/passes/passes.h"
+#include "compiler/workarounds/optimiser.h"
 
 namespace tercel {
 namespace {
@@ -59,24 +59,6 @@ void clear_build_attributes(Function& function) {
   }
 }
 
-// LLVM 22's instcombine merges a masked load into a later select, whatever was stored between them. This is
-// that pass with the loads hidden from it.
-struct CombineVectors : PassInfoMixin<CombineVectors> {
-  static PreservedAnalyses run(Function& function, FunctionAnalysisManager& analyses) {
-    SmallVector<WeakVH> screens;
-    for (CallInst* load : all<CallInst>(function)) {
-      if (load->getIntrinsicID() != Intrinsic::masked_load || isa<Constant>(load->getArgOperand(1))) continue;
-      auto* screen = new FreezeInst(load, "", std::next(load->getIterator()));
-      load->replaceUsesWithIf(screen, [&](Use& use) { return use.getUser() != screen; });
-      screens.emplace_back(screen);
-    }
-    InstCombinePass().run(function, analyses);
-    for (Value* screen : screens)
-      if (auto* left = cast_if_present<FreezeInst>(screen)) replace(*left, left->getOperand(0));
-    return PreservedAnalyses::none();
-  }
-};
-
 template <class Unit>
 void run_on(Unit& unit, const Module& module, StringRef pipeline, TargetMachine* machine) {
   LoopAnalysisManager loops;
@@ -96,7 +78,7 @@ void run_on(Unit& unit, const Module& module, StringRef pipeline, TargetMachine*
   builder.crossRegisterProxies(loops, functions, components, modules);
   builder.registerPipelineParsingCallback([&](StringRef name, FunctionPassManager& passes, auto) {
     if (name == "combine-vectors")
-      passes.addPass(CombineVectors());
+      passes.addPass(workarounds::CombineVectors());
     else if (name == "simplify")
       passes.addPass(
           builder.buildFunctionSimplificationPipeline(OptimizationLevel::O2, ThinOrFullLTOPhase::None));
@@ -149,8 +131,7 @@ void make_reducible(Module& module) {
     ReversePostOrderTraversal order(&function);
     return containsIrreducibleCFG<BasicBlock*>(order, LoopInfo(DominatorTree(function)));
   };
-  // fix-irreducible loses a phi's input if one block has edges to two entries of the cycle.
-  if (any_of(module, is_irreducible)) run_passes(module, "function(break-crit-edges,fix-irreducible)");
+  if (any_of(module, is_irreducible)) run_passes(module, workarounds::fix_irreducible_pipeline());
 }
 
 void scalarize(Module& module) {

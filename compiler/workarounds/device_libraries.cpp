@@ -8,9 +8,10 @@
 #include <llvm/Support/Regex.h>
 
 #include "compiler/builtins/conversions.h"
+#include "compiler/workarounds/switch.h"
 #include "core/image/gfx_image.h"
 
-namespace tercel::linking {
+namespace tercel::workarounds {
 namespace {
 
 using namespace llvm;
@@ -101,31 +102,17 @@ void wrap_coordinates(Function& sample, unsigned axes) {
   for (Use* use : uses) use->set(wrapped);
 }
 
-struct Replacement {
-  const char* pattern;
-  Value* (*body)(IRBuilder<>&, Function&);
-};
-
-constexpr Replacement replacements[] = {
-    {"^__ocml_atan2(pi)?_f16$", compute_in_float},
-    {"^_Z[0-9]+convert_half[0-9]*_rt[npz](Dv[0-9]+_)?[sil]$", round_integer_to_half},
-    {"^_Z[0-9]+v(load|store)a_half3", move_three_halves},
-};
-
-}  // namespace
-
-bool define_in_place_of_library(Function& builtin) {
-  const StringRef name = builtin.getName();
-  if (!name.contains("half") && !name.ends_with("f16")) return false;
-  for (auto [pattern, body] : replacements) {
-    if (!Regex(pattern).match(name)) continue;
-    IRBuilder<> ir(BasicBlock::Create(builtin.getContext(), "", &builtin));
-    Value* result = body(ir, builtin);
-    ir.CreateRet(builtin.getReturnType()->isVoidTy() ? nullptr : result);
-    builtin.setLinkage(GlobalValue::LinkOnceODRLinkage);
-    return true;
+// The integer built-ins, such as abs and abs_diff, count on signed overflow wrapping, which their IR does not
+// promise and this LLVM's optimiser does not give. Only the libraries' functions name no processor.
+void wrap_signed_overflow(Module& program) {
+  for (Function& function : program) {
+    if (function.hasFnAttribute("target-cpu") || function.getName().starts_with("__oc")) continue;
+    for (Instruction& instruction : instructions(function)) {
+      if (isa<OverflowingBinaryOperator>(instruction)) instruction.setHasNoSignedWrap(false);
+      if (auto* call = dyn_cast<CallInst>(&instruction); call && call->getIntrinsicID() == Intrinsic::abs)
+        call->setArgOperand(1, ConstantInt::getFalse(program.getContext()));
+    }
   }
-  return false;
 }
 
 void correct_sampling(Module& program) {
@@ -138,9 +125,43 @@ void correct_sampling(Module& program) {
   }
 }
 
-void correct_device_libraries(Module& program) {
-  if (Function* sine = program.getFunction("__ocml_sin_f16")) correct_half_sine(*sine);
-  for (Function& function : program) correct_conversions(function);
+struct Replacement {
+  const char *workaround, *pattern;
+  Value* (*body)(IRBuilder<>&, Function&);
+};
+
+constexpr Replacement replacements[] = {
+    {"half-atan2", "^__ocml_atan2(pi)?_f16$", compute_in_float},
+    {"integer-to-half", "^_Z[0-9]+convert_half[0-9]*_rt[npz](Dv[0-9]+_)?[sil]$", round_integer_to_half},
+    {"three-halves", "^_Z[0-9]+v(load|store)a_half3", move_three_halves},
+};
+
+}  // namespace
+
+bool define_in_place_of_library(Function& builtin) {
+  const StringRef name = builtin.getName();
+  if (!name.contains("half") && !name.ends_with("f16")) return false;
+  for (auto [workaround, pattern, body] : replacements) {
+    if (!Regex(pattern).match(name) || !is_on(workaround)) continue;
+    IRBuilder<> ir(BasicBlock::Create(builtin.getContext(), "", &builtin));
+    Value* result = body(ir, builtin);
+    ir.CreateRet(builtin.getReturnType()->isVoidTy() ? nullptr : result);
+    builtin.setLinkage(GlobalValue::LinkOnceODRLinkage);
+    return true;
+  }
+  return false;
 }
 
-}  // namespace tercel::linking
+void correct_linked_libraries(Module& program) {
+  if (is_on("signed-overflow")) wrap_signed_overflow(program);
+  if (is_on("wrapped-sampling")) correct_sampling(program);
+}
+
+void correct_for_machine_code(Module& program) {
+  if (Function* sine = program.getFunction("__ocml_sin_f16"); sine && is_on("half-sine"))
+    correct_half_sine(*sine);
+  if (is_on("saturating-conversion"))
+    for (Function& function : program) correct_conversions(function);
+}
+
+}  // namespace tercel::workarounds

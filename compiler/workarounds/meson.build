@@ -1,1 +1,1 @@
-compiler_sources += files('device_libraries.cpp', 'ptxas.cpp', 'x86_backend.cpp')
+compiler_sources += files('device_libraries.cpp', 'optimiser.cpp', 'ptxas.cpp', 'switch.cpp', 'x86_backend.cpp')

@@ -2,12 +2,28 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/Support/Regex.h>
 
-namespace tercel::cuda {
+#include "compiler/passes/passes.h"
+#include "compiler/workarounds/switch.h"
+
+namespace tercel::workarounds {
 namespace {
 
 using namespace llvm;
+
+// The back end makes a choice between two parameters a choice between their addresses. A function's
+// parameters have none, and the assembler then always takes one of them.
+void keep_parameters_in_registers(Function& function) {
+  if (function.getCallingConv() == CallingConv::PTX_Kernel) return;
+  for (Argument& parameter : function.args()) {
+    parameter.removeAttr(Attribute::NoUndef);
+    Value* frozen =
+        IRBuilder<>(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()).CreateFreeze(&parameter);
+    parameter.replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
+  }
+}
 
 // The assembler can mistake the unpacked high half of a product for the whole, and multiply on from there.
 std::string shift_for_high_half(StringRef line) {
@@ -46,15 +62,30 @@ std::string mask_before_storing(StringRef line) {
 
 }  // namespace
 
+void drop_if_unused(CallInst& exchange) {
+  if (!is_on("dead-vote")) return;
+  exchange.setDoesNotAccessMemory();
+  exchange.addFnAttr(Attribute::WillReturn);
+}
+
+void prepare_for_ptxas(Module& module) {
+  // In a loop with two ways in, the assembler can take a thread's counter for the whole warp's.
+  if (is_on("two-way-loop")) make_reducible(module);
+  if (is_on("parameter-address")) for_each_function(module, keep_parameters_in_registers);
+}
+
 std::string mend_ptx(StringRef ptx) {
   std::string text;
   for (StringRef line : split(ptx, '\n')) {
-    text += line.starts_with("\tst.") ? mask_before_storing(line)
-            : line.contains("{_, ")   ? shift_for_high_half(line)
-                                      : line.str();
+    if (line.starts_with("\tst.") && is_on("narrow-store"))
+      text += mask_before_storing(line);
+    else if (line.contains("{_, ") && is_on("high-half"))
+      text += shift_for_high_half(line);
+    else
+      text += line;
     text += '\n';
   }
   return text;
 }
 
-}  // namespace tercel::cuda
+}  // namespace tercel::workarounds

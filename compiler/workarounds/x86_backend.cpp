@@ -6,7 +6,9 @@
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/PassInfo.h>
 
-namespace tercel::cpu {
+#include "compiler/workarounds/switch.h"
+
+namespace tercel::workarounds {
 namespace {
 
 using namespace llvm;
@@ -43,16 +45,16 @@ class KeepMaskMoves final : public MachineFunctionPass {
 
 }  // namespace
 
-void Backend::add(Pass* pass) {
+void X86Backend::add(Pass* pass) {
   const AnalysisID id = pass->getPassID();
   // It only shortens encodings, and can delete the instruction that sets a mask which is still needed.
   if (const PassInfo* info = Pass::lookupPassInfo(id);
-      info && info->getPassArgument() == "x86-compress-evex") {
+      info && info->getPassArgument() == "x86-compress-evex" && is_on("compress-evex")) {
     delete pass;
     return;
   }
   legacy::PassManager::add(pass);
-  if (id == &FinalizeISelID) legacy::PassManager::add(new KeepMaskMoves);
+  if (id == &FinalizeISelID && is_on("mask-move")) legacy::PassManager::add(new KeepMaskMoves);
 }
 
-}  // namespace tercel::cpu
+}  // namespace tercel::workarounds

@@ -3,11 +3,11 @@
 
 #include <llvm/IR/LegacyPassManager.h>
 
-namespace tercel::cpu {
+namespace tercel::workarounds {
 
-class Backend final : public llvm::legacy::PassManager {
+class X86Backend final : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override;
 };
 
-}  // namespace tercel::cpu
+}  // namespace tercel::workarounds

@@ -40,7 +40,7 @@ Result<Interface*> plugin() {
 // Changes when any file that has a hand in compiling does.
 CacheKey toolchain_key() {
   CacheKey key;
-  key.add(lifts_always());
+  key.add(lifts_always()).add(setting("TERCEL_SKIP_WORKAROUND"));
   std::vector<std::filesystem::path> paths{plugin_path(), library_folder() / "libtercel.so"};
   for (const char* path : {TERCEL_TOOLCHAIN_FILES}) paths.emplace_back(toolchain_path(path));
   for (const std::filesystem::path& path : paths) {

@@ -28,28 +28,14 @@ void initialize() {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
-void hide_source(Value& value, IRBuilder<>&& builder) {
-  Value* frozen = builder.CreateFreeze(&value);
-  value.replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
-}
-
-// The back end makes a choice between two parameters a choice between their addresses. A function's
-// parameters have none, and CUDA 13.0's assembler then always takes one of them.
-void keep_parameters_in_registers(Function& function) {
-  if (function.getCallingConv() == CallingConv::PTX_Kernel) return;
-  for (Argument& parameter : function.args()) {
-    parameter.removeAttr(Attribute::NoUndef);
-    hide_source(parameter, IRBuilder<>(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()));
-  }
-}
-
 // The back end would widen an argument where it is loaded. A stride made from it in another block is then a
 // 64-bit shift, and each step by it takes two instructions instead of one widening multiply-add.
 void keep_arguments_narrow(Function& function) {
   for (LoadInst* load : all<LoadInst>(function)) {
     if (!load->getType()->isIntegerTy(32) || !load->hasMetadata(LLVMContext::MD_invariant_load)) continue;
     load->setMetadata(LLVMContext::MD_noundef, nullptr);
-    hide_source(*load, IRBuilder<>(load->getNextNode()));
+    Value* frozen = IRBuilder<>(load->getNextNode()).CreateFreeze(load);
+    load->replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
   }
 }
 
@@ -88,15 +74,13 @@ void optimize_for(TargetMachine& machine, Module& module) {
   run_passes(module,
              "function(loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg,adce)",
              &machine);
-  // In a loop with two ways in, CUDA 13.0's assembler can take a thread's counter for the whole warp's.
-  make_reducible(module);
+  workarounds::prepare_for_ptxas(module);
   for_each_function(module, keep_arguments_narrow);
-  for_each_function(module, keep_parameters_in_registers);
 }
 
 Result<std::string> emit_ptx(TargetMachine& machine, Module& module) {
   Blob ptx = TRY(emit_file(machine, module, CodeGenFileType::AssemblyFile));
-  return mend_ptx(text_of(ptx));
+  return workarounds::mend_ptx(text_of(ptx));
 }
 
 }  // namespace tercel::cuda

@@ -4,6 +4,8 @@
 
 #include "devices/cuda/codegen/passes.h"
 
+#include "compiler/workarounds/ptxas.h"
+
 namespace tercel::cuda {
 
 using namespace llvm;
@@ -21,14 +23,11 @@ Lanes Warp::each(function_ref<Value*(unsigned)> value) {
   return values;
 }
 
-// With all threads there it only computes a value, and so goes if nothing uses it. That matters: CUDA 13.0's
-// assembler miscompiles the predicates around a dead vote.
 Value* Warp::exchange(ID id, ArrayRef<Value*> arguments) {
   SmallVector<Value*> with_mask{getInt32(-1)};
   append_range(with_mask, arguments);
   CallInst* call = CreateIntrinsic(id, with_mask);
-  call->setDoesNotAccessMemory();
-  call->addFnAttr(Attribute::WillReturn);
+  workarounds::drop_if_unused(*call);
   return call;
 }
 

@@ -97,12 +97,12 @@ Result<std::vector<Blob>> Machine::compile(Module& module) const {
     if (function.getInstructionCount() > max_optimized_instructions) function.addFnAttr(Attribute::Cold);
   std::unique_ptr<Module> cold = split_cold(module);
   std::vector<Blob> objects;
-  objects.push_back(
-      TRY(emit_file(*target, module, CodeGenFileType::ObjectFile, std::make_unique<Backend>())));
+  objects.push_back(TRY(
+      emit_file(*target, module, CodeGenFileType::ObjectFile, std::make_unique<workarounds::X86Backend>())));
   if (cold) {
     target->setOptLevel(CodeGenOptLevel::None);
-    objects.push_back(
-        TRY(emit_file(*target, *cold, CodeGenFileType::ObjectFile, std::make_unique<Backend>())));
+    objects.push_back(TRY(
+        emit_file(*target, *cold, CodeGenFileType::ObjectFile, std::make_unique<workarounds::X86Backend>())));
   }
   return objects;
 }
