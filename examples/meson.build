@@ -25,10 +25,15 @@ examples = {
 }
 
 mpi_flags = run_command('pkgconf', '--cflags', '--libs', 'ompi-c', check: true).stdout().split()
+# Before version 5, Open MPI otherwise wants ssh.
+mpi_isolation = []
+if dependency('ompi-c').version().version_compare('<5')
+  mpi_isolation = ['--mca', 'oob_tcp_if_include', 'lo', '--mca', 'plm', 'isolated']
+endif
 examples += {'halo': [
   # Two ranks on this machine, whoever runs them and however few cores it has.
   'mpirun', '-n', '2', '--allow-run-as-root', '--oversubscribe', '--bind-to', 'none',
-  '--mca', 'pml', 'ob1', '--mca', 'btl', 'self,vader', '--mca', 'oob_tcp_if_include', 'lo', '--mca', 'plm', 'isolated',
+  '--mca', 'pml', 'ob1', '--mca', 'btl', 'self,vader', mpi_isolation,
   custom_target(input: 'halo.hip', output: 'halo', command: [example_hipcc, mpi_flags], kwargs: example_inputs),
 ]}
 

@@ -87,10 +87,13 @@ libraries += libacl
 stubs = find_program('stubs.sh')
 hip_archive = static_library('hip', hip_sources, hiprtc_sources, cpp_pch: core_pch, dependencies: core, pic: true)
 
+# HIP 5.2 and 5.7 share a library's name and not all of its layouts, so this machine's hipcc decides.
+hip5_minor = hip_version.startswith('5.7.') ? '7' : '2'
+
 # The version script, the name, the generation, and the minor version in the file's name.
 hip_fronts = {
   'hip-hcc': ['hip_hcc.map', 'hip_hcc', '5'],
-  'hip5': ['hip.map', 'amdhip64', '5', '2'],
+  'hip5': ['hip.map', 'amdhip64', '5', hip5_minor],
   'hip6': ['hip.map', 'amdhip64', '6', '3'],
   'hip7': ['hip.map', 'amdhip64', '7', '1'],
 }
@@ -113,7 +116,7 @@ foreach key, front : hip_fronts
   endif
   library = shared_library(name, hip_generation_source, missing,
     name_suffix: suffix,
-    cpp_args: '-DTERCEL_HIP_GENERATION=' + generation,
+    cpp_args: ['-DTERCEL_HIP_GENERATION=' + generation, '-DTERCEL_HIP_MINOR=' + front.get(3, '0')],
     link_whole: hip_archive,
     dependencies: core,
     link_args: [library_link_args, '-Wl,--build-id', '-Wl,-soname,' + soname, '-Wl,--version-script=' + map.full_path()],
@@ -124,7 +127,6 @@ foreach key, front : hip_fronts
   hip_maps += {key: map}
   libraries += library
 endforeach
-libhip5 = libhip['hip5']
 
 libhiprtc = {}
 foreach generation, minor : {'5': '2', '6': '3', '7': '1'}

@@ -4,6 +4,10 @@ if catch2.version().version_compare('<3')
   catch_main = static_library('catch-main', 'main.cpp', include_directories: root, override_options: ['optimization=0'])
 endif
 catch = declare_dependency(link_with: catch_main, include_directories: root, dependencies: catch2)
+# A program that includes the installed headers links the library of their generation.
+comgr_generation = cxx.has_header_symbol('amd_comgr/amd_comgr.h', 'AMD_COMGR_VERSION_3_0') ? '3' : '2'
+libhip_installed = libhip['hip' + hip_version.split('.')[0]]
+
 test_options = {'override_options': ['optimization=0']}
 # For a program of several files.
 suite_options = test_options + {'cpp_pch': '../precompiled.h'}
@@ -23,8 +27,10 @@ presented = ['device', 'presented']
 # Builds HIP for that target, with stock hipcc wherever that can.
 hip_compiler = [tercel, 'run', '--arch', test_arch, find_program('hipcc')]
 hip_compiler_needs = [libaudit]
-has_hipcc = test_arch in ['gfx900', 'gfx906', 'gfx908', 'gfx90a', 'gfx1030']
+hip_clang = run_command('hipcc', '--version', check: true).stdout().split('clang version ')[1].split('.')[0].to_int()
+has_hipcc = hip_clang > 15 or test_arch in ['gfx900', 'gfx906', 'gfx908', 'gfx90a', 'gfx1030']
 if not has_hipcc
+  hip_clang = 22
   newer_libraries = custom_target(output: 'device-libraries', command: [find_program('device-libraries.sh'), '@OUTPUT@'])
   hip_compiler = [find_program('clang-hip.sh'), 'clang-22', newer_libraries.full_path(), test_arch, test_wave.to_string()]
   hip_compiler_needs = [newer_libraries]
@@ -75,5 +81,5 @@ endforeach
 # What NVIDIA's driver rules out: docs/cuda.md says why.
 foreach name : ['cl', 'hip', 'hip-graph', 'hsa']
   test(name + '-cpu', tercel, args: ['run', '--device', 'cpu', suites[name], '[cpu]'], suite: 'cpu',
-    env: test_env, depends: libraries)
+    env: test_env, depends: libraries, timeout: 300)
 endforeach

@@ -86,7 +86,7 @@ extern "C" {
 const char* hipGetErrorName(hipError_t code) { return name_of(code); }
 
 const char* hipGetErrorString(hipError_t code) {
-  return generation.major < 6 ? name_of(code) : text_for(code).description.c_str();
+  return generation.is_before_5_7 ? name_of(code) : text_for(code).description.c_str();
 }
 
 hipError_t hipDrvGetErrorName(hipError_t code, const char** out) {

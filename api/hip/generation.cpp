@@ -6,12 +6,15 @@
 namespace tercel::hip {
 
 constexpr int major = TERCEL_HIP_GENERATION;
+constexpr bool is_before_5_7 = major == 5 && TERCEL_HIP_MINOR < 7;
 
 const Generation generation{
     .major = major,
-    .version = major == 5   ? v5::version
-               : major == 6 ? v6::version
-                            : v7::version,
+    .version = is_before_5_7 ? v5::version
+               : major == 5  ? v5::last_version
+               : major == 6  ? v6::version
+                             : v7::version,
+    .is_before_5_7 = is_before_5_7,
     .success_clears_last_error = major < 7,
     .survives_kernel_failure = major >= 7,
     .finishes_work_at_exit = major >= 6,

@@ -95,12 +95,12 @@ Result<std::map<std::string, std::string>> name_expressions_in(Bytes code) {
   return names;
 }
 
-Result<std::vector<BundleEntry>> entries_in(const Data& data) {
+Result<std::vector<BundlePlace>> places_in(const Data& data) {
   if (data.kind != executable && is_compressed_bundle(data.bytes))
     return invalid("the entries of a compressed bundle have no offsets; unbundle it");
   if (data.kind == executable || (data.kind == bytes && !is_bundle(data.bytes)))
-    return std::vector{BundleEntry{TRY(TargetId::of_code_object(data.bytes)).text(), data.bytes}};
-  Result<std::vector<BundleEntry>> entries = read_entries(data.bytes);
+    return std::vector{BundlePlace{TRY(TargetId::of_code_object(data.bytes)).text(), 0, data.bytes.size()}};
+  Result<std::vector<BundlePlace>> entries = read_places(data.bytes);
   if (!entries && is_bundle(data.bytes)) entries.error().kind = Errc::compile_failed;
   return entries;
 }
@@ -122,16 +122,15 @@ Code amd_comgr_lookup_code_object(Handle<Data> handle, CodeObjectQuery* queries,
   return entry(__func__, [&]() -> Status {
     TRY(require(queries, "the list"));
     const Ref<Data> data = TRY(lookup(handle, {fat_binary, bytes, executable}));
-    const std::vector<BundleEntry> entries = TRY(entries_in(*data));
+    const std::vector<BundlePlace> entries = TRY(places_in(*data));
     for (CodeObjectQuery& query : std::span(queries, count)) {
       const Result<TargetId> device = parse_isa(query.isa);
-      auto found = std::ranges::find_if(entries, [&](const BundleEntry& held) {
+      auto found = std::ranges::find_if(entries, [&](const BundlePlace& held) {
         Result<TargetId> needs = TargetId::parse(held.target);
         return device && needs && needs->runs_on(*device);
       });
-      const Bytes code = found == entries.end() ? data->bytes.first(0) : found->code;
-      query.offset = code.data() - data->bytes.data();
-      query.size = code.size();
+      query.offset = found == entries.end() ? 0 : found->offset;
+      query.size = found == entries.end() ? 0 : found->size;
     }
     return {};
   });

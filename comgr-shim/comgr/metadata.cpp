@@ -65,7 +65,7 @@ MetadataNode describe_isa(const char* name, const TargetId& id) {
   // Before gfx11 AMD's library gives what one work-item can name, and tools have come to expect that.
   if (unsigned major = id.processor->version().major; major < 11)
     limits.vector = {major == 10 ? 8U : 4U, 256, 256};
-  return map_of({
+  std::map<std::string, MetadataNode> entries{
       {"Name", text(name)},
       {"Architecture", text("amdgcn")},
       {"Vendor", text("amd")},
@@ -86,7 +86,10 @@ MetadataNode describe_isa(const char* name, const TargetId& id) {
       {"VGPRAllocGranule", text(limits.vector.unit)},
       {"TotalNumVGPRs", text(limits.vector.total)},
       {"AddressableNumVGPRs", text(limits.vector.addressable)},
-  });
+  };
+  if (const Target version = id.processor->version(); generation == 3)
+    entries["ImageSupport"] = text(version.major == 9 && version.minor >= 4 ? 0 : 1);
+  return map_of(entries);
 }
 
 }  // namespace

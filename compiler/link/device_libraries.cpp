@@ -76,10 +76,12 @@ class BuiltinIndex {
     }
   }
 
-  // The library mangles a generic pointer with "U3AS0", as clang once did, and has C11 atomics on no other
-  // kind of pointer. A built-in that it lacks gets the generic form that differs only in address spaces.
+  // The libraries have C11 atomics on generic pointers only. A built-in that they lack gets the generic form
+  // that differs only in address spaces. Older ones mangle such a pointer with "U3AS0", and later ones bare.
   Entry find(StringRef name) const {
-    return exact_.lookup_or(name, generic_.lookup(without_address_spaces(name)));
+    const std::string bare = without_address_spaces(name);
+    const Entry generic = generic_.contains(bare) ? generic_.lookup(bare) : exact_.lookup(bare);
+    return exact_.lookup_or(name, generic);
   }
 
  private:
@@ -117,10 +119,12 @@ void define_controls(Module& program, const Target& target) {
     auto* value = mdconst::extract_or_null<ConstantInt>(program.getModuleFlag(name));
     return value ? value->getZExtValue() : absent;
   };
+  const bool is_wave64 = flag(wave64_flag, target.wave_size() == 64);
   const std::pair<StringRef, unsigned> controls[] = {
       {"__oclc_ABI_version", flag(version_flag, 500)},
       {"__oclc_ISA_version", target.major * 1000 + target.minor * 100 + target.stepping},
-      {"__oclc_wavefrontsize64", flag(wave64_flag, target.wave_size() == 64)},
+      {"__oclc_wavefrontsize64", is_wave64},
+      {"__oclc_wavefrontsize_log2", is_wave64 ? 6 : 5},
       {"__oclc_daz_opt", false},
       {"__oclc_finite_only_opt", flag(finite_math_flag)},
       {"__oclc_unsafe_math_opt", flag(unsafe_math_flag)},

@@ -107,10 +107,13 @@ void wrap_coordinates(Function& sample, unsigned axes) {
 void wrap_signed_overflow(Module& program) {
   for (Function& function : program) {
     if (function.hasFnAttribute("target-cpu") || function.getName().starts_with("__oc")) continue;
+    function.removeRetAttr(Attribute::Range);
     for (Instruction& instruction : instructions(function)) {
       if (isa<OverflowingBinaryOperator>(instruction)) instruction.setHasNoSignedWrap(false);
-      if (auto* call = dyn_cast<CallInst>(&instruction); call && call->getIntrinsicID() == Intrinsic::abs)
-        call->setArgOperand(1, ConstantInt::getFalse(program.getContext()));
+      auto* call = dyn_cast<CallInst>(&instruction);
+      if (!call || call->getIntrinsicID() != Intrinsic::abs) continue;
+      call->setArgOperand(1, ConstantInt::getFalse(program.getContext()));
+      call->removeRetAttr(Attribute::Range);
     }
   }
 }

@@ -11,6 +11,18 @@
 namespace tercel {
 namespace {
 
+struct Row {
+  std::string_view id;
+  uint64_t offset, size;
+
+  bool is_host() const { return id.starts_with("host-"); }
+};
+
+struct Rows {
+  std::vector<Row> list;
+  uint64_t end = 0;  // of the table
+};
+
 struct Table {
   std::vector<BundleEntry> entries;
   uint64_t end = 0;  // of the bundle
@@ -22,14 +34,14 @@ std::string target_in(std::string_view id) {
   return std::string(dash == std::string_view::npos ? id : id.substr(dash + 1));
 }
 
-Result<Table> read_table(Bytes bundle) {
+Result<Rows> read_rows(Bytes bundle) {
   std::optional count = read_at<uint64_t>(bundle, plain_bundle_magic.size());
   if (!count || !is_plain_bundle(bundle))
     return fail(Errc::invalid_code, "the bundle of {} bytes has no whole header", bundle.size());
   if (*count > max_bundle_entries)
     return fail(Errc::invalid_code, "the bundle has {} entries; the limit is {}", *count, max_bundle_entries);
 
-  Table table;
+  std::vector<Row> list;
   uint64_t position = plain_bundle_magic.size() + sizeof *count;
   for (uint64_t i = 0; i < *count; ++i) {
     std::optional row = read_at<BundleRow>(bundle, position);
@@ -40,15 +52,23 @@ Result<Table> read_table(Bytes bundle) {
     std::string_view id = text_of(*id_bytes);
     if (!std::ranges::all_of(id, [](char c) { return c >= ' ' && c <= '~'; }))
       return fail(Errc::invalid_code, "the name of an entry of the bundle is damaged");
-    std::optional code = part_of(bundle, row->offset, row->size);
-    if (code) table.end = std::max(table.end, row->offset + row->size);
-    if (id.starts_with("host-")) continue;
-    if (!code)
-      return fail(Errc::invalid_code, "the entry {} has {} bytes at offset {}, but the bundle ends at {}", id,
-                  row->size, row->offset, bundle.size());
-    table.entries.push_back({target_in(id), *code});
+    list.push_back({id, row->offset, row->size});
   }
-  table.end = std::max(table.end, position);
+  return Rows{std::move(list), position};
+}
+
+Result<Table> read_table(Bytes bundle) {
+  const Rows rows = TRY(read_rows(bundle));
+  Table table{.end = rows.end};
+  for (const Row& row : rows.list) {
+    std::optional code = part_of(bundle, row.offset, row.size);
+    if (code) table.end = std::max(table.end, row.offset + row.size);
+    if (row.is_host()) continue;
+    if (!code)
+      return fail(Errc::invalid_code, "the entry {} has {} bytes at offset {}, but the bundle ends at {}",
+                  row.id, row.size, row.offset, bundle.size());
+    table.entries.push_back({target_in(row.id), *code});
+  }
   return table;
 }
 
@@ -76,6 +96,14 @@ std::optional<int> rank(std::string_view target, std::string_view arch) {
 }
 
 }  // namespace
+
+Result<std::vector<BundlePlace>> read_places(Bytes table) {
+  const Rows rows = TRY(read_rows(table));
+  std::vector<BundlePlace> places;
+  for (const Row& row : rows.list)
+    if (!row.is_host()) places.push_back({target_in(row.id), row.offset, row.size});
+  return places;
+}
 
 Result<std::vector<BundleEntry>> read_entries(Bytes bundle) { return TRY(read_table(bundle)).entries; }
 

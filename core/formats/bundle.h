@@ -27,6 +27,15 @@ struct BundleEntry {
   Bytes code;
 };
 
+// Where an entry says that it lies.
+struct BundlePlace {
+  std::string target;
+  uint64_t offset, size;
+};
+
+// The places of a plain bundle's entries, without the host's. The bytes may end after the table.
+Result<std::vector<BundlePlace>> read_places(Bytes table);
+
 // The entries of a plain bundle, without the host's. Only its table is read.
 Result<std::vector<BundleEntry>> read_entries(Bytes bundle);
 

@@ -5,7 +5,7 @@
 
 namespace tercel::hip::v5 {
 
-inline constexpr int version = 5'02'21153;
+inline constexpr int version = 5'02'21153, last_version = 5'07'31921;
 
 inline constexpr MemoryType host_memory{0}, device_memory{1}, array_memory{2}, unified_memory{3};
 

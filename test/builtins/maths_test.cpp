@@ -228,7 +228,7 @@ TEMPLATE_TEST_CASE("Floating-point intrinsics are as accurate as AMD's instructi
 }
 
 TEST_CASE("The native functions stay accurate when the compiler may reorder arithmetic", "[bitcode]") {
-  check<float>({{"native_exp(a)", IS(std::exp(a)), absent, 1, absent, 1},
+  check<float>({{"native_exp2(a)", IS(std::exp2(a)), absent, 1, absent, 1},
                 {"native_log(a)", IS(std::log(a)), absent, 1, absent, 1},
                 {"native_sin(fmod(a, 64))", IS(std::sin(std::fmod(a, 64))), absent, 1, absent, 4},
                 {"pow(a, b)", IS(power(a, b)), absent, 1, absent, 1}},

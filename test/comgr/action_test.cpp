@@ -10,13 +10,14 @@
 #include "test/catch.h"
 #include "test/comgr/support.h"
 
-// Later than the installed header.
+// Later than Debian 12's header.
 extern "C" {
 amd_comgr_status_t amd_comgr_populate_mangled_names(amd_comgr_data_t, size_t*);
 amd_comgr_status_t amd_comgr_get_mangled_name(amd_comgr_data_t, size_t, size_t*, char*);
 amd_comgr_status_t amd_comgr_populate_name_expression_map(amd_comgr_data_t, size_t*);
-amd_comgr_status_t amd_comgr_map_name_expression_to_symbol_name(amd_comgr_data_t, size_t*, const char*,
-                                                                char*);
+#if AMD_COMGR_INTERFACE_VERSION_MAJOR == 2 && AMD_COMGR_INTERFACE_VERSION_MINOR < 6
+amd_comgr_status_t amd_comgr_map_name_expression_to_symbol_name(amd_comgr_data_t, size_t*, char*, char*);
+#endif
 amd_comgr_status_t amd_comgr_map_elf_virtual_address_to_code_object_offset(amd_comgr_data_t, uint64_t,
                                                                            uint64_t*, uint64_t*, bool*);
 amd_comgr_status_t amd_comgr_action_info_set_bundle_entry_ids(amd_comgr_action_info_t, const char**, size_t);
@@ -25,11 +26,37 @@ amd_comgr_status_t amd_comgr_action_info_set_bundle_entry_ids(amd_comgr_action_i
 namespace {
 
 #define KIND(name) AMD_COMGR_DATA_KIND_##name
+
+// These tests are of generation 2. The header of generation 3 has other numbers.
+#ifdef AMD_COMGR_VERSION_3_0
+enum Action {
+  SOURCE_TO_PREPROCESSOR,
+  ADD_PRECOMPILED_HEADERS,
+  COMPILE_SOURCE_TO_BC,
+  ADD_DEVICE_LIBRARIES,
+  LINK_BC_TO_BC,
+  OPTIMIZE_BC_TO_BC,
+  CODEGEN_BC_TO_RELOCATABLE,
+  CODEGEN_BC_TO_ASSEMBLY,
+  LINK_RELOCATABLE_TO_RELOCATABLE,
+  LINK_RELOCATABLE_TO_EXECUTABLE,
+  ASSEMBLE_SOURCE_TO_RELOCATABLE,
+  DISASSEMBLE_RELOCATABLE_TO_SOURCE,
+  DISASSEMBLE_EXECUTABLE_TO_SOURCE,
+  DISASSEMBLE_BYTES_TO_SOURCE,
+  COMPILE_SOURCE_TO_FATBIN,
+  COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC
+};
+#define ACTION(name) name
+constexpr auto hip = static_cast<amd_comgr_language_t>(4);
+#else
 #define ACTION(name) AMD_COMGR_ACTION_##name
+constexpr auto hip = AMD_COMGR_LANGUAGE_HIP;
+#endif
 
 using Kind = amd_comgr_data_kind_t;
 
-constexpr auto opencl = AMD_COMGR_LANGUAGE_OPENCL_1_2, hip = AMD_COMGR_LANGUAGE_HIP;
+constexpr auto opencl = AMD_COMGR_LANGUAGE_OPENCL_1_2;
 constexpr auto failed = AMD_COMGR_STATUS_ERROR, invalid = AMD_COMGR_STATUS_ERROR_INVALID_ARGUMENT;
 constexpr int source_to_relocatable = 0x10, source_to_executable = 0x11, unbundle = 0x12;
 constexpr auto object_bundle = static_cast<Kind>(0x14);
@@ -207,7 +234,8 @@ TEST_CASE("HIP becomes a bundle that HIP loads, and whose entry can be found and
   CHECK(filled_by(bundle) == cubes);
 
   amd_comgr_code_object_info_t entries[] = {{"amdgcn-amd-amdhsa--gfx906"}, {"amdgcn-amd-amdhsa--gfx1030"}};
-  MUST(lookup_code_object(Data(KIND(FATBIN), bundle), entries, 2));
+  // AMD's HIP 6 passes only the first page.
+  MUST(lookup_code_object(Data(KIND(FATBIN), bundle.substr(0, 4096)), entries, 2));
   CHECK(entries[0].size == 0);
   Build build(hip, {{object_bundle, bundle}});
   const char* id = "hipv4-amdgcn-amd-amdhsa--gfx1030";
@@ -226,7 +254,8 @@ TEST_CASE("name expressions and mangled names are found in bitcode and in execut
     size_t count = 0, size = name.size();
     MUST(populate_name_expression_map(data, &count));
     CHECK(count == 1);
-    MUST(map_name_expression_to_symbol_name(data, &size, "k<2 + 3>", name.data()));
+    char expression[] = "k<2 + 3>";
+    MUST(map_name_expression_to_symbol_name(data, &size, expression, name.data()));
     CHECK(name.data() == std::string("_Z1kILi5EEvv"));
     std::vector<std::string> names;
     MUST(populate_mangled_names(data, &count));

@@ -1,7 +1,7 @@
 suites += {'comgr': executable('comgr-test', 'action_test.cpp',
-  cpp_args: hip_api_args,
+  cpp_args: [hip_api_args, '-Wno-deprecated-declarations'],
   dependencies: [catch, threads],
-  link_with: [libcomgr['2'], libhip5],
+  link_with: [libcomgr['2'], libhip_installed],
   kwargs: test_options,
 )}
 

@@ -33,7 +33,8 @@ TEST_CASE("properties and attributes agree") {
   OK(hipChooseDevice(&value, &properties));
   CHECK(value == 0);
   OK(hipRuntimeGetVersion(&value));
-  CHECK(value == HIP_VERSION);
+  // Only generation 5 follows the installed version.
+  CHECK((HIP_VERSION_MAJOR == 5 ? value == HIP_VERSION : value / 10'000'000 == HIP_VERSION_MAJOR));
 }
 
 TEST_CASE("the current device and the last error belong to a thread") {

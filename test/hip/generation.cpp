@@ -1,7 +1,10 @@
 // Each generation's library, its own rules, and the calls that HIP 5.2's headers do not declare.
+#include "include/tercel/hip5.h"
 #include "include/tercel/hip6.h"
 #include "test/hip/loaded.h"
 #include "test/process.h"
+
+#undef hipDeviceProp_t  // a macro in HIP 6, and a type here
 
 namespace our = tercel::hip;
 using Ints = std::vector<int>;
@@ -29,19 +32,19 @@ TEST_CASE_METHOD(Adder, "each generation has its own rules") {
   OK(hip.call("hipRuntimeGetVersion", &version));
   CHECK(version / 10'000'000 == major);
   CHECK(hip.call<const char*>("hipGetErrorString", hipErrorOutOfMemory) ==
-        std::string(major == 5 ? "hipErrorOutOfMemory" : "out of memory"));
+        std::string(version < 5'07'00000 ? "hipErrorOutOfMemory" : "out of memory"));
 
   CHECK(hip.call("hipSetDevice", 9) == hipErrorInvalidDevice);
   OK(hip.call("hipSetDevice", 0));
   CHECK(hip.call("hipGetLastError") == (major < 7 ? hipSuccess : hipErrorInvalidDevice));
   OK(hip.call("hipGetLastError"));
 
-  hipPointerAttribute_t facts{};
+  our::hipPointerAttribute_t facts{};
   OK(hip.call("hipPointerGetAttributes", &facts, data.data));
-  CHECK(facts.memoryType == (major == 5 ? 1 : 2));
+  CHECK(int(facts.memoryType) == (major == 5 ? 1 : 2));
   CHECK(hip.call("hipPointerGetAttributes", &facts, &version) ==
         (major == 5 ? hipErrorInvalidValue : hipSuccess));
-  if (major > 5) CHECK((facts.memoryType == 0 && facts.device == -2));
+  if (major > 5) CHECK((int(facts.memoryType) == 0 && facts.device == -2));
   CHECK(hip.call("hipPointerGetAttributes", &facts, nullptr) ==
         (major < 7 ? hipErrorInvalidValue : hipSuccess));
 
@@ -75,7 +78,7 @@ TEST_CASE_METHOD(Latest, "hipExtGetLastError gives only the last call's result")
 
 TEST_CASE_METHOD(Latest, "both layouts of the properties describe the same device") {
   struct {
-    hipDeviceProp_t old;
+    our::v5::hipDeviceProp_t old;
     char after = 'x';
   } guarded;
   our::v6::hipDeviceProp_t latest;

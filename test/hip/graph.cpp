@@ -1,6 +1,7 @@
 // Graphs, built node by node and by capture.
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "test/hip/graph_support.h"
 
@@ -125,8 +126,13 @@ TEST_CASE("copies, fills and kernels read memory at each launch") {
   OK(hipGraphMemsetNodeGetParams(fill, &seen));
   CHECK(std::tie(seen.dst, seen.elementSize, seen.height, seen.pitch, seen.value, seen.width) ==
         std::tie(rows.dst, rows.elementSize, rows.height, rows.pitch, rows.value, rows.width));
+#if HIP_VERSION < 5'07'00000
+  const hipGraphNodeType linear_copy = hipGraphNodeTypeMemcpy1D;
+#else
+  const hipGraphNodeType linear_copy = hipGraphNodeTypeMemcpy;
+#endif
   for (auto [node, expected] : {std::pair{fill, hipGraphNodeTypeMemset},
-                                {upload, hipGraphNodeTypeMemcpy1D},
+                                {upload, linear_copy},
                                 {kernel, hipGraphNodeTypeKernel},
                                 {download, hipGraphNodeTypeMemcpy}}) {
     hipGraphNodeType type = hipGraphNodeTypeCount;

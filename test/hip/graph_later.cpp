@@ -1,8 +1,8 @@
 // The graph calls that came after HIP 5.2, through generation 7's library.
 #include "test/hip/graph_support.h"
 
-// AMD's headers for 5.2 lack these.
-extern "C" {
+// AMD's headers for 5.2 lack these, and later ones differ in their types.
+namespace later {
 struct AllocationParameters {
   hipMemPoolProps pool;
   const void* accesses;
@@ -14,31 +14,32 @@ struct WordOperation {
   void* address;
   uint64_t value, rest[3];
 };
-hipError_t hipUserObjectCreate(void**, void*, hipHostFn_t, unsigned, unsigned);
-hipError_t hipUserObjectRelease(void*, unsigned);
-hipError_t hipGraphRetainUserObject(hipGraph_t, void*, unsigned, unsigned);
-hipError_t hipGraphNodeSetEnabled(hipGraphExec_t, hipGraphNode_t, unsigned);
-hipError_t hipGraphDebugDotPrint(hipGraph_t, const char*, unsigned);
+hipError_t hipUserObjectCreate(void**, void*, hipHostFn_t, unsigned, unsigned) asm("hipUserObjectCreate");
+hipError_t hipUserObjectRelease(void*, unsigned) asm("hipUserObjectRelease");
+hipError_t hipGraphRetainUserObject(hipGraph_t, void*, unsigned, unsigned) asm("hipGraphRetainUserObject");
+hipError_t hipGraphNodeSetEnabled(hipGraphExec_t, hipGraphNode_t, unsigned) asm("hipGraphNodeSetEnabled");
+hipError_t hipGraphDebugDotPrint(hipGraph_t, const char*, unsigned) asm("hipGraphDebugDotPrint");
 hipError_t hipGraphAddMemAllocNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t,
-                                   AllocationParameters*);
-hipError_t hipGraphAddMemFreeNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t, void*);
-hipError_t hipDeviceGetGraphMemAttribute(int, int, uint64_t*);
-hipError_t hipStreamBatchMemOp(hipStream_t, unsigned, WordOperation*, unsigned);
+                                   AllocationParameters*) asm("hipGraphAddMemAllocNode");
+hipError_t hipGraphAddMemFreeNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t,
+                                  void*) asm("hipGraphAddMemFreeNode");
+hipError_t hipDeviceGetGraphMemAttribute(int, int, uint64_t*) asm("hipDeviceGetGraphMemAttribute");
+hipError_t hipStreamBatchMemOp(hipStream_t, unsigned, WordOperation*, unsigned) asm("hipStreamBatchMemOp");
 hipError_t hipDrvGraphAddMemsetNode(hipGraphNode_t*, hipGraph_t, const hipGraphNode_t*, size_t, const void*,
-                                    void*);
-}
+                                    void*) asm("hipDrvGraphAddMemsetNode");
+}  // namespace later
 
 TEST_CASE("a user object lasts as long as a graph, an executable or a launch has it") {
   std::atomic<int> ends = 0;
   void* object = nullptr;
-  OK(hipUserObjectCreate(
+  OK(later::hipUserObjectCreate(
       &object, &ends, [](void* count) { ++*static_cast<std::atomic<int>*>(count); }, 2, 1));
   TestStream stream;
   Gate gate(stream);
   {
     TestGraph graph;
-    OK(hipGraphRetainUserObject(graph, object, 1, 1));
-    OK(hipUserObjectRelease(object, 1));
+    OK(later::hipGraphRetainUserObject(graph, object, 1, 1));
+    OK(later::hipUserObjectRelease(object, 1));
     OK(hipGraphLaunch(TestExecutable(graph), stream));
   }
   CHECK(ends == 0);
@@ -56,35 +57,35 @@ TEST_CASE("a disabled node does nothing, and a graph prints its nodes and edges"
   });
   TestExecutable executable(graph);
   for (unsigned enabled : {0, 1}) {
-    OK(hipGraphNodeSetEnabled(executable, graph.nodes()[1], enabled));
+    OK(later::hipGraphNodeSetEnabled(executable, graph.nodes()[1], enabled));
     executable.run();
     CHECK(data.read() == (enabled ? counting(2) : std::vector{5, 5}));
   }
-  CHECK_THAT(messages_of([&] { OK(hipGraphDebugDotPrint(graph, "/dev/stderr", 1)); }),
+  CHECK_THAT(messages_of([&] { OK(later::hipGraphDebugDotPrint(graph, "/dev/stderr", 1)); }),
              StartsWith("digraph") && ContainsSubstring("store_index(int*)") && ContainsSubstring(" -> "));
 }
 
 TEST_CASE("one graph allocates and fills, and another frees") {
   auto used = [] {
     uint64_t bytes = 0;
-    OK(hipDeviceGetGraphMemAttribute(0, 0, &bytes));
+    OK(later::hipDeviceGetGraphMemAttribute(0, 0, &bytes));
     return bytes;
   };
   TestGraph freeing;
   hipGraphNode_t node = nullptr;
-  AllocationParameters block{
+  later::AllocationParameters block{
       .pool = {.allocType = hipMemAllocationTypePinned, .location = {hipMemLocationTypeDevice, 0}},
       .bytes = 8};
   {
     TestGraph allocating;
-    OK(hipGraphAddMemAllocNode(&node, allocating, nullptr, 0, &block));
+    OK(later::hipGraphAddMemAllocNode(&node, allocating, nullptr, 0, &block));
     struct {
       void* dst;
       size_t pitch;
       unsigned value, element_bytes;
       size_t width, height;
     } fill{block.pointer, 0, 0x0102, 2, 4, 1};
-    OK(hipDrvGraphAddMemsetNode(&node, allocating, &node, 1, &fill, nullptr));
+    OK(later::hipDrvGraphAddMemsetNode(&node, allocating, &node, 1, &fill, nullptr));
     CHECK(used() == 0);
     TestExecutable(allocating).run();
   }
@@ -92,8 +93,8 @@ TEST_CASE("one graph allocates and fills, and another frees") {
   uint64_t contents = 0;
   OK(hipMemcpy(&contents, block.pointer, 8, hipMemcpyDeviceToHost));
   CHECK(contents == 0x0102010201020102);
-  OK(hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, block.pointer));
-  CHECK(hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, block.pointer) == hipErrorInvalidValue);
+  OK(later::hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, block.pointer));
+  CHECK(later::hipGraphAddMemFreeNode(&node, freeing, nullptr, 0, block.pointer) == hipErrorInvalidValue);
   TestExecutable(freeing).run();
   CHECK(used() == 0);
 }
@@ -102,9 +103,9 @@ TEST_CASE("a batch of word operations is captured as one node") {
   DeviceInts words(2);
   TestStream stream;
   constexpr int wait_32 = 1, write_32 = 2;
-  WordOperation batch[] = {
+  later::WordOperation batch[] = {
       {write_32, words.data, 3}, {wait_32, words.data, 3}, {write_32, words.data + 1, 4}};
-  TestGraph graph(stream, [&] { OK(hipStreamBatchMemOp(stream, 3, batch, 0)); });
+  TestGraph graph(stream, [&] { OK(later::hipStreamBatchMemOp(stream, 3, batch, 0)); });
   CHECK(graph.nodes().size() == 1);
   TestExecutable(graph).run();
   CHECK(words.read() == std::vector{3, 4});

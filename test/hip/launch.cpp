@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <future>
+#include <utility>
 
 #include "test/hip/kernels.h"
 #include "test/hip/support.h"
@@ -217,7 +218,7 @@ TEST_CASE("a bundle with no usable code fails only its launches") {
   hipDeviceProp_t properties{};
   OK(hipGetDeviceProperties(&properties, 0));
   CHECK_THAT(messages_of([] { CHECK(launch(&host_function, 1, 1) == hipErrorNoBinaryForGpu); }),
-             ContainsSubstring("gfx700"));
+             ContainsSubstring("gfx803"));
 
   __hipUnregisterFatBinary(binary);
   __hipUnregisterFatBinary(__hipRegisterFatBinary(&wrapper));
@@ -302,7 +303,7 @@ TEST_CASE_METHOD(LoadedModule, "a module may be unloaded with its kernel in flig
   OK(launch(data.data, 1, 1));
   hipModule_t stale = std::exchange(module, nullptr);
   OK(hipModuleUnload(stale));
-  CHECK(hipModuleUnload(stale) == hipErrorInvalidHandle);
+  CHECK(hipModuleUnload(stale) == (HIP_VERSION_MAJOR < 6 ? hipErrorInvalidHandle : hipErrorNotFound));
   CHECK(launch(data.data, 1, 1) == hipErrorInvalidHandle);
   gate.open();
   CHECK(data.read() == Ints{6});

@@ -1,4 +1,4 @@
-// Holds Tercel's declarations of the HIP ABI against AMD's headers, of generation 5 or 7.
+// Holds Tercel's declarations of the HIP ABI against AMD's headers, of any generation.
 #include "test/hip/layout.h"
 
 #include <bit>
@@ -31,7 +31,7 @@ TEST_CASE("errors have AMD's values and names") {
 #define ERROR_NAME(name, value) {name, #name},
   for (const auto& [code, name] : std::map<hipError_t, std::string>{TERCEL_HIP_ERRORS(ERROR_NAME)}) {
     CHECK(hipGetErrorName(code) == name);
-    CHECK((hipGetErrorString(code) == name) == (HIP_VERSION_MAJOR < 6));
+    CHECK((hipGetErrorString(code) == name) == (HIP_VERSION < 5'07'00000));
   }
   CHECK(hipGetErrorName(hipErrorTbd) == std::string("hipErrorUnknown"));
 }
@@ -40,14 +40,18 @@ TEST_CASE("device attributes have AMD's values") {
 #define ATTRIBUTE_ROW(name, value) VALUE(our::DeviceAttribute::name, hipDeviceAttribute##name),
 #if HIP_VERSION_MAJOR >= 6
   constexpr auto hipDeviceAttributeGcnArch = hipDeviceAttributeUnused4;
+#endif
+#if HIP_VERSION_MAJOR >= 7
   check({TERCEL_HIP_LATER_DEVICE_ATTRIBUTES(ATTRIBUTE_ROW) TERCEL_HIP_LATER_ERRORS(ERROR_ROW)});
 #endif
   check({TERCEL_HIP_DEVICE_ATTRIBUTES(ATTRIBUTE_ROW)});
 }
 
 TEST_CASE("constants have AMD's values") {
+  int version = 0;
+  REQUIRE(hipRuntimeGetVersion(&version) == hipSuccess);
   check({
-      VALUE(HIP_VERSION_MAJOR < 6 ? our::v5::version : our::v7::version, HIP_VERSION),
+      VALUE(version / 10'000'000, HIP_VERSION_MAJOR),
       VALUE(our::host_device_id, hipCpuDeviceId),
       VALUE(our::no_device_id, hipInvalidDeviceId),
       VALUE(our::per_thread_stream, hipStreamPerThread),

@@ -40,7 +40,8 @@ TEST_CASE("a child that is forked after a launch is told why it cannot work, and
 
 TEST_CASE("a program may exit with work in flight") {
   CHECK(output_of("output-in-flight") == "hello\n");
-  CHECK_THAT(output_of("endless"), ContainsSubstring("work unfinished"));
+  // Later generations wait for all work.
+  if (HIP_VERSION_MAJOR < 6) CHECK_THAT(output_of("endless"), ContainsSubstring("work unfinished"));
 }
 
 TEST_CASE("a wild access is an error that names the kernel", "[faulty]") {

@@ -227,7 +227,8 @@ TEST_CASE("registered memory stays the program's") {
   Ints host = counting(1000);
   void* mapped = nullptr;
   OK(hipHostRegister(host.data(), 4000, hipHostRegisterMapped));
-  CHECK(hipHostRegister(host.data(), 4000, 0) == hipErrorHostMemoryAlreadyRegistered);
+  CHECK(hipHostRegister(host.data(), 4000, 0) ==
+        (HIP_VERSION_MAJOR == 6 ? hipSuccess : hipErrorHostMemoryAlreadyRegistered));
   OK(hipHostGetDevicePointer(&mapped, &host[1], 0));
   OK(hipMemsetD32(mapped, 7, 1));
   CHECK(hipFree(host.data()) == hipErrorInvalidValue);
@@ -303,6 +304,11 @@ TEST_CASE("an allocation's id and settings are its own, and do not pass to the n
 }
 
 TEST_CASE("pointers are described") {
+#if HIP_VERSION_MAJOR < 6
+  const auto type_of = std::mem_fn(&hipPointerAttribute_t::memoryType);
+#else
+  const auto type_of = std::mem_fn(&hipPointerAttribute_t::type);
+#endif
   OnSecondDevice second;
   DeviceInts device(10);
   int *pinned = nullptr, *managed = nullptr, ordinal = 0;
@@ -311,10 +317,10 @@ TEST_CASE("pointers are described") {
   OK(hipMallocManaged(&managed, 40));
 
   OK(hipPointerGetAttributes(&facts, device.data + 3));
-  CHECK((facts.memoryType == hipMemoryTypeDevice && facts.device == 1 && !facts.isManaged));
+  CHECK((type_of(facts) == hipMemoryTypeDevice && facts.device == 1 && !facts.isManaged));
   CHECK((facts.devicePointer == device.data + 3 && !facts.hostPointer));
   OK(hipPointerGetAttributes(&facts, pinned + 1));
-  CHECK((facts.memoryType == hipMemoryTypeHost && facts.hostPointer == pinned + 1));
+  CHECK((type_of(facts) == hipMemoryTypeHost && facts.hostPointer == pinned + 1));
   CHECK(facts.allocationFlags == hipHostMallocMapped);
   OK(hipPointerGetAttributes(&facts, managed));
   CHECK(facts.isManaged);
@@ -326,8 +332,10 @@ TEST_CASE("pointers are described") {
   OK(hipMemGetAddressRange(&base, &size, device.data + 9));
   CHECK((base == device.data && size == 40));
   auto probe = [&] {
-    CHECK(hipPointerGetAttributes(&facts, &facts) == hipErrorInvalidValue);
-    CHECK(hipMemGetAddressRange(&base, &size, &facts) == hipErrorInvalidDevicePointer);
+    CHECK(hipPointerGetAttributes(&facts, &facts) ==
+          (HIP_VERSION_MAJOR < 6 ? hipErrorInvalidValue : hipSuccess));
+    CHECK(hipMemGetAddressRange(&base, &size, &facts) ==
+          (HIP_VERSION_MAJOR < 6 ? hipErrorInvalidDevicePointer : hipErrorNotFound));
   };
   CHECK(messages_of(probe).empty());
   OK(hipHostFree(pinned));

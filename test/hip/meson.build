@@ -7,7 +7,7 @@ hip_module = custom_target(input: 'module.hip', output: 'module.co', command: [h
   depends: hip_compiler_needs)
 # Machine code alone, for a processor that no device presents.
 hip_foreign = custom_target(input: 'module.hip', output: 'foreign.co',
-  command: [find_program('hipcc'), '--genco', '--offload-arch=gfx700', '@INPUT@', '-o', '@OUTPUT@'])
+  command: [find_program('hipcc'), '--genco', '--offload-arch=gfx803', '@INPUT@', '-o', '@OUTPUT@'])
 
 hip_constructors = custom_target(input: 'constructors.hip', output: 'constructors.co',
   command: [clang, '-x', 'hip', '--cuda-device-only', '-nogpuinc', '-nogpulib', '-O1', '-fgpu-allow-device-init',
@@ -22,7 +22,7 @@ hip_support = declare_dependency(
 
 suites += {
   'hip-graph': executable('hip-graph-tests', 'graph.cpp', 'pool.cpp',
-    dependencies: hip_support, link_with: libhip5, kwargs: test_options),
+    dependencies: hip_support, link_with: libhip_installed, kwargs: test_options),
   'hip7-graph': executable('hip7-graph-tests', 'graph_later.cpp',
     dependencies: hip_support, link_with: libhip['hip7'], kwargs: test_options),
 }
@@ -38,7 +38,7 @@ suites += {'hip': executable('hip-tests',
     '-DMODULE_FILE="@0@"'.format(hip_module.full_path()),
   ],
   dependencies: hip_support,
-  link_with: libhip5,
+  link_with: libhip_installed,
   link_depends: [hip_constructors, hip_foreign, hip_lifetime, hip_module],
   kwargs: suite_options,
 )}
@@ -46,7 +46,7 @@ suites += {'hip': executable('hip-tests',
 suites += {'hip-stress': executable('hip-stress', 'stress.cpp',
   cpp_args: hip_api_args,
   dependencies: threads,
-  link_with: libhip5,
+  link_with: libhip_installed,
   kwargs: test_options,
 )}
 

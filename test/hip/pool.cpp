@@ -61,9 +61,14 @@ struct Reservation {
     OK(hipMemSetAccess(at(place), granule, &access, 1));
   }
 
-  hipMemAllocationProp properties{.location = first_device,
-                                  .requestedHandleType = hipMemHandleTypePosixFileDescriptor,
-                                  .type = hipMemAllocationTypePinned};
+  // The order of its fields differs between versions.
+  hipMemAllocationProp properties = [] {
+    hipMemAllocationProp pinned{};
+    pinned.type = hipMemAllocationTypePinned;
+    pinned.location = first_device;
+    pinned.requestedHandleType = hipMemHandleTypePosixFileDescriptor;
+    return pinned;
+  }();
   size_t granule = 0;
   int* base = nullptr;
 };

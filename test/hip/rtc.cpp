@@ -1,6 +1,7 @@
 // hipRTC, from each library that has it.
 #include <hip/hiprtc.h>
 
+#include <unistd.h>
 #include <algorithm>
 #include <filesystem>
 #include <fstream>

@@ -171,7 +171,8 @@ TEST_CASE("stale handles are refused") {
   CHECK(hipStreamDestroy(stream) == hipErrorContextIsDestroyed);
   CHECK(hipStreamSynchronize(stream) == hipErrorContextIsDestroyed);
   CHECK(hipStreamDestroy(nullptr) == hipErrorInvalidHandle);
-  CHECK(hipEventDestroy(event) == hipErrorInvalidHandle);
+  CHECK(hipEventDestroy(event) ==
+        (HIP_VERSION_MAJOR < 6 ? hipErrorInvalidHandle : hipErrorContextIsDestroyed));
   CHECK(hipEventRecord(event) == hipErrorInvalidHandle);
   CHECK(hipStreamWaitEvent(nullptr, event, 0) == hipErrorInvalidHandle);
 

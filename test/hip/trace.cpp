@@ -42,6 +42,8 @@ Words kinds_seen() {
 
 }  // namespace
 
+// Later headers number more calls than 5.2 does, and lack its hooks.
+#if HIP_VERSION < 5'07'00000
 TEST_CASE("calls have AMD's numbers") {
   STATIC_REQUIRE(sizeof(hip_api_data_t::args) == CallData::generation5_argument_bytes);
   for (uint32_t id = HIP_API_ID_FIRST; id <= HIP_API_ID_LAST; ++id)
@@ -88,6 +90,7 @@ TEST_CASE("generation 5 shows a tracer a call's arguments and its commands") {
   CHECK(records[0].end_ns <= records[1].begin_ns);
   CHECK(records[1].bytes_or_kernel_name == data.bytes);
 }
+#endif
 
 TEST_CASE("later generations ask the tracer about each call and command") {
   seen() = {};

@@ -29,12 +29,15 @@ assertions=$(
 known <<<"$assertions" | amds
 
 # One line for each structure: its fields' offsets, types and names, its size and its alignment. A table of
-# functions spells its types differently. AMD's event has since gained kinds that Tercel never raises.
+# functions spells its types differently, and grows at its end, since its reader says how much it takes.
+# AMD's event has since gained kinds that Tercel never raises.
 layouts() {
   sed -E 's/(typeof ?\(.*|hsa_status_t \(\*\).*\)) (hsa_\w+)$/\2/' |
-    awk '/ (hw_exception|memory_error)$/ { skip = 1 } /sizeof/ { skip = 0 } !skip' |
+    awk '/ (hw_exception|memory_error|hsa_ext_sampler_create_v2)$/ { skip = 1 } /sizeof/ { skip = 0 } !skip' |
     awk -v RS= '/^[^\n]*\n *0 \| struct hsa_/ {
-      gsub(/\((anonymous|unnamed)[^)]*\)/, ""); gsub(/[ \n]+/, " "); print $9 "\t" $0 }'
+      gsub(/\((anonymous|unnamed)[^)]*\)/, ""); gsub(/[ \n]+/, " ")
+      if ($9 ~ /_pfn_s$/) sub(/\[sizeof.*/, "")
+      print $9 "\t" $0 }'
 }
 our_layouts=$(ours -Xclang -fdump-record-layouts-complete | layouts)
 differing=$(comm -23 <(known <<<"$our_layouts" | sort) \

@@ -145,7 +145,13 @@ TEST_CASE("mip levels keep their own texels, and are chosen by number or by grad
   for (unsigned i = 0; i < 8; ++i) {
     OK(hipGetMipmappedArrayLevel(&level, resource.res.mipmap.mipmap, i));
     hipExtent size{131U >> i, std::max(9U >> i, 1U), 0};
+#if HIP_VERSION_MAJOR < 6
     CHECK((level->width == size.width && level->height == size.height));
+#else
+    hipExtent found{};
+    OK(hipArrayGetInfo(nullptr, &found, nullptr, level));
+    CHECK((found.width == size.width && found.height == size.height));
+#endif
     Floats values(size.width * size.height, 10.0F * i);
     transfer(level, values, size, true);
   }
@@ -169,7 +175,7 @@ TEST_CASE("mip levels keep their own texels, and are chosen by number or by grad
                       [t = texture.handle] __device__(int i) {
                         return tex2DGrad<float>(t, 0.5, 0.5, float2(0.001, 0), float2(0, (1 << i) / 9.0F));
                       }),
-             Catch::Approx(Floats{10, 20, 30}));
+             Catch::Matchers::Approx(Floats{10, 20, 30}));
   OK(hipFreeMipmappedArray(resource.res.mipmap.mipmap));
   CHECK(hipGetChannelDesc(&desc, level) == hipErrorInvalidHandle);
 }

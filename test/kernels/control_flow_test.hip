@@ -69,7 +69,7 @@ TEST_CASE("break, continue, goto and return leave nested loops") {
 }
 
 // Clang 22's machine code has an inner loop that never updates the fuel.
-TEST_CASE("a cycle with three ways in", "[miscompiled-by-clang-22]") {
+TEST_CASE("a cycle with three ways in", "[miscompiled-by-clang-21][miscompiled-by-clang-22]") {
   check_like_host([](unsigned i) {
     uint32_t x = i, fuel = i % 23;
     if (i % 3 == 1) goto second;
@@ -91,7 +91,7 @@ TEST_CASE("a cycle with three ways in", "[miscompiled-by-clang-22]") {
 }
 
 // Clang 15's machine code copies a lane mask out of a loop without keeping the lanes that left earlier.
-TEST_CASE("Duff's device", "[miscompiled-by-clang-15][miscompiled-by-clang-19-O0]") {
+TEST_CASE("Duff's device", "[miscompiled-by-clang-15][miscompiled-by-clang-17][miscompiled-by-clang-19-O0]") {
   check_like_host([](unsigned i) {
     uint32_t x = i;
     unsigned rounds = i % 5;

@@ -9,7 +9,7 @@ suites += {'random-kernels': executable('random-kernels',
 lifting_env = test_env + {'TERCEL_LIFT': 'always'}
 
 # docs/machine-code.md says why machine code fails the others.
-machine_code_cases = '~[bitcode]~[miscompiled-by-clang-@0@]'.format(has_hipcc ? 15 : 22)
+machine_code_cases = '~[bitcode]~[miscompiled-by-clang-@0@]'.format(hip_clang)
 machine_code_cases += test_arch.startswith('gfx11') ? '~[malloc]' : ''
 
 # Builds the files with stock hipcc, as a user would, and links them into one suite.
@@ -31,7 +31,7 @@ foreach name, build : hip_builds
   module = []
   if 'group' in build['files']
     module = custom_target(input: 'partial_groups.hip', output: name + '-partial-groups.co',
-      command: [compile, '--genco', is_own_target and not has_hipcc ? '-fno-offload-uniform-block' : []],
+      command: [compile, '--genco', hip_clang >= 18 and (is_own_target or has_hipcc) ? '-fno-offload-uniform-block' : []],
       depends: [libaudit, hip_compiler_needs])
   endif
   objects = []

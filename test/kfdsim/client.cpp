@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include <unistd.h>
 #include <cstring>
 #include <fstream>
 #include <map>

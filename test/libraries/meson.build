@@ -15,7 +15,7 @@ library_tests = executable('library-tests', primitives, 'rocprim_test.cpp', 'roc
   kwargs: test_options,
 )
 
-# A sample of the slow check that all their kernels lift, which docs/machine-code.md gives.
+# A sample of the slow check that all their kernels lift, which docs/status.md gives.
 foreach arch, library : {'gfx1030': 'librocsparse.so', 'gfx90a': 'librocsparse.so', 'gfx906': 'librocrand.so'}
   path = run_command(cxx.cmd_array(), '-print-file-name=' + library, check: true).stdout().strip()
   test('lift-sample-' + arch, tercel, args: ['inspect', '--arch', arch, '--quiet', '--every', '100', path],

@@ -6,7 +6,7 @@ lifter_instructions = executable('lifter-instructions', 'instruction_test.cpp',
     '-DTABLE_FILE="@0@"'.format(meson.current_source_dir() / 'instructions.txt'),
   ],
   dependencies: [catch, fmt],
-  link_with: libhip5,
+  link_with: libhip_installed,
   kwargs: test_options,
 )
 

@@ -31,8 +31,8 @@ expect_none "Exported from LLVM" "$(grep -E 'llvm|LLVM|clang|3lld' <<<"$exported
 if (($# > 2)); then
   amds=$(exports "$4")
   [[ -z $3 ]] || expect_none "Defined, but not listed" "$(nm "$library" | awk -v name="^$3[A-Za-z0-9_]+$" '$2 == "t" && $3 ~ name')"
-  expect_none "In another node than AMD's" "$(awk -F @@ 'NR == FNR { node[$1] = $2; next }
-    $1 in node && node[$1] != $2 { print $0 ", not " node[$1] }' <(echo "$amds") <(echo "$exported"))"
+  expect_none "Not in the node that AMD's is in" "$(awk -F '@+' 'NR == FNR { names[$1]; nodes[$1, $2]; next }
+    $1 in names && !(($1, $2) in nodes)' <(nm --dynamic --defined-only --just-symbols "$library") <(echo "$amds"))"
 fi
 
 echo "$(wc -l <<<"$exported") exports"

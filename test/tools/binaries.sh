@@ -13,7 +13,7 @@ build() {
 }
 # link OUTPUT INPUT...
 link() {
-  expect 0 '' "$clang" -o "$1" -Wl,--no-as-needed,--allow-shlib-undefined "${@:2}" -l:libamdhip64.so.5
+  expect 0 '' "$clang" -o "$1" -Wl,--no-as-needed,--allow-shlib-undefined "${@:2}" "${tercel%/*}/../symbols/libamdhip64.so.5"
 }
 
 embed=(-Xclang -fembed-bitcode=all)

@@ -8,7 +8,7 @@ test('hipcc', find_program('hipcc.sh'), args: tercel, env: test_env, depends: li
 test('binaries', find_program('binaries.sh'), args: [tercel, clang.full_path()], env: test_env, depends: libraries,
   timeout: 300)
 
-fill = executable('fill', 'fill.cpp', cpp_args: hip_api_args, link_with: libhip5)
+fill = executable('fill', 'fill.cpp', cpp_args: hip_api_args, link_with: libhip_installed)
 test('compile', find_program('compile.sh'), args: [tercel, fill], env: test_env, depends: libraries, timeout: 300)
 if hsail_assembler.found()
   test('compile-brig', find_program('compile_brig.sh'), args: [tercel, fill], env: test_env, depends: libraries)
@@ -16,7 +16,7 @@ endif
 test('cache', find_program('cache.sh'), args: [tercel, fill], depends: libraries, timeout: 300)
 
 launch = executable('launch', 'launch.cpp', cpp_args: hip_api_args, include_directories: root,
-  dependencies: dependency('OpenCL'), link_with: [libhip5, libhsa], kwargs: test_options)
+  dependencies: dependency('OpenCL'), link_with: [libhip_installed, libhsa], kwargs: test_options)
 profiled = custom_target(input: 'profiled.hip', output: 'profiled', depends: libaudit, build_by_default: true,
   command: [tercel, 'run', find_program('hipcc'), '-Wno-deprecated-declarations', '@INPUT@', '-o', '@OUTPUT@'])
 test('check', find_program('check.sh'), args: [tercel, launch], env: test_env, depends: libraries, timeout: 300)

@@ -50,6 +50,8 @@ Status get_info(const Machine& machine, const drm_amdgpu_info& request) {
   switch (request.query) {
   case AMDGPU_INFO_ACCEL_WORKING: return give(uint32_t{1});
   case AMDGPU_INFO_DEV_INFO: return give(describe(machine));
+  // KFD has the queues, so the render node offers no ring.
+  case AMDGPU_INFO_HW_IP_COUNT: return give(uint32_t{0});
   case AMDGPU_INFO_TIMESTAMP: return give(gpu_ticks());
   // From gfx9 on, this is the only register that libdrm reads.
   case AMDGPU_INFO_READ_MMR_REG: return give(machine.model.address_config);

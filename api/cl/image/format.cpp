@@ -91,7 +91,7 @@ extern "C" cl_int clGetSupportedImageFormats(cl_context handle, cl_mem_flags fla
                                              cl_image_format* formats, cl_uint* count) {
   return entry(__func__, [&]() -> Status {
     Ref<Context> context = TRY(Context::from(handle));
-    TRY(check_memory_flags(flags & ~CL_MEM_KERNEL_READ_AND_WRITE));
+    TRY(check_memory_flags(flags));
     ImageType type = TRY(read_image_type(object_type, CL_INVALID_VALUE));
     if (formats && !capacity) return refuse(CL_INVALID_VALUE, "the list of formats has no room");
     cl_uint found = 0;

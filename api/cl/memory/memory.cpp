@@ -41,7 +41,9 @@ Result<cl_mem> create(cl_context handle, const cl_mem_properties* list, cl_mem_f
 }  // namespace
 
 Status check_memory_flags(cl_mem_flags flags) {
-  TRY(check_flags(flags, kernel_access | host_access | placement, "memory flags"));
+  // The last only narrows a query of image formats, but AMD's runtime lets it pass everywhere.
+  TRY(check_flags(flags, kernel_access | host_access | placement | CL_MEM_KERNEL_READ_AND_WRITE,
+                  "memory flags"));
   if (std::popcount(flags & kernel_access) > 1 || std::popcount(flags & host_access) > 1 ||
       (flags & CL_MEM_USE_HOST_PTR && (flags & placement) != CL_MEM_USE_HOST_PTR))
     return refuse(CL_INVALID_VALUE, "the memory flags {:#x} contradict each other", flags);

@@ -46,7 +46,7 @@ Result<Task> task_of(const hipGraphNodeParams* parameters) {
 
 int number_of_type(const Task& task) {
   int number = std::to_underlying(task.type);
-  if (generation.major > 5) return number;
+  if (!generation.is_before_5_7) return number;
   const auto* detail = std::get_if<CopyDetail>(&task.detail);
   const auto* copy = task.command<Copy>();
   int form = detail ? std::to_underlying(detail->form) : copy && copy->extent.rows * copy->extent.slices == 1;

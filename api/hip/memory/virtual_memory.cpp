@@ -60,7 +60,7 @@ Properties properties_of(const Pages& pages, HandleType type) {
 
 Result<Properties> read_properties(const void* given) {
   TRY(require(given, "the properties"));
-  if (generation.major > 5) return *static_cast<const Properties*>(given);
+  if (!generation.is_before_5_7) return *static_cast<const Properties*>(given);
   const auto& old = *static_cast<const v5::hipMemAllocationProp*>(given);
   return Properties{
       old.type, old.requestedHandleType, old.location, old.win32HandleMetaData, old.compressionType, 0,
@@ -147,7 +147,7 @@ hipError_t hipMemRetainAllocationHandle(Handle* out, void* address) {
 hipError_t hipMemGetAllocationPropertiesFromHandle(void* out, Handle handle) {
   return entry(__func__, [&]() -> Status {
     Properties known = TRY(lookup(handle)).properties;
-    if (generation.major > 5) return put(static_cast<Properties*>(out), known);
+    if (!generation.is_before_5_7) return put(static_cast<Properties*>(out), known);
     return put(static_cast<v5::hipMemAllocationProp*>(out),
                {known.compressionType, known.location, known.requestedHandleType, known.type, known.usage});
   });

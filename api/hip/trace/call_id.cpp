@@ -118,7 +118,7 @@ hipLibraryUnload hipLibraryGetKernel hipLibraryGetKernelCount hipMemGetHandleFor
 
 struct Calls {
   Calls() {
-    const size_t last = generation.major == 5 ? 333 : generation.major == 6 ? 406 : 444;
+    const size_t last = generation.is_before_5_7 ? 333 : generation.major < 7 ? 406 : 444;
     std::istringstream words(calls_in_order);
     for (std::string word; names.size() <= last && words >> word;) {
       ids[word] = names.size();

@@ -31,9 +31,36 @@ static inline __device__ __2f16 __llvm_amdgcn_rcp_2f16(__2f16 x) { return (_Floa
 #endif
 #endif
 
+#if HIP_VERSION_MAJOR < 6
 #include <hip/hip_runtime.h>
 
 #include <hip/amd_detail/amd_warp_functions.h>
+#else
+// Under hipRTC these headers include none of each other, so they come in the order of their needs.
+#include <hip/hip_common.h>
+#include <hip/amd_detail/amd_hip_common.h>
+#include <hip/amd_detail/host_defines.h>
+#include <hip/hip_runtime.h>
+#include <hip/library_types.h>
+#include <hip/driver_types.h>
+#include <hip/surface_types.h>
+#include <hip/amd_detail/amd_channel_descriptor.h>
+#include <hip/texture_types.h>
+#include <hip/amd_detail/device_library_decls.h>
+#include <hip/amd_detail/math_fwd.h>
+#include <hip/amd_detail/hip_assert.h>
+#include <hip/amd_detail/amd_warp_functions.h>
+#include <hip/amd_detail/amd_device_functions.h>
+#include <hip/amd_detail/amd_warp_sync_functions.h>
+#include <hip/amd_detail/amd_hip_unsafe_atomics.h>
+#include <hip/amd_detail/amd_hip_atomic.h>
+#include <hip/amd_detail/ockl_image.h>
+#include <hip/amd_detail/texture_fetch_functions.h>
+#include <hip/amd_detail/texture_indirect_functions.h>
+#include <hip/amd_detail/amd_surface_functions.h>
+#include <hip/amd_detail/hip_fp16_math_fwd.h>
+#include <hip/amd_detail/amd_math_functions.h>
+#endif
 #include <hip/hip_fp16.h>
 #include <hip/hip_complex.h>
 
@@ -42,6 +69,7 @@ static inline __device__ __2f16 __llvm_amdgcn_rcp_2f16(__2f16 x) { return (_Floa
 #define _GLIBCXX_BITSET
 // It also defines a function that is not inline, which two objects could not both hold.
 #pragma clang attribute push(__attribute__((internal_linkage)), apply_to = function)
+#include <hip/amd_detail/hip_cooperative_groups_helper.h>
 #include <hip/hip_cooperative_groups.h>
 #pragma clang attribute pop
 #pragma pop_macro("_GLIBCXX_BITSET")

@@ -9,6 +9,7 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/wave/walker.h"
+#include "compiler/workarounds/switch.h"
 #include "devices/cpu/abi.h"
 #include "devices/cpu/codegen/emit/address.h"
 #include "devices/cpu/codegen/emit/arithmetic.h"
@@ -308,7 +309,7 @@ Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine
   for (Function& source : module)
     if (!source.isDeclaration()) functions[&source] = nullptr;
   // With one lane, parameters are scalars and the mask goes unused. LLVM 22 cannot pass a vector of one bit.
-  if (layout.lanes == 1)
+  if (layout.lanes == 1 && workarounds::is_on("one-bit-vector"))
     for (Function* source : make_first_range(functions))
       for (Argument& argument : source->args()) argument.addAttr(Attribute::InReg);
   for (auto& [source, output] : functions) output = declare_for_wave(*source, layout.lanes, source_layout);
