@@ -3,11 +3,18 @@
 library_options = {'install': true, 'install_dir': library_dir, 'install_rpath': '$ORIGIN'}
 # Threads and signal handlers outlive dlclose.
 library_link_args = ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+# Most of a file's compile time goes to templates that its neighbours use too.
+batches = get_option('batches') ? ['unity=on', 'unity_size=8'] : []
+# For code whose time goes to LLVM, which optimising harder would only make slower to build.
+lightly_optimised = batches + (get_option('optimization') == '3' ? ['optimization=1'] : [])
+# GCC takes the empty side of a Result for a value that was never set, as its inlining happens to fall.
+result_args = cxx.get_supported_arguments('-Wno-maybe-uninitialized')
 core_pch = '../core/precompiled.h'
 version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 
 libtercel = shared_library('tercel', core_sources, device_sources,
-  cpp_args: core_args,
+  cpp_args: [core_args, result_args],
+  override_options: batches,
   cpp_pch: core_pch,
   include_directories: root,
   dependencies: [fmt, threads, dependency('libxxhash'), kfd_headers, dependency('libdrm_amdgpu')],
@@ -15,13 +22,13 @@ libtercel = shared_library('tercel', core_sources, device_sources,
   link_depends: 'core.map',
   kwargs: library_options,
 )
-core = declare_dependency(link_with: libtercel, include_directories: root, dependencies: [fmt, threads])
+core = declare_dependency(link_with: libtercel, compile_args: result_args, include_directories: root,
+  dependencies: [fmt, threads])
 
 libcompiler = shared_library('tercel-compiler', compiler_sources, codegen_sources,
   cpp_args: compiler_args,
   cpp_pch: '../compiler/precompiled.h',
-  # Compile time goes to LLVM itself, so optimising the passes harder only slows the build.
-  override_options: get_option('optimization') == '3' ? ['optimization=1'] : [],
+  override_options: lightly_optimised,
   dependencies: [core, compiler_dependencies],
   link_args: [library_link_args, version_script.format('compiler.map')],
   link_depends: 'compiler.map',
@@ -33,6 +40,7 @@ libraries = [libtercel, libcompiler]
 # OpenCL
 
 libopencl = shared_library('tercel-opencl', cl_sources,
+  override_options: batches,
   cpp_pch: core_pch,
   dependencies: [core, cl_headers],
   link_args: [library_link_args, version_script.format('opencl.map')],
@@ -44,13 +52,11 @@ subdir('vendors')
 
 # comgr and ACL
 
-# Their time goes to the compiler, so optimising them harder only slows the build.
-front_options = get_option('optimization') == '3' ? ['optimization=1'] : []
 preprocess = [cxx.cmd_array(), '-xc', '-E', '-P', '-undef', '@INPUT@', '-o', '@OUTPUT@']
 links = {}
 
 comgr_archive = static_library('comgr', comgr_sources, cpp_pch: core_pch, dependencies: core, pic: true,
-  override_options: front_options)
+  override_options: lightly_optimised)
 libcomgr = {}
 comgr_maps = {}
 foreach generation, minor : {'2': '8', '3': '1'}
@@ -74,7 +80,7 @@ endforeach
 
 libacl = shared_library('amdhsail64', acl_sources,
   cpp_pch: core_pch,
-  override_options: front_options,
+  override_options: lightly_optimised,
   dependencies: core,
   link_args: [library_link_args, version_script.format('acl.map')],
   link_depends: 'acl.map',
@@ -85,7 +91,8 @@ libraries += libacl
 # HIP
 
 stubs = find_program('stubs.sh')
-hip_archive = static_library('hip', hip_sources, hiprtc_sources, cpp_pch: core_pch, dependencies: core, pic: true)
+hip_archive = static_library('hip', hip_sources, cpp_pch: core_pch, dependencies: core, pic: true, override_options: batches)
+hiprtc_archive = static_library('hiprtc', hiprtc_sources, dependencies: core, pic: true)
 
 # HIP 5.2 and 5.7 share a library's name and not all of its layouts, so this machine's hipcc decides.
 hip5_minor = hip_version.startswith('5.7.') ? '7' : '2'
@@ -103,7 +110,7 @@ foreach key, front : hip_fronts
   generation = front[2]
   map = custom_target(input: front[0], output: key + '.map',
     command: [preprocess, '-DGENERATION=' + generation])
-  missing = custom_target(input: [map, hip_archive], output: key + '.s',
+  missing = custom_target(input: [map, hip_archive, hiprtc_archive], output: key + '.s',
     command: [stubs, '@INPUT@'], capture: true)
   name = front[1]
   suffix = 'so'
@@ -117,7 +124,7 @@ foreach key, front : hip_fronts
   library = shared_library(name, hip_generation_source, missing,
     name_suffix: suffix,
     cpp_args: ['-DTERCEL_HIP_GENERATION=' + generation, '-DTERCEL_HIP_MINOR=' + front.get(3, '0')],
-    link_whole: hip_archive,
+    link_whole: [hip_archive, hiprtc_archive],
     dependencies: core,
     link_args: [library_link_args, '-Wl,--build-id', '-Wl,-soname,' + soname, '-Wl,--version-script=' + map.full_path()],
     link_depends: map,
@@ -133,7 +140,7 @@ foreach generation, minor : {'5': '2', '6': '3', '7': '1'}
   soname = 'libhiprtc.so.' + generation
   library = shared_library('hiprtc.so.' + generation,
     name_suffix: minor,
-    objects: hip_archive.extract_objects(hiprtc_sources),
+    link_whole: hiprtc_archive,
     dependencies: core,
     link_args: [library_link_args, '-Wl,-soname,' + soname, version_script.format('hiprtc.map')],
     link_depends: 'hiprtc.map',
@@ -157,7 +164,7 @@ endforeach
 
 # HSA
 
-hsa_archive = static_library('hsa', hsa_sources, cpp_pch: core_pch, dependencies: core, pic: true)
+hsa_archive = static_library('hsa', hsa_sources, cpp_pch: core_pch, dependencies: core, pic: true, override_options: batches)
 libhsa = shared_library('hsa-runtime64',
   custom_target(input: ['hsa.map', hsa_archive], output: 'hsa.s', command: [stubs, '@INPUT@'], capture: true),
   soversion: 1,
@@ -188,7 +195,7 @@ libraries += shared_library('tercel-kfdsim-driver', kfdsim_sources,
   cpp_pch: core_pch,
   dependencies: [core, kfd_headers, dependency('libdrm').partial_dependency(compile_args: true)],
   gnu_symbol_visibility: 'hidden',
-  override_options: get_option('optimization') == '3' ? ['optimization=1'] : [],
+  override_options: lightly_optimised,
   link_args: library_link_args,
   kwargs: library_options,
 )

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Prints assembly for the names in a version script that an archive does not define.
-# Usage: stubs.sh SCRIPT ARCHIVE
+# Prints assembly for the names in a version script that no archive defines.
+# Usage: stubs.sh SCRIPT ARCHIVE...
 #  - A mangled name jumps to the C function with the same name.
 #  - NAME_spt jumps to NAME, after a call to tercel_enter_per_thread().
 #  - Any other jumps to tercel_absent(name). Only these are weak, so that tools can tell them.
@@ -8,7 +8,7 @@ set -euo pipefail
 
 names=$(sed -nE 's/^ +(\w+);.*/\1/p' "$1")
 {
-  nm --defined-only --extern-only "$2" | awk 'NF == 3 { print "defined", $3 }'
+  nm --defined-only --extern-only "${@:2}" | awk 'NF == 3 { print "defined", $3 }'
   c++filt --no-params <<<"$names" | sed 's/.*:://; s/_spt$//' | paste <(echo "$names") - | sed 's/^/listed /'
 } | awk '
   BEGIN { print ".section .note.GNU-stack, \"\", @progbits\n.text" }

@@ -10,7 +10,7 @@ namespace tercel {
 namespace {
 
 using llvm::msgpack::Object;
-using llvm::msgpack::Type;
+using NodeType = llvm::msgpack::Type;
 
 constexpr unsigned max_nesting = 32;
 constexpr uint32_t max_kernarg_bytes = 1 << 20;
@@ -74,13 +74,13 @@ class Parser {
   }
 
   Status read(std::string& text) {
-    text = TRY(next(Type::String, "a string")).Raw;
+    text = TRY(next(NodeType::String, "a string")).Raw;
     return {};
   }
 
   Status read(uint32_t& number) {
     Object object = TRY(next());
-    if ((object.Kind != Type::UInt && object.Kind != Type::Int) || object.UInt > UINT32_MAX)
+    if ((object.Kind != NodeType::UInt && object.Kind != NodeType::Int) || object.UInt > UINT32_MAX)
       return expected("a 32-bit unsigned number");
     number = object.UInt;
     return {};
@@ -89,29 +89,29 @@ class Parser {
   // Some flags are written as numbers.
   Status read(bool& flag) {
     Object object = TRY(next());
-    if (object.Kind != Type::Boolean && object.Kind != Type::UInt && object.Kind != Type::Int)
+    if (object.Kind != NodeType::Boolean && object.Kind != NodeType::UInt && object.Kind != NodeType::Int)
       return expected("a flag");
-    flag = object.Kind == Type::Boolean ? object.Bool : object.UInt != 0;
+    flag = object.Kind == NodeType::Boolean ? object.Bool : object.UInt != 0;
     return {};
   }
 
   Status read(Dim3<uint32_t>& sizes) {
-    if (TRY(next(Type::Array, "a list")).Length != sizes.size()) return expected("three sizes");
+    if (TRY(next(NodeType::Array, "a list")).Length != sizes.size()) return expected("three sizes");
     for (uint32_t& size : sizes) TRY(read(size));
     return {};
   }
 
   template <class T>
   Status read(std::vector<T>& list) {
-    for (size_t left = TRY(next(Type::Array, "a list")).Length; left > 0; --left)
+    for (size_t left = TRY(next(NodeType::Array, "a list")).Length; left > 0; --left)
       TRY(read(list.emplace_back()));
     return {};
   }
 
   // Calls `read_value` for each entry, with key_ set.
   Status read_map(llvm::function_ref<Status()> read_value) {
-    for (size_t left = TRY(next(Type::Map, "a map")).Length; left > 0; --left) {
-      key_ = TRY(next(Type::String, "a key")).Raw;
+    for (size_t left = TRY(next(NodeType::Map, "a map")).Length; left > 0; --left) {
+      key_ = TRY(next(NodeType::String, "a key")).Raw;
       TRY(read_value());
     }
     return {};
@@ -121,8 +121,8 @@ class Parser {
     if (depth > max_nesting)
       return fail(Errc::invalid_code, "the code object's metadata nests more than {} deep", max_nesting);
     Object object = TRY(next());
-    if (object.Kind != Type::Array && object.Kind != Type::Map) return {};
-    for (size_t left = object.Length * (object.Kind == Type::Map ? 2 : 1); left > 0; --left)
+    if (object.Kind != NodeType::Array && object.Kind != NodeType::Map) return {};
+    for (size_t left = object.Length * (object.Kind == NodeType::Map ? 2 : 1); left > 0; --left)
       TRY(skip(depth + 1));
     return {};
   }
@@ -134,7 +134,7 @@ class Parser {
     return object;
   }
 
-  Result<Object> next(Type type, std::string_view description) {
+  Result<Object> next(NodeType type, std::string_view description) {
     Object object = TRY(next());
     if (object.Kind != type) return expected(description);
     return object;

@@ -12,6 +12,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/container/code_object.h"
+#include "compiler/link/linker.h"
 #include "compiler/link/stored.h"
 #include "compiler/llvm_target.h"
 #include "compiler/passes/passes.h"

@@ -20,10 +20,6 @@ Status optimise(llvm::Module& program, std::string_view arch);
 Result<Blob> generate_code(Context& context, llvm::Module& program, std::string_view arch, Bytes bitcode,
                            std::string_view mark = {});
 
-// Runs ld.lld on objects and linker scripts.
-Result<Blob> link_objects(llvm::ArrayRef<Bytes> inputs,
-                          llvm::ArrayRef<std::string> options = {"-shared", "--no-undefined"});
-
 // The linked code object, with optimised machine code, that an outline stands for.
 Result<Blob> fill_outline(Bytes outline);
 

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "compiler/link/executable.h"
+#include "compiler/link/linker.h"
 #include "core/base/environment.h"
 #include "core/base/file_descriptor.h"
 #include "core/base/write_file.h"

@@ -10,9 +10,9 @@ namespace {
 
 using namespace llvm;
 
-class Lowering : IRBuilder<> {
+class AddressLowering : IRBuilder<> {
  public:
-  Lowering(Function& function, const AddressMap& map)
+  AddressLowering(Function& function, const AddressMap& map)
       : IRBuilder<>(function.getContext()),
         function_(function),
         layout_(function.getDataLayout()),
@@ -74,6 +74,6 @@ class Lowering : IRBuilder<> {
 
 }  // namespace
 
-void lower_addresses(Function& function, const AddressMap& map) { Lowering(function, map).run(); }
+void lower_addresses(Function& function, const AddressMap& map) { AddressLowering(function, map).run(); }
 
 }  // namespace tercel

@@ -9,6 +9,7 @@
 #include "compiler/front/opencl/assembler.h"
 #include "compiler/front/opencl/front_end.h"
 #include "compiler/link/executable.h"
+#include "compiler/link/linker.h"
 #include "compiler/toolchain/options.h"
 #include "compiler/toolchain/toolchain.h"
 #include "core/base/environment.h"

@@ -30,8 +30,9 @@ bool is_in_proc(const fs::path& path) {
 }
 
 // Where a name leads. The last link may point to nothing yet.
-struct Target {
-  explicit Target(const std::string& name) : path(name), missing(outcome_of(stat(name.c_str(), &status))) {
+struct Destination {
+  explicit Destination(const std::string& name)
+      : path(name), missing(outcome_of(stat(name.c_str(), &status))) {
     std::error_code error;
     for (int links = 0; links < max_links && fs::is_symlink(path, error) && !is_in_proc(path); ++links)
       path = path.parent_path() / fs::read_symlink(path, error);
@@ -59,12 +60,12 @@ int write_all(const Descriptor& file, Bytes bytes) {
   return 0;
 }
 
-int append(const Target& target, Bytes bytes) {
+int append(const Destination& target, Bytes bytes) {
   const Descriptor file(open(target.path.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
   return file.number() < 0 ? errno : write_all(file, bytes);
 }
 
-int replace(const Target& target, Bytes bytes) {
+int replace(const Destination& target, Bytes bytes) {
   const fs::path draft = folder_of(target.path) / fmt::format(".tercel-{:08x}", arc4random());
   const Descriptor file(
       open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, target.missing ? DEFFILEMODE : S_IRUSR));
@@ -85,7 +86,7 @@ int replace(const Target& target, Bytes bytes) {
 
 // For a file that cannot be replaced: it is mounted by itself, or its folder is another user's. Its space is
 // claimed first, where the file system can do that.
-int overwrite(const Target& target, Bytes bytes) {
+int overwrite(const Destination& target, Bytes bytes) {
   const Descriptor file(open(target.path.c_str(), O_WRONLY | O_CLOEXEC));
   if (file.number() < 0) return errno;
   if (!bytes.empty() && fallocate(file.number(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(bytes)) &&
@@ -95,7 +96,7 @@ int overwrite(const Target& target, Bytes bytes) {
   return outcome_of(ftruncate(file.number(), std::ssize(bytes)));
 }
 
-int store(const Target& target, Bytes bytes) {
+int store(const Destination& target, Bytes bytes) {
   if (const int error = target.check()) return error;
   if (target.is_stream()) return append(target, bytes);
   if (bytes.size() > file_size_limit()) return EFBIG;
@@ -112,10 +113,10 @@ Status status_of(const std::string& path, int error) {
 }  // namespace
 
 Status write_file(const std::string& path, Bytes bytes) {
-  return status_of(path, store(Target(path), bytes));
+  return status_of(path, store(Destination(path), bytes));
 }
 
-Status check_writable(const std::string& path) { return status_of(path, Target(path).check()); }
+Status check_writable(const std::string& path) { return status_of(path, Destination(path).check()); }
 
 uint64_t file_size_limit() {
   rlimit limit{};

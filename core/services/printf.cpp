@@ -11,12 +11,12 @@ namespace tercel {
 namespace {
 
 // The start of the buffer, as the device libraries' __printf_alloc reads it. Records follow, unaligned.
-struct Header {
+struct BufferHeader {
   uint32_t used;      // by records
   uint32_t capacity;  // this header included
 };
 
-constexpr Header empty_header{.used = 0, .capacity = PrintfBuffer::capacity};
+constexpr BufferHeader empty_header{.used = 0, .capacity = PrintfBuffer::capacity};
 
 std::string format_record(const PrintfFormat& format, Bytes arguments) {
   auto size = format.argument_bytes.begin();
@@ -93,20 +93,20 @@ Result<Ref<PrintfBuffer>> PrintfBuffer::create(Device& device, const KernelInfo&
 
 PrintfBuffer::PrintfBuffer(Ref<Allocation> memory, const KernelInfo& kernel)
     : memory_(std::move(memory)), first_format_(kernel.first_format), format_count_(kernel.format_count) {
-  std::memcpy(address(), &empty_header, sizeof(Header));
+  std::memcpy(address(), &empty_header, sizeof(BufferHeader));
 }
 
 PrintfBuffer::~PrintfBuffer() { std::ignore = address_space().remove(*memory_); }
 
 void PrintfBuffer::print(std::span<const std::string> formats) {
-  Header header{};
+  BufferHeader header{};
   std::memcpy(&header, address(), sizeof header);
   std::memcpy(address(), &empty_header, sizeof header);
   if (header.used == 0) return;
 
-  constexpr size_t room = capacity - sizeof(Header);
+  constexpr size_t room = capacity - sizeof(BufferHeader);
   const size_t used = std::min<size_t>(header.used, room);
-  const Output output = read_records({address() + sizeof(Header), used},
+  const Output output = read_records({address() + sizeof(BufferHeader), used},
                                      formats.subspan(first_format_, format_count_), formats);
   write_whole(stdout, output.out);
   write_whole(stderr, output.err);

@@ -16,7 +16,7 @@ using relay::Operation;
 
 // Requests come in bursts, so the thread spins after one. It sleeps for good only when launches have stopped,
 // since waking it would slow each of them.
-constexpr std::chrono::microseconds spin_time = 2ms, poll_interval = 200us, watch_time = 100ms;
+constexpr std::chrono::microseconds relay_spin_time = 2ms, poll_interval = 200us, relay_watch_time = 100ms;
 
 struct PinnedMemory {
   // The mutex is held.
@@ -169,10 +169,10 @@ void Relay::serve() {
     }
     const Deadline now = Clock::now();
     if (launches_) launched = now;
-    if (now - launched > watch_time) {
+    if (now - launched > relay_watch_time) {
       std::unique_lock lock(mutex_);
       launched_.wait(lock, [&] { return launches_ > 0; });
-    } else if (now - asked > spin_time) {
+    } else if (now - asked > relay_spin_time) {
       std::this_thread::sleep_for(poll_interval);
     }
   }

@@ -21,7 +21,7 @@ enum Operation : uint8_t {
 
 constexpr uint32_t linear_copy = 0, box_copy = 4, add_64_bits = 47;
 
-struct Packet {
+struct CopyPacket {
   uint32_t bits(size_t word, unsigned offset, unsigned width) const {
     return words[word] >> offset & ((uint64_t{1} << width) - 1);
   }
@@ -78,7 +78,7 @@ class CopyEngine final : public Engine {
       uint64_t offset = (place + index * sizeof(uint32_t)) % arguments().ring_size;
       return memory().load<uint32_t>(arguments().ring_base_address + offset, "the ring", Use::execute);
     };
-    Packet packet{{TRY(word(0))}};
+    CopyPacket packet{{TRY(word(0))}};
     const uint32_t length = TRY(packet.length());
     for (size_t i = 1; i < std::min<size_t>(length, packet.words.size()); ++i) packet.words[i] = TRY(word(i));
     if (packet.operation() != nothing) {
@@ -88,7 +88,7 @@ class CopyEngine final : public Engine {
     return place + length * sizeof(uint32_t);
   }
 
-  Status execute(const Packet& packet) {
+  Status execute(const CopyPacket& packet) {
     switch (packet.operation()) {
     case copy:
       return past_caches([&] { return packet.variant() == box_copy ? copy_box(packet) : copy_line(packet); });
@@ -118,12 +118,12 @@ class CopyEngine final : public Engine {
     return {};
   }
 
-  Status copy_line(const Packet& packet) {
+  Status copy_line(const CopyPacket& packet) {
     return move(packet.wide(5), packet.wide(3), uint64_t{packet.bits(1, 0, 30)} + 1);
   }
 
   // Offsets, pitches and sizes count elements, and gfx12 has more bits for most.
-  Status copy_box(const Packet& packet) {
+  Status copy_box(const CopyPacket& packet) {
     const bool wide = gpu().node.generation() >= 12;
     const unsigned side = wide ? 16 : 14, depth = wide ? 14 : 11, pitch = wide ? 16 : 19,
                    element = packet.bits(0, 29, 3);
@@ -141,7 +141,7 @@ class CopyEngine final : public Engine {
   }
 
   // The count is of bytes, less one element.
-  Status fill_line(const Packet& packet) {
+  Status fill_line(const CopyPacket& packet) {
     const size_t element = size_t{1} << packet.bits(0, 30, 2),
                  size = (packet.bits(4, 0, 30) & -element) + element;
     const Bytes pattern = std::as_bytes(std::span(packet.words).subspan(3, 1));
@@ -153,7 +153,7 @@ class CopyEngine final : public Engine {
   }
 
   // The form that names a register flushes the host's writes.
-  Status await_word(const Packet& packet) {
+  Status await_word(const CopyPacket& packet) {
     if (!packet.bits(0, 31, 1)) {
       gpu().flush_host_writes();
       return {};
@@ -167,7 +167,7 @@ class CopyEngine final : public Engine {
     });
   }
 
-  Status add(const Packet& packet) {
+  Status add(const CopyPacket& packet) {
     if (packet.bits(0, 25, 7) != add_64_bits)
       return refuse(bad_packet, "SDMA's atomic operation {} is not simulated", packet.bits(0, 25, 7));
     if (Ref<Buffer> buffer = memory().containing(packet.wide(1));

@@ -7,11 +7,11 @@
 namespace tercel::kfdsim {
 namespace {
 
-using Request = kfd_ioctl_create_queue_args;
+using QueueRequest = kfd_ioctl_create_queue_args;
 
 constexpr size_t max_compute_queues = 127, max_copy_queues = 16;  // on each GPU
 
-bool is_compute(const Request& request) { return request.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL; }
+bool is_compute(const QueueRequest& request) { return request.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL; }
 
 Status check_schedule(const auto& request) {
   if ((request.queue_percentage & 0xff) > KFD_MAX_QUEUE_PERCENTAGE ||
@@ -25,7 +25,7 @@ Status check_schedule(const auto& request) {
 }
 
 // The buffers that a new kernel holds on to while the queue lives.
-Result<std::vector<Ref<Buffer>>> find_buffers(const Gpu& gpu, const Request& request) {
+Result<std::vector<Ref<Buffer>>> find_buffers(const Gpu& gpu, const QueueRequest& request) {
   std::vector<Ref<Buffer>> buffers;
   auto take = [&](const char* what, uint64_t address, uint64_t size) -> Status {
     Ref<Buffer> buffer = gpu.memory.containing(address);
@@ -62,7 +62,7 @@ Status check_write_pointer(const Gpu& gpu, uint64_t address) {
                 gpu.node.arch());
 }
 
-void trace(const Gpu& gpu, const Request& request) {
+void trace(const Gpu& gpu, const QueueRequest& request) {
   auto flags_at = [&](uint64_t address) {
     Ref<Buffer> buffer = gpu.memory.containing(address);
     return buffer ? fmt::format("{:#x} bytes with flags {:#x}", buffer->size, buffer->flags) : "nothing";
@@ -78,7 +78,7 @@ void trace(const Gpu& gpu, const Request& request) {
 
 }  // namespace
 
-Status Process::create_queue(Request& arguments) {
+Status Process::create_queue(QueueRequest& arguments) {
   Gpu& owner = *TRY(acquired_gpu(arguments.gpu_id));
   TRY(check_schedule(arguments));
   if (!is_compute(arguments) && arguments.queue_type != KFD_IOC_QUEUE_TYPE_SDMA)

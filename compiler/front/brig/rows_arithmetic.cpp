@@ -260,7 +260,7 @@ Value* convert(Body& b, Value* x) {
 }
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row arithmetic_table[] = {
     {0, "nop", any, "", ROW { return nullptr; }},
     {1, "abs", numbers, "t", absolute},
     {2, "add", numbers, "tt", add},
@@ -341,6 +341,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> arithmetic_rows() { return rows; }
+std::span<const Row> arithmetic_rows() { return arithmetic_table; }
 
 }  // namespace tercel::brig

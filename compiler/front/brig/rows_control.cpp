@@ -5,7 +5,7 @@ namespace tercel::brig {
 namespace {
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row control_table[] = {
     {84, "cbr", any, "", ROW { return b.branch(b.read(0, b1), 1); }},
     {85, "br", any, "", ROW { return b.branch(nullptr, 0); }},
     {86, "sbr", integers, "", ROW { return b.branch_by_index(b.read(0, b.it.type)); }},
@@ -23,6 +23,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> control_rows() { return rows; }
+std::span<const Row> control_rows() { return control_table; }
 
 }  // namespace tercel::brig

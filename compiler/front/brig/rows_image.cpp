@@ -48,7 +48,7 @@ Value* image(Body& b, Values) {
 }
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row image_table[] = {
     {78, "rdimage", any, "", image<'r'>},
     {79, "ldimage", any, "", image<'l'>},
     {80, "stimage", any, "", image<'s'>},
@@ -59,6 +59,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> image_rows() { return rows; }
+std::span<const Row> image_rows() { return image_table; }
 
 }  // namespace tercel::brig

@@ -36,7 +36,7 @@ Value* permute(Body& b, Values x) {
 }
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row lanes_table[] = {
     {96, "activelanecount", integers, "c",
      ROW { return widened(b, b.CreateUnaryIntrinsic(intrinsic::ctpop, ballot(b, x[0]))); }},
     {97, "activelaneid", any, "", ROW { return count_lower_lanes(b, ballot(b, b.getTrue())); }},
@@ -48,6 +48,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> lanes_rows() { return rows; }
+std::span<const Row> lanes_rows() { return lanes_table; }
 
 }  // namespace tercel::brig

@@ -52,7 +52,7 @@ Value* flattened(Body& b, Values) {
 }
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row launch_table[] = {
     {105, "currentworkgroupsize", integers, "", along<own_group_size>},
     {106, "currentworkitemflatid", integers, "", flattened<item_id, own_group_size>},
     {107, "dim", any, "",
@@ -77,6 +77,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> launch_rows() { return rows; }
+std::span<const Row> launch_rows() { return launch_table; }
 
 }  // namespace tercel::brig

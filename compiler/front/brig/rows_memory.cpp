@@ -39,7 +39,7 @@ Value* is_in_segment(Body& b, Values x) {
 }
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row memory_table[] = {
     {42, "lda", integers, "", ROW { return as_number(b, b.address(1)); }},
     {66, "segmentp", any, "s", is_in_segment},
     {67, "ftos", integers, "s",
@@ -58,6 +58,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> memory_rows() { return rows; }
+std::span<const Row> memory_rows() { return memory_table; }
 
 }  // namespace tercel::brig

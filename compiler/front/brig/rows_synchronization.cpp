@@ -142,7 +142,7 @@ Value* count_in_fbarrier(Body& b, Values) {
 }
 
 // clang-format off
-constexpr Row rows[] = {
+constexpr Row synchronization_table[] = {
     {73, "atomic", any, "", ROW { return atomic_at(b, b.it.operation, b.address(1), 1, b.it.scope); }},
     {74, "atomicnoret", any, "", ROW { return atomic_at(b, b.it.operation, b.address(0), 0, b.it.scope); }},
     {75, "signal", any, "", signal<1>},
@@ -171,6 +171,6 @@ constexpr Row rows[] = {
 
 }  // namespace
 
-std::span<const Row> synchronization_rows() { return rows; }
+std::span<const Row> synchronization_rows() { return synchronization_table; }
 
 }  // namespace tercel::brig

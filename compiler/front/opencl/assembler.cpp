@@ -18,6 +18,7 @@
 
 #include "compiler/front/clang.h"
 #include "compiler/link/executable.h"
+#include "compiler/link/linker.h"
 #include "compiler/link/stored.h"
 #include "compiler/llvm_target.h"
 

@@ -108,13 +108,15 @@ T float_extreme(llvm::Intrinsic::ID operation, T a, T b) {
 template <class T>
 T min(T a, std::type_identity_t<T> b) {
   using namespace llvm::Intrinsic;
-  return T::kind.is_float ? float_extreme(minnum, a, b) : call<T>(T::kind.is_signed ? smin : umin, a, b);
+  return T::kind.is_float ? float_extreme(llvm::Intrinsic::minnum, a, b)
+                          : call<T>(T::kind.is_signed ? smin : umin, a, b);
 }
 
 template <class T>
 T max(T a, std::type_identity_t<T> b) {
   using namespace llvm::Intrinsic;
-  return T::kind.is_float ? float_extreme(maxnum, a, b) : call<T>(T::kind.is_signed ? smax : umax, a, b);
+  return T::kind.is_float ? float_extreme(llvm::Intrinsic::maxnum, a, b)
+                          : call<T>(T::kind.is_signed ? smax : umax, a, b);
 }
 
 // The low `width` bits from `offset` up, extended as T is. A width of 0 gives 0.

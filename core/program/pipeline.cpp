@@ -1,10 +1,11 @@
-#include "core/program/toolchain.h"
+// Runs lists of the toolchain's steps, and reads the metadata that it gives.
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "core/formats/container.h"
 #include "core/program/hsail.h"
+#include "core/program/toolchain.h"
 
 namespace tercel {
 namespace {
