@@ -1,3 +1,3 @@
 // Catch2's main(), for version 2. Version 3 has a library for it.
 #define CATCH_CONFIG_MAIN
-#include "test/catch.h"
+#include "catch.h"

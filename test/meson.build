@@ -57,6 +57,7 @@ subdir('ptx')
 subdir('symbols')
 subdir('tools')
 subdir('kfdsim')
+subdir('workarounds')
 
 foreach name, program : suites
   # These compile for one target, and run the result.

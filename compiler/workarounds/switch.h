@@ -1,4 +1,4 @@
-// Each workaround in this folder has a name and a reproducer, which docs/workarounds.md lists.
+// Each workaround in this folder has a name. docs/workarounds.md lists them with their reproducers.
 #pragma once
 
 #include <string_view>

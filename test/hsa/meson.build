@@ -13,20 +13,22 @@ foreach name, build : {
   hsa_paths += '-D@0@="@1@"'.format(name, hsa_code[-1].full_path())
 endforeach
 
+hsa_test_options = suite_options + {
+  'cpp_args': [hsa_paths, '-DTEST_ARCH="@0@"'.format(test_arch), '-DWAVE_SIZE=@0@'.format(test_wave)],
+  'dependencies': [catch, fmt, threads],
+}
 hsa_test_sources = ['amd_test.cpp', 'executable_test.cpp', 'image_test.cpp', 'memory_test.cpp', 'queue_test.cpp',
   'signal_test.cpp', 'support.cpp', 'system_test.cpp']
 if hsail_assembler.found()
   hsa_test_sources += 'finalizer_test.cpp'
   # The tests find it beside them, so it goes along in a bundle.
   hsa_code += custom_target(output: 'HSAILasm', command: ['cp', hsail_assembler.full_path(), '@OUTPUT@'])
+else
+  # For clang-tidy, which takes its flags from the build.
+  static_library('finalizer-test', 'finalizer_test.cpp', build_by_default: false, kwargs: hsa_test_options)
 endif
 
-suites += {'hsa': executable('hsa-test', hsa_test_sources,
-  cpp_args: [hsa_paths, '-DTEST_ARCH="@0@"'.format(test_arch), '-DWAVE_SIZE=@0@'.format(test_wave)],
-  dependencies: [catch, fmt, threads],
-  link_with: libhsa,
-  link_depends: hsa_code,
-  kwargs: suite_options,
-)}
+suites += {'hsa': executable('hsa-test', hsa_test_sources, link_with: libhsa, link_depends: hsa_code,
+  kwargs: hsa_test_options)}
 
 test('hsa-layout', find_program('layout.sh'), args: [clang.full_path(), meson.project_source_root() / 'include'])

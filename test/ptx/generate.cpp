@@ -57,9 +57,10 @@ Status check(const CodeSource& source, const KernelInfo& kernel, const Case& cho
     if (!code.ptx.contains(line)) return fail(Errc::compile_failed, "its PTX lacks '{}'", line);
   // The hardware does not say which threads belong together.
   if (code.ptx.contains("activemask")) return fail(Errc::compile_failed, "its PTX reads the active mask");
-  // The assembler accepts this, and gets it wrong.
+  // The assembler accepts these two, and gets them wrong.
   if (std::regex_search(code.ptx, std::regex(R"(mov\.b64\s+%rd\d+, f\$\S*_param_)")))
     return fail(Errc::compile_failed, "its PTX takes the address of a function's parameter");
+  if (code.ptx.contains("{_, ")) return fail(Errc::compile_failed, "its PTX unpacks a high half");
   return assemble(ptxas, chosen.architecture, code.ptx);
 }
 

@@ -4,6 +4,7 @@ generate_ptx = executable('generate-ptx', 'generate.cpp', '../../tools/binary.cp
 
 # scripts/configure installs it. With none, the tests fail and say so.
 ptxas = find_program(meson.project_source_root() / '.cache/ptxas/nvidia/cu13/bin/ptxas', 'ptxas', required: false)
+ptxas_path = ptxas.found() ? ptxas.full_path() : 'ptxas'
 
 # name: [program, every, environment]
 foreach name, run : {
@@ -12,6 +13,6 @@ foreach name, run : {
   'ptx-lifted': [kernel_programs['kernels'], '5', {'TERCEL_LIFT': 'always'}],
   'ptx-wave64-lifted': [kernel_programs['kernels-wave64'], '5', {'TERCEL_ARCH': 'gfx90a', 'TERCEL_LIFT': 'always'}],
 }
-  test(name, generate_ptx, args: [run[0], run[1], ptxas.found() ? ptxas.full_path() : 'ptxas'], env: test_env + run[2],
+  test(name, generate_ptx, args: [run[0], run[1], ptxas_path], env: test_env + run[2],
     depends: libraries, timeout: 900)
 endforeach

@@ -1,3 +1,5 @@
+#include <llvm/IR/Constants.h>
+
 #include "compiler/front/brig/program.h"
 
 #include "compiler/container/code_object.h"

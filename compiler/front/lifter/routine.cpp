@@ -77,9 +77,9 @@ class Routine {
   void leave_block(const Decoded& decoded) {
     const Flow flow = decoded.traits().flow;
     if (machine_.indexed_operands) machine_.refuse("registers are still being indexed");
-    if (flow == Flow::branch) {
+    if (flow == Flow::branch && decoded.target) {
       machine_.CreateBr(block_at(*decoded.target));
-    } else if (flow == Flow::branch_if) {
+    } else if (flow == Flow::branch_if && decoded.target) {
       branch(decoded.traits().condition, block_at(*decoded.target), block_at(decoded.next));
     } else if (!decoded.jump_targets.empty()) {
       jump(decoded);

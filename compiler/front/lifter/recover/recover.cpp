@@ -103,7 +103,10 @@ class ActiveLanes {
       assumed.insert(a);
       result = llvm::all_of(instruction->operand_values(), holds);
     }
-    if (result) return assumed.insert(a), true;
+    if (result) {
+      assumed.insert(a);
+      return true;
+    }
     assumed = std::move(before);
     refuted.insert(a);
     return false;

@@ -11,17 +11,21 @@ struct Processor {
   double gather, scatter;
   double masked_access;  // in a wave that is not full, over its cost in one that is
 
+  double load_latency;  // of a lone work-item's load that is not prefetched, which a wave's lanes would share
+
   unsigned registers;
 };
 
-constexpr Processor avx512{.gather = 1.3, .scatter = 2, .masked_access = 0, .registers = 32};
-constexpr Processor avx2{.gather = 1.3, .scatter = 2, .masked_access = 0, .registers = 16};
-constexpr Processor sse{.gather = 1.5, .scatter = 2, .masked_access = 1.3, .registers = 16};
+constexpr Processor avx512{
+    .gather = 1.3, .scatter = 2, .masked_access = 0, .load_latency = 1.2, .registers = 32};
+constexpr Processor avx2{
+    .gather = 1.3, .scatter = 2, .masked_access = 0, .load_latency = 1.2, .registers = 16};
+constexpr Processor sse{
+    .gather = 1.5, .scatter = 2, .masked_access = 1.3, .load_latency = 2.4, .registers = 16};
 
 // For each instruction.
 constexpr double scalar_cost = 0.35, vector_cost = 0.5, lone_access_cost = 0.5;
 constexpr double vector_latency = 0.5;  // of waiting for operands, which all of a wave's registers share
-constexpr double load_latency = 1.2;    // of a load that is not prefetched, which a wave's lanes would share
 
 // For each instruction and register: once values spill, for each further share of them that does not fit, and
 // once the code outgrows the cache of decoded instructions.
@@ -52,9 +56,9 @@ const Processor& processor_with(Simd simd) {
   return simd.has_mask_registers ? avx512 : simd.has_gather ? avx2 : sse;
 }
 
-double lone_cycles(const Work::Alone& work) {
+double lone_cycles(const Work::Alone& work, const Processor& processor) {
   return item_start_cost + work.instructions * scalar_cost + work.scattered_accesses * lone_access_cost +
-         work.irregular_loads * load_latency;
+         work.irregular_loads * processor.load_latency;
 }
 
 // For each instruction and register, if each value takes `registers` of them.
@@ -107,8 +111,9 @@ double lanes_for_each_item(const LaneLayout& layout, const Groups& groups, Simd 
 }  // namespace
 
 double score(const LaneLayout& layout, const Work& work, const Groups& groups, Simd simd) {
+  const Processor& processor = processor_with(simd);
   const double cycles =
-      layout.lanes == 1 ? lone_cycles(work.alone) : wide_cycles(layout, work, processor_with(simd));
+      layout.lanes == 1 ? lone_cycles(work.alone, processor) : wide_cycles(layout, work, processor);
   return cycles * lanes_for_each_item(layout, groups, simd) * (layout.swaps_axes ? swapped_factor : 1);
 }
 

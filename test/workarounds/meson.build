@@ -1,0 +1,40 @@
+# The reproducers of docs/workarounds.md. Each is a case of another suite, and runs where its fault can show.
+
+# name: [device, target, program, case, environment]
+reproducers = {
+  'irreducible-phi': ['cpu', 'gfx1030', suites['random-kernels'], [], {'TERCEL_LIFT': 'always', 'TERCEL_TEST_SEEDS': '3146'}],
+}
+if cxx.get_define('__AVX512F__', args: '-march=native') == '1'
+  reproducers += {
+    'mask-move': ['cpu', 'gfx1030', suites['random-kernels'], [], {'TERCEL_TEST_SEEDS': '1269'}],
+  }
+endif
+if device == 'cuda'
+  reproducers += {
+    'dead-vote': ['cuda', 'gfx90a', kernel_programs['kernels-wave64'], 'barriers that count and vote', {}],
+    'narrow-store': ['cuda', 'gfx1030', cl_test, 'A part of a floating-point result*', {}],
+  }
+endif
+
+# What follows shows with Debian 12's hipcc and device libraries.
+if hip_version.startswith('5.2.') and get_option('device_libs') == '' and test_arch == 'gfx1030'
+  reproducers += {
+    'masked-load': ['cpu', 'gfx1030', suites['kernels'], 'a word that some lanes have read*', {}],
+    'half-atan2': ['cpu', 'gfx1030', suites['builtins'], 'OpenCL*limits - Half', {}],
+    'integer-to-half': ['cpu', 'gfx1030', suites['builtins'], 'Integers round to halves*', {}],
+    'saturating-conversion': ['cpu', 'gfx1030', suites['builtins'], 'Conversions round*Half', {'TERCEL_LIFT': 'always'}],
+    'signed-overflow': ['cpu', 'gfx1030', suites['compiler'], 'integer built-ins are right*', {}],
+    'three-halves': ['cpu', 'gfx1030', cl_test, 'Three aligned halves take the room of fo*', {}],
+    'wrapped-sampling': ['cpu', 'gfx1030', cl_test, 'a coordinate wraps*', {}],
+  }
+endif
+
+reproduce = find_program('reproduce.sh')
+foreach name, run : reproducers
+  test('without-' + name, reproduce,
+    args: [name, tercel, 'run', '--device', run[0], '--arch', run[1], run[2], run[3]],
+    suite: 'workarounds', env: test_env + run[4], depends: libraries, timeout: 300)
+endforeach
+test('without-high-half', reproduce, args: ['high-half', generate_ptx, kernel_programs['kernels'], '7', ptxas_path],
+  suite: 'workarounds', env: test_env, depends: libraries, timeout: 300)
+test('without-printf', find_program('printf.sh'), args: llvm_prefix / 'bin', suite: 'workarounds')
