@@ -18,11 +18,13 @@ endif
 
 # What follows shows with Debian 12's hipcc and device libraries.
 if hip_version.startswith('5.2.') and get_option('device_libs') == '' and test_arch == 'gfx1030'
+  half_maths = '*within the specification\'s limits - Half'
   reproducers += {
     'masked-load': ['cpu', 'gfx1030', suites['kernels'], 'a word that some lanes have read*', {}],
-    'half-atan2': ['cpu', 'gfx1030', suites['builtins'], 'OpenCL*limits - Half', {}],
+    'half-atan2': ['cpu', 'gfx1030', suites['builtins'], half_maths, {}],
+    'half-sine': ['cpu', 'gfx1030', suites['builtins'], half_maths, {'TERCEL_LIFT': 'always'}],
     'integer-to-half': ['cpu', 'gfx1030', suites['builtins'], 'Integers round to halves*', {}],
-    'saturating-conversion': ['cpu', 'gfx1030', suites['builtins'], 'Conversions round*Half', {'TERCEL_LIFT': 'always'}],
+    'saturating-conversion': ['cpu', 'gfx1030', suites['builtins'], '*and saturate - Half', {'TERCEL_LIFT': 'always'}],
     'signed-overflow': ['cpu', 'gfx1030', suites['compiler'], 'integer built-ins are right*', {}],
     'three-halves': ['cpu', 'gfx1030', cl_test, 'Three aligned halves take the room of fo*', {}],
     'wrapped-sampling': ['cpu', 'gfx1030', cl_test, 'a coordinate wraps*', {}],
