@@ -8,6 +8,7 @@
 #include <llvm/Support/Regex.h>
 
 #include "compiler/builtins/conversions.h"
+#include "compiler/passes/passes.h"
 #include "compiler/workarounds/switch.h"
 #include "core/image/gfx_image.h"
 
@@ -29,13 +30,9 @@ void correct_half_sine(Function& sine) {
 
 // The libraries' convert_T_sat is wrong for NaN and for a large half.
 void correct_conversions(Function& function) {
-  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    if (!call || call->getIntrinsicID() != Intrinsic::not_intrinsic) continue;
-    if (Value* converted = expand_saturating_conversion(*call)) {
-      call->replaceAllUsesWith(converted);
-      call->eraseFromParent();
-    }
+  for (CallInst* call : all<CallInst>(function)) {
+    if (call->getIntrinsicID() != Intrinsic::not_intrinsic) continue;
+    if (Value* converted = expand_saturating_conversion(*call)) replace(*call, converted);
   }
 }
 

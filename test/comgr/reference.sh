@@ -38,7 +38,8 @@ mapfile -t targets < <(sed 's/.*--//; /gfx950/d; /gfx1151/d' amds.isas)
 subjects=("${targets[@]}" gfx90a:sramecc+:xnack- gfx906:xnack+ gfx803:xnack+ gfx90a:xnack gfx1 ./*.o ./*.co ./*.bundle)
 to_file() { "${@:2}" >"$1"; }
 expect 0 'comgr [23].*' to_file amds "$describe" "${subjects[@]}"
-expect 0 'comgr [23].?' to_file ours env TERCEL_LOG=off "$tercel" run "$describe" "${subjects[@]}"
+((major > 15)) && our_version='[23].?' || our_version=2.8
+expect 0 "comgr $our_version" to_file ours env TERCEL_LOG=off "$tercel" run "$describe" "${subjects[@]}"
 expect 0 '' diff amds ours
 expect 0 '*= gfx1030*/.name = blend*symbol blend.kd*ISA amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-*' cat ours
 echo "${#targets[@]} ISAs and $(grep -c '^== \./' ours) files: $(wc -l <ours) lines"

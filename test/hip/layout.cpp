@@ -52,6 +52,9 @@ TEST_CASE("constants have AMD's values") {
   REQUIRE(hipRuntimeGetVersion(&version) == hipSuccess);
   check({
       VALUE(version / 10'000'000, HIP_VERSION_MAJOR),
+#if HIP_VERSION < 5'07'00000
+      VALUE(version, HIP_VERSION),
+#endif
       VALUE(our::host_device_id, hipCpuDeviceId),
       VALUE(our::no_device_id, hipInvalidDeviceId),
       VALUE(our::per_thread_stream, hipStreamPerThread),

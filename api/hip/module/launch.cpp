@@ -321,8 +321,8 @@ hipError_t hipModuleLaunchKernelExt(hipFunction_t function, uint32_t grid_x, uin
                                     uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
                                     hipStream_t stream, void** parameters, void** extra, hipEvent_t start,
                                     hipEvent_t stop) {
-  return hipExtModuleLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
-                                  stream, parameters, extra, start, stop, 0);
+  return hipHccModuleLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                                  stream, parameters, extra, start, stop);
 }
 
 }  // extern "C"
