@@ -1,12 +1,9 @@
-// The plug-in's entry: routes each request to a front end and a code generator, and contains LLVM's failures.
+// The plug-in's entry: routes each request to a front end and a code generator.
 
-#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
-#include <unistd.h>
-
-#include <future>
 
 #include "compiler/builtins/images.h"
+#include "compiler/contained.h"
 #include "compiler/front/bitcode/bitcode.h"
 #include "compiler/front/brig/brig.h"
 #include "compiler/front/hip/build.h"
@@ -17,56 +14,11 @@
 #include "compiler/generators.h"
 #include "compiler/inspect.h"
 #include "compiler/toolchain/toolchain.h"
-#include "core/base/fault_guard.h"
-#include "core/base/log.h"
-#include "core/base/thread.h"
 #include "core/formats/target.h"
-#include "core/program/program.h"
 #include "core/program/snapshot.h"
 
 namespace tercel {
 namespace {
-
-// Clang and LLVM recurse as deeply as the source nests, and the caller's stack may be small.
-constexpr size_t stack_bytes = size_t{256} << 20;
-
-constexpr std::chrono::seconds quiet_time{1};
-
-// Set on the compiler's own threads. Another user of the same LLVM keeps the usual message and ending.
-thread_local std::string* fatal_error = nullptr;
-
-// LLVM exits if this returns.
-void on_fatal_error(void*, const char* reason, bool) {
-  if (!fatal_error) return fmt::print(stderr, "LLVM ERROR: {}\n", reason);
-  *fatal_error = llvm::StringRef(reason).trim();
-  std::abort();
-}
-
-// LLVM crashes on some damaged input. What it had allocated is then lost, but the process goes on.
-// If the work has a `subject`, a person who waits for it is told.
-template <class Work>
-auto contained(Errc on_crash, Work work, std::string_view subject = {}) -> decltype(work()) {
-  using Answer = decltype(work());
-  auto promise = std::make_shared<std::promise<Answer>>();
-  std::future<Answer> future = promise->get_future();
-  auto body = [promise, on_crash, &work] {
-    Answer answer = fail(Errc::out_of_memory, "the compiler ran out of memory");
-    std::string reason;
-    fatal_error = &reason;
-    try {
-      if (auto fault = guarded([&] { answer = work(); }))
-        answer = reason.empty() ? fail(on_crash, "the compiler crashed on this input ({})", fault->describe())
-                                : fail(on_crash, "{}", reason);
-    } catch (const std::exception& exception) {
-      answer = fail(on_crash, "the compiler failed on this input ({})", exception.what());
-    }
-    promise->set_value(std::move(answer));
-  };
-  TRY(start_thread("tercel-compiler", body, stack_bytes));
-  if (!subject.empty() && future.wait_for(quiet_time) == std::future_status::timeout && isatty(STDERR_FILENO))
-    log_error("compiling", fmt::format("{:.100}...", demangled(std::string(subject))));
-  return future.get();
-}
 
 // A code object, and the front end that lays out its variables.
 struct Input {
@@ -130,7 +82,7 @@ bool uses_bitcode(const CodeSource& source) {
 template <class Attempt>
 auto by_either_road(const CodeSource& source, Attempt attempt) -> decltype(attempt(false)) {
   auto first = attempt(/*avoids_bitcode=*/false);
-  if (first ||
+  if (first || first.error().kind == Errc::interrupted ||
       !contained(Errc::invalid_code, [&]() -> Result<bool> { return uses_bitcode(source); }).value_or(false))
     return first;
   auto second = attempt(/*avoids_bitcode=*/true);
@@ -152,7 +104,7 @@ class LlvmCompiler final : public Compiler, public Toolchain {
     llvm::InitializeNativeTargetAsmPrinter();
     llvm::InitializeNativeTargetAsmParser();
     llvm::InitializeNativeTargetDisassembler();
-    llvm::install_fatal_error_handler(on_fatal_error);
+    catch_fatal_errors();
   }
 
   Result<ProgramInfo> describe(const CodeSource& source) override {
@@ -164,26 +116,28 @@ class LlvmCompiler final : public Compiler, public Toolchain {
   }
 
   Result<Blob> generate(const KernelRequest& request) override {
-    return by_either_road(request.source, [&](bool avoids_bitcode) {
-      return contained(
-          Errc::compile_failed, [&] { return generate_kernel(request, avoids_bitcode); }, request.kernel);
-    });
+    auto attempt = [&](bool avoids_bitcode) {
+      return contained(Errc::compile_failed, [&] { return generate_kernel(request, avoids_bitcode); },
+                       {.must_stop = request.must_stop});
+    };
+    // Quick code must not take another road than the optimised code that follows it.
+    return request.is_quick ? attempt(/*avoids_bitcode=*/false) : by_either_road(request.source, attempt);
   }
 
   Result<BuildResult> build(const BuildRequest& request) override {
     return contained(
         Errc::compile_failed,
         [&] { return (request.language == Language::hip ? hiprtc::build : opencl::build)(request); },
-        request.language == Language::hip ? "a HIP program" : "an OpenCL program");
+        {request.language == Language::hip ? "a HIP program" : "an OpenCL program"});
   }
 
   Result<FinalizeResult> finalize(const FinalizeRequest& request) override {
-    return contained(Errc::compile_failed, [&] { return brig::finalize(request); }, "an HSAIL program");
+    return contained(Errc::compile_failed, [&] { return brig::finalize(request); }, {"an HSAIL program"});
   }
 
   Result<Blob> export_binary(Bytes binary) override {
-    return contained(
-        Errc::compile_failed, [&] { return opencl::export_binary(binary); }, "a program's binary");
+    return contained(Errc::compile_failed, [&] { return opencl::export_binary(binary); },
+                     {"a program's binary"});
   }
 
   Result<BinaryKind> classify(Bytes binary) override {
@@ -199,9 +153,8 @@ class LlvmCompiler final : public Compiler, public Toolchain {
   }
 
   Result<BuildResult> run(const StepRequest& request) override {
-    return contained(
-        Errc::compile_failed, [&]() -> Result<BuildResult> { return steps::run(request); },
-        request.inputs.empty() ? std::string_view() : request.inputs.front().name);
+    return contained(Errc::compile_failed, [&]() -> Result<BuildResult> { return steps::run(request); },
+                     {request.inputs.empty() ? std::string_view() : request.inputs.front().name});
   }
 
   Result<MetadataNode> metadata(Bytes code_object) override {

@@ -1,6 +1,7 @@
 // What a device implements, and the list of devices that the process has.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/base/error.h"
@@ -13,6 +14,7 @@ class Kernel;
 class Pager;
 class Queue;
 struct Geometry;
+struct KernelInfo;
 
 struct DeviceInfo {
   std::string kind;  // as TERCEL_DEVICE names it
@@ -42,6 +44,14 @@ class DeviceCode : Pinned {
 
   bool posts_host_calls = false;  // most kernels have the argument for them, and never do
   bool polls = true;              // it may wait for other work through memory, as far as the device can tell
+  bool has_loops = true;
+  uint64_t optimize_ns = 0;  // about how long it takes to compile the kernel with optimisation
+};
+
+// Variants of the code with which a kernel can start, before it is optimised for a launch.
+struct QuickVariants {
+  std::optional<uint32_t> best;  // empty if the device has no quicker way to compile
+  uint32_t for_any_launch = 0;   // for when the launch is not known
 };
 
 // Thread-safe, and lives as long as the process.
@@ -71,6 +81,12 @@ class Device : Pinned {
   // Which specialization of a kernel runs this launch. Only the device's code generator reads the number.
   // `kernarg` is as much of the segment as is known.
   virtual uint32_t variant_for(const Kernel& kernel, const Geometry& geometry, Bytes kernarg) const = 0;
+
+  // For launches of that variant, or else for the usual kind.
+  virtual QuickVariants quick_variants(const KernelInfo& /*kernel*/,
+                                       std::optional<uint32_t> /*variant*/) const {
+    return {};
+  }
 
   // Makes the output of the device's code generator ready to run.
   virtual Result<Ref<DeviceCode>> load_code(Bytes generated) = 0;

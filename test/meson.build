@@ -11,7 +11,10 @@ libhip_installed = libhip['hip' + hip_version.split('.')[0]]
 test_options = {'override_options': ['optimization=0']}
 # For a program of several files.
 suite_options = test_options + {'cpp_pch': '../precompiled.h'}
-test_env = {'TERCEL_CACHE_DIR': meson.current_build_dir() / 'cache'}
+# Few tests' kernels would ever be hot, so they are optimised from the start, and run again as quick code.
+test_env = {'TERCEL_CACHE_DIR': meson.current_build_dir() / 'cache', 'TERCEL_OPTIMIZE': 'always'}
+# For those second runs, each folder adds name: [target, environment, program, arguments].
+quick_runs = {}
 
 # Each folder adds name: program. A suite names no device; it runs under `tercel run` on this one.
 device = get_option('test_device')
@@ -64,6 +67,17 @@ foreach name, program : suites
   arch = name in ['acl', 'comgr', 'compiler'] ? 'gfx1030' : test_arch
   test(name, tercel, args: ['run', '--device', device, '--arch', arch, program, suite_arguments.get(name, [])],
     suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
+endforeach
+
+foreach name : ['builtins', 'cl', 'hip', 'hip-graph', 'hip-printf', 'hsa', 'kernels', 'kernels-unoptimised',
+    'random-kernels', 'textures']
+  quick_runs += {name: [test_arch, test_env, suites[name], suite_arguments.get(name, [])]}
+endforeach
+foreach name, run : quick_runs
+  # The interfaces' suites run as users' programs do.
+  when = name in ['cl', 'hip', 'hip-graph', 'hsa'] ? 'hot' : 'never'
+  test(name + '-quick', tercel, args: ['run', '--device', 'cpu', '--arch', run[0], run[2], run[3]], suite: 'cpu',
+    env: run[1] + {'TERCEL_OPTIMIZE': when}, depends: libraries, timeout: 900)
 endforeach
 
 # Kernels give the same results with their arguments compiled in.

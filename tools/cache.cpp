@@ -25,12 +25,15 @@ Status empty(const std::filesystem::path& folder) {
 
 }  // namespace
 
+Result<std::filesystem::path> cache_folder() {
+  std::filesystem::path folder = DiskCache::default_folder();
+  if (folder.empty()) return fail(Errc::not_found, "there is no cache: set HOME or TERCEL_CACHE_DIR");
+  return folder;
+}
+
 int cache(bool clear) {
-  const std::filesystem::path folder = DiskCache::default_folder();
-  const Status status = folder.empty()
-                            ? fail(Errc::not_found, "there is no cache: set HOME or TERCEL_CACHE_DIR")
-                        : clear ? empty(folder)
-                                : show(folder);
+  const Result<std::filesystem::path> folder = cache_folder();
+  const Status status = !folder ? Failure(folder.error()) : clear ? empty(*folder) : show(*folder);
   if (!status) fmt::print(stderr, "tercel: {}\n", status.error().message);
   return status ? 0 : 1;
 }

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "core/base/error.h"
 
 namespace tercel {
 
@@ -36,6 +39,16 @@ struct CompileOptions {
 
 int compile(const CompileOptions& options);
 
+// Fails if the environment names none.
+Result<std::filesystem::path> cache_folder();
+
 int cache(bool clear);
+
+struct FillOptions {
+  std::vector<std::string> files;
+  std::vector<std::string> kernels;  // if there are any, only those with one of these in their names
+};
+
+int fill_cache(const FillOptions& options);
 
 }  // namespace tercel

@@ -47,6 +47,15 @@ void add_compile_options(CLI::App& command, tercel::CompileOptions& options) {
       "Options for clang follow --:\n  tercel compile scan.cl --arch gfx90a -o scan.co -- -cl-std=CL2.0");
 }
 
+void add_fill_options(CLI::App& command, tercel::FillOptions& options) {
+  command.add_option("FILE", options.files, "Programs, libraries, code objects, or folders of them")
+      ->required();
+  add_device_options(command);
+  command.add_option("--kernel", options.kernels, "Only kernels with this in their names; may be repeated")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+}
+
 // How many arguments are ours. The parser never sees the rest, so the command gets them untouched.
 int count_own_arguments(const CLI::App& run, int argc, char** argv) {
   if (argc < 2) return argc;
@@ -93,9 +102,13 @@ int main(int argc, char** argv) {
   CLI::App& compile = *app.add_subcommand("compile", "Compile a source file to a code object");
   tercel::CompileOptions compile_options;
   add_compile_options(compile, compile_options);
-  CLI::App& cache = *app.add_subcommand("cache", "Show or clear the cache of compiled kernels");
+  CLI::App& cache = *app.add_subcommand("cache", "Show, fill or clear the cache of compiled kernels");
   cache.footer("TERCEL_CACHE_DIR moves the cache.");
   CLI::App& clear = *cache.add_subcommand("clear", "Remove its entries (or --clear)")->alias("--clear");
+  CLI::App& fill = *cache.add_subcommand("fill", "Compile kernels before they are launched, on all cores");
+  tercel::FillOptions fill_options;
+  add_fill_options(fill, fill_options);
+  cache.require_subcommand(0, 1);
 
   int own = count_own_arguments(run, argc, argv);
   char** command = argv + own + (own < argc && std::string_view(argv[own]) == "--");
@@ -107,6 +120,7 @@ int main(int argc, char** argv) {
     return app.exit(error) ? tercel::exit_usage : 0;
   }
   compile_options.for_clang.insert(compile_options.for_clang.end(), command, argv + argc);
+  if (fill) return tercel::fill_cache(fill_options);
   if (cache) return tercel::cache(clear.parsed());
   if (compile) return tercel::compile(compile_options);
   if (inspect) return tercel::inspect(inspect_options);

@@ -10,25 +10,11 @@
 
 #include "core/formats/bundle.h"
 #include "core/program/compiler.h"
-#include "tools/binary.h"
 
 namespace tercel {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The file that execvp() would run, or nothing.
-fs::path find_program(const std::string& command) {
-  std::error_code error;
-  if (command.contains('/')) return fs::canonical(command, error);
-  const char* variable = std::getenv("PATH");
-  std::istringstream folders(std::string(variable ? variable : "/bin:/usr/bin") + ':');
-  for (std::string folder; std::getline(folders, folder, ':');)
-    if (fs::path path = fs::path(folder) / command;
-        fs::is_regular_file(path, error) && !access(path.c_str(), X_OK))
-      return fs::canonical(path, error);
-  return {};
-}
 
 // What the dynamic loader prints for ldd. It runs none of the program's code.
 std::string trace_libraries(const fs::path& program) {
@@ -60,6 +46,20 @@ std::string trace_libraries(const fs::path& program) {
   return output;
 }
 
+}  // namespace
+
+fs::path find_program(const std::string& command) {
+  std::error_code error;
+  if (command.contains('/')) return fs::canonical(command, error);
+  const char* variable = std::getenv("PATH");
+  std::istringstream folders(std::string(variable ? variable : "/bin:/usr/bin") + ':');
+  for (std::string folder; std::getline(folders, folder, ':');)
+    if (fs::path path = fs::path(folder) / command;
+        fs::is_regular_file(path, error) && !access(path.c_str(), X_OK))
+      return fs::canonical(path, error);
+  return {};
+}
+
 // A line is a tab, then "name => path (address)" or "path (address)".
 std::vector<fs::path> linked_libraries(const fs::path& program) {
   constexpr std::string_view arrow = " => ";
@@ -71,18 +71,6 @@ std::vector<fs::path> linked_libraries(const fs::path& program) {
   }
   return libraries;
 }
-
-Status consider(const Binary& binary, TargetChoice& choice) {
-  bool has_unpacked = false;
-  for (Bytes container : TRY(binary.containers())) {
-    // Unpacking is slow, so the first compressed bundle speaks for the file's others.
-    if (is_compressed_bundle(container) && std::exchange(has_unpacked, true)) continue;
-    choice.prefer(TRY(targets_in(container)));
-  }
-  return {};
-}
-
-}  // namespace
 
 Result<std::vector<std::string>> targets_in(Bytes container) {
   if (!is_plain_bundle(container)) return compiler().list_targets(container);
@@ -103,14 +91,24 @@ void TargetChoice::prefer(std::span<const std::string> held) {
   if (!std::ranges::all_of(candidates_, lacks_code)) std::erase_if(candidates_, lacks_code);
 }
 
+Status TargetChoice::consider(const Binary& binary) {
+  bool has_unpacked = false;
+  for (Bytes container : TRY(binary.containers())) {
+    // Unpacking is slow, so the first compressed bundle speaks for the file's others.
+    if (is_compressed_bundle(container) && std::exchange(has_unpacked, true)) continue;
+    prefer(TRY(targets_in(container)));
+  }
+  return {};
+}
+
 // Damage is left for the runtime to report, if the program ever uses that code.
 std::string_view target_for_command(const char* command) {
   TargetChoice choice;
   fs::path path = find_program(command);
   if (Result<Binary> program = Binary::open(path); program && program->is_dynamic()) {
-    std::ignore = consider(*program, choice);
+    std::ignore = choice.consider(*program);
     for (const fs::path& name : linked_libraries(path))
-      if (Result<Binary> library = Binary::open(name)) std::ignore = consider(*library, choice);
+      if (Result<Binary> library = Binary::open(name)) std::ignore = choice.consider(*library);
   }
   return choice.best();
 }

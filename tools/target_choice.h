@@ -6,8 +6,15 @@
 #include "core/base/error.h"
 #include "core/base/types.h"
 #include "core/formats/target.h"
+#include "tools/binary.h"
 
 namespace tercel {
+
+// The file that execvp() would run, or nothing.
+std::filesystem::path find_program(const std::string& command);
+
+// Those that the dynamic loader would load with it.
+std::vector<std::filesystem::path> linked_libraries(const std::filesystem::path& program);
 
 // The targets of a bundle or code object. A plain bundle's are read without the compiler.
 Result<std::vector<std::string>> targets_in(Bytes container);
@@ -19,6 +26,9 @@ class TargetChoice {
 
   // Keeps the targets that can run one of `held`, unless there is none. So earlier calls outrank later ones.
   void prefer(std::span<const std::string> held);
+
+  // The same for each of its containers.
+  Status consider(const Binary& binary);
 
   std::string_view best() const { return candidates_.front(); }
 

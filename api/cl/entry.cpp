@@ -17,6 +17,7 @@ cl_int code_of(const Error& error) {
   case Errc::not_found: return CL_INVALID_KERNEL_NAME;
   case Errc::invalid_code:
   case Errc::no_code_for_target: return CL_INVALID_BINARY;
+  case Errc::interrupted:
   case Errc::compile_failed: return CL_INVALID_PROGRAM_EXECUTABLE;
   case Errc::not_supported: return CL_INVALID_OPERATION;
   case Errc::dependency_failed: return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;

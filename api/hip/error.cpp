@@ -57,6 +57,7 @@ hipError_t code_of(const Error& error) {
   case Errc::not_found: return hipErrorNotFound;
   case Errc::invalid_code: return hipErrorInvalidImage;
   case Errc::no_code_for_target: return hipErrorNoBinaryForGpu;
+  case Errc::interrupted:
   case Errc::compile_failed: return hipErrorInvalidKernelFile;
   case Errc::not_supported: return hipErrorNotSupported;
   case Errc::kernel_fault: return hipErrorIllegalAddress;

@@ -54,6 +54,7 @@ hsa_status_t status_of(const Error& error) {
   case Errc::no_device: return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   case Errc::not_found: return HSA_STATUS_ERROR_INVALID_SYMBOL_NAME;
   case Errc::invalid_code:
+  case Errc::interrupted:
   case Errc::compile_failed: return HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
   case Errc::no_code_for_target: return HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS;
   case Errc::kernel_fault: return static_cast<hsa_status_t>(HSA_STATUS_ERROR_MEMORY_FAULT);

@@ -21,6 +21,8 @@ namespace {
 
 using namespace llvm;
 
+constexpr const char* whole_attribute = "tercel-whole-builtin";
+
 Value* pair(IRBuilder<>& ir, Type* type, Value* first, Value* second) {
   return ir.CreateInsertValue(ir.CreateInsertValue(PoisonValue::get(type), first, 0), second, 1);
 }
@@ -184,9 +186,15 @@ void replace_each(Module& module, function_ref<Value*(Instruction&)> replacement
   }
 }
 
+void put_in_line(CallInst& call) {
+  Function* callee = call.getCalledFunction();
+  InlineFunctionInfo unused;
+  if (InlineFunction(call, unused).isSuccess() && callee->use_empty()) callee->eraseFromParent();
+}
+
 }  // namespace
 
-Status expand_builtins(Module& module) {
+Status expand_builtins(Module& module, BuiltinTest stays_whole) {
   replace_each(module, [](Instruction& instruction) {
     auto* call = dyn_cast<CallInst>(&instruction);
     return call ? rewrite(*call) : nullptr;
@@ -207,13 +215,30 @@ Status expand_builtins(Module& module) {
   TRY(std::move(library).link_into(module));
   for (CallInst* call : calls) {
     Function* callee = call->getCalledFunction();
+    if (stays_whole && stays_whole(*callee)) {
+      callee->addFnAttr(whole_attribute);
+      callee->removeFnAttr(Attribute::AlwaysInline);
+      callee->addFnAttr(Attribute::NoInline);
+      continue;
+    }
     // The library reads the whole word around a texel, which is no fault of the program's.
     for (Instruction& instruction : instructions(callee))
       if (isa<LoadInst>(instruction)) instruction.setNoSanitizeMetadata();
-    InlineFunctionInfo unused;
-    if (InlineFunction(*call, unused).isSuccess() && callee->use_empty()) callee->eraseFromParent();
+    put_in_line(*call);
   }
-  return narrows_to_bfloat ? expand_builtins(module) : Status();
+  return narrows_to_bfloat ? expand_builtins(module, stays_whole) : Status();
+}
+
+bool is_whole_builtin(const Function& function) { return function.hasFnAttribute(whole_attribute); }
+
+void inline_builtins(Module& module, BuiltinTest stays_whole) {
+  for (Function& function : make_early_inc_range(module)) {
+    if (!is_whole_builtin(function)) continue;
+    if (function.use_empty())
+      function.eraseFromParent();
+    else if (!stays_whole || !stays_whole(function))
+      for (User* call : to_vector(function.users())) put_in_line(*cast<CallInst>(call));
+  }
 }
 
 }  // namespace tercel

@@ -62,4 +62,14 @@ void fix_contraction(Function& function, bool has_fma) {
       instruction.setHasAllowContract(false);
 }
 
+void forbid_inexact_rewrites(Function& function) {
+  for (Instruction& instruction : instructions(function)) {
+    if (!isa<FPMathOperator>(instruction)) continue;
+    FastMathFlags kept;
+    kept.setNoNaNs(instruction.hasNoNaNs());
+    kept.setNoInfs(instruction.hasNoInfs());
+    instruction.copyFastMathFlags(kept);
+  }
+}
+
 }  // namespace tercel

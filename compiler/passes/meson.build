@@ -4,6 +4,7 @@ compiler_sources += files(
   'check.cpp',
   'cold_functions.cpp',
   'contraction.cpp',
+  'cut_chains.cpp',
   'drop_hints.cpp',
   'expand_constants.cpp',
   'expand_copies.cpp',
@@ -12,5 +13,6 @@ compiler_sources += files(
   'lower_arguments.cpp',
   'lower_lane_operations.cpp',
   'pipelines.cpp',
+  'promote_variables.cpp',
   'recover_branches.cpp',
 )

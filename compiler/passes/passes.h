@@ -51,6 +51,9 @@ void lower_arguments(KernelIr& kernel);
 // result.
 void fix_contraction(llvm::Function& function, bool has_fma);
 
+// Takes away the flags of fast maths that let a later step give another result for a finite number.
+void forbid_inexact_rewrites(llvm::Function& function);
+
 // Makes the known arguments constants. Returns whether there are any, and so more to optimise.
 bool assume_arguments(KernelIr& kernel, const LaunchConstants& constants);
 
@@ -73,8 +76,12 @@ void expand_copies(llvm::Function& function);
 // Leaves no switch, no irreducible loop and no unreachable block.
 void make_reducible(llvm::Module& module);
 
-// Leaves vectors only in loads, stores, calls and casts, and joins neighbouring accesses into vector ones.
-void scalarize(llvm::Module& module);
+// Leaves vectors only in loads, stores, calls and casts, and may join neighbouring accesses into vector ones.
+void scalarize(llvm::Module& module, bool joins_accesses);
+
+// As LLVM's mem2reg, but a variable takes time only for the blocks in which it is live. That suits the many
+// short-lived ones of a Walker, for each of which mem2reg would visit all later blocks.
+void promote_variables(llvm::Function& function);
 
 // What stands for a variable or a null pointer, built at the given place. Null if it stays as it is.
 using PointerMap = llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&, llvm::Constant&)>;
@@ -92,6 +99,13 @@ struct AddressMap {
 
 // Turns all address arithmetic into integer arithmetic, under amdgcn's data layout.
 void lower_addresses(llvm::Function& function, const AddressMap& map);
+
+// Some of LLVM's rules follow a chain of integer operations to its start, and do so from each link. This
+// hides one link in every hundred or so while `optimize` runs, so that the time stays linear.
+void with_chains_cut(llvm::Module& module, llvm::function_ref<void()> optimize);
+
+// The same for good, before a back end: those links are frozen, which costs no instruction.
+void freeze_long_chains(llvm::Function& function);
 
 // Runs passes given in `opt`'s syntax, with the costs of `machine`, or of a GPU if it is null.
 void run_passes(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine* machine = nullptr);
@@ -124,6 +138,18 @@ llvm::SmallVector<T*> all(llvm::Function& function) {
 inline void replace(llvm::Instruction& instruction, llvm::Value* value) {
   instruction.replaceAllUsesWith(value);
   instruction.eraseFromParent();
+}
+
+// Makes all other users of `value` take `user`, which has it as an operand.
+inline void interpose(llvm::Value& value, llvm::Value* user) {
+  value.replaceUsesWithIf(user, [&](llvm::Use& use) { return use.getUser() != user; });
+}
+
+// Puts a freeze, at the given place, between a value and its users. Later passes do not look through it.
+inline llvm::Value* hide_source(llvm::Value& value, llvm::Instruction* before) {
+  llvm::Value* frozen = llvm::IRBuilder<>(before).CreateFreeze(&value);
+  interpose(value, frozen);
+  return frozen;
 }
 
 // A call's arguments, or any other instruction's operands.

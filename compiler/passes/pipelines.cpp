@@ -114,14 +114,18 @@ void inline_calls(Module& module) {
   // HIP's headers compare vectors by tail recursion, which must be a loop before it can be inlined.
   run_passes(
       module,
-      "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg,tailcallelim)),globaldce,deadargelim,"
-      "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces)");
+      "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg,tailcallelim)),globaldce,deadargelim");
+  with_chains_cut(module, [&] {
+    run_passes(module, "function(lower-expect,instcombine<no-verify-fixpoint>,infer-address-spaces)");
+  });
 }
 
 void optimize(Module& module) {
-  run_passes(module,
-             "function(simplify,infer-address-spaces,sroa,lower-constant-intrinsics,"
-             "instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
+  with_chains_cut(module, [&] {
+    run_passes(module,
+               "function(simplify,infer-address-spaces,sroa,lower-constant-intrinsics,"
+               "instcombine<no-verify-fixpoint>,simplifycfg),globaldce");
+  });
 }
 
 void make_reducible(Module& module) {
@@ -134,7 +138,8 @@ void make_reducible(Module& module) {
   if (any_of(module, is_irreducible)) run_passes(module, workarounds::fix_irreducible_pipeline());
 }
 
-void scalarize(Module& module) {
+void scalarize(Module& module, bool joins_accesses) {
+  if (!joins_accesses) return run_passes(module, "function(expand-reductions,scalarizer,dce)");
   // Machine code's addresses are sums, in which LLVM would not see neighbours.
   for (Function& function : module)
     for (IntToPtrInst* address : all<IntToPtrInst>(function)) {
@@ -147,7 +152,8 @@ void scalarize(Module& module) {
       IRBuilder<> builder(address);
       replace(*address, builder.CreatePtrAdd(builder.CreateIntToPtr(base, address->getType()), offset));
     }
-  run_passes(module, "function(expand-reductions,scalarizer,early-cse,load-store-vectorizer,dce)");
+  run_passes(module, "function(expand-reductions,scalarizer,early-cse)");
+  with_chains_cut(module, [&] { run_passes(module, "function(load-store-vectorizer,dce)"); });
 }
 
 }  // namespace tercel

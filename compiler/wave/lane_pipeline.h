@@ -2,15 +2,19 @@
 // for one lane, in the form that the analyses of a wave need.
 #pragma once
 
+#include "compiler/builtins/builtins.h"
 #include "compiler/kernel_ir.h"
 #include "core/base/error.h"
 #include "core/program/compiler.h"
 
 namespace tercel {
 
-// What the target makes of arithmetic. Either pass may be null.
+// What the target makes of arithmetic. Any of the functions may be null.
 struct TargetArithmetic {
   bool has_fma = true;
+  bool is_fixed_early = false;  // flatten() settles each result, so that simplify() may be left out
+  // Which functions of the built-in library stay calls until simplify(), or for good if there is none.
+  BuiltinTest stays_whole = nullptr;
   void (*claim_builtins)(llvm::Function&) = nullptr;  // runs before each expand_builtins()
   void (*finish)(llvm::Function&) = nullptr;          // runs once, after fix_contraction()
 };
@@ -23,13 +27,16 @@ class LanePipeline {
       : kernel_(kernel), module_(*kernel.module), constants_(constants), arithmetic_(arithmetic) {}
 
   // Replaces what only AMD's hardware has with plain IR and the five lane primitives.
-  Status expand(bool single_row, bool full_waves);
+  Status expand(bool full_waves);
 
   // Inlines calls, and makes the group's shape a constant if it is known.
-  void flatten();
+  void flatten(bool single_row);
 
   // May be called again, whenever a pass has left more to optimise.
   Status simplify();
+
+  // Stands in for simplify() in quick code, and takes a small part of its time.
+  Status tidy();
 
   // Fixes how arguments are read and how arithmetic rounds, and only then takes in the known arguments, so
   // that a specialized kernel gives the same bits.
@@ -39,7 +46,7 @@ class LanePipeline {
   void lower();
 
  private:
-  Status expand_arithmetic();
+  Status expand_arithmetic(BuiltinTest stays_whole = nullptr);
 
   KernelIr& kernel_;
   llvm::Module& module_;

@@ -55,11 +55,44 @@ struct Rereading {
   bool has_fence = false, has_wait_count = false, has_global_store = false, has_barrier = false;
 };
 
-bool may_see_other_waves(const Instruction& instruction, const Loop& loop, const Rereading& rereading) {
+// Finds the values that may be the same in each iteration, whether or not the optimiser has moved them out of
+// the loop. Those that may not are made from their own earlier value, as a counter is, or from such a one.
+class Repeats {
+ public:
+  explicit Repeats(const Loop& loop) : loop_(loop) {}
+
+  bool may_repeat(const Value* value) {
+    SmallSetVector<const Value*, 8> choices;
+    choices.insert(value);
+    for (size_t i = 0; i < choices.size(); ++i) {
+      // A condition or a mask only says which lanes take which value.
+      if (loop_.isLoopInvariant(choices[i]) || choices[i]->getType()->isIntegerTy(1)) continue;
+      const auto* instruction = cast<Instruction>(choices[i]);
+      if (isa<PHINode, SelectInst>(instruction))
+        choices.insert_range(instruction->operand_values());
+      else if (!may_compute_again(*instruction))
+        return false;
+    }
+    return true;
+  }
+
+ private:
+  bool may_compute_again(const Instruction& instruction) {
+    if (auto [known, is_new] = known_.try_emplace(&instruction, false); !is_new) return known->second;
+    const bool repeats =
+        all_of(instruction.operand_values(), [&](const Value* it) { return may_repeat(it); });
+    return known_[&instruction] = repeats;
+  }
+
+  const Loop& loop_;
+  DenseMap<const Instruction*, bool> known_;
+};
+
+bool may_see_other_waves(const Instruction& instruction, const Loop& loop, const Rereading& rereading,
+                         Repeats& repeats) {
   if (auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction)) return !retries_update(*swap, loop);
   if (auto* load = dyn_cast<LoadInst>(&instruction))
-    return !load->isSimple() ||
-           (rereading.is_meant(*load) && loop.isLoopInvariant(load->getPointerOperand()));
+    return !load->isSimple() || (rereading.is_meant(*load) && repeats.may_repeat(load->getPointerOperand()));
   if (auto* call = dyn_cast<CallInst>(&instruction))
     return defined_callee(*call) && !call->doesNotAccessMemory();
   return isa<AtomicRMWInst>(instruction);
@@ -120,11 +153,12 @@ bool may_relay(Instruction& write, LoadInst& load) {
 // The reads of what other waves write, if they decide a branch in the loop.
 SmallVector<Instruction*> polls_of(const Loop& loop) {
   const Rereading rereading(loop);
+  Repeats repeats(loop);
   SmallVector<Instruction*> reads;
   SmallVector<LoadInst*> other_loads;
   for (BasicBlock* block : loop.blocks())
     for (Instruction& instruction : *block) {
-      if (may_see_other_waves(instruction, loop, rereading))
+      if (may_see_other_waves(instruction, loop, rereading, repeats))
         reads.push_back(&instruction);
       else if (auto* load = dyn_cast<LoadInst>(&instruction))
         other_loads.push_back(load);

@@ -25,6 +25,25 @@ BasicBlock* anchor_of(BasicBlock* block, const DominatorTree& dominators, const 
   return nullptr;
 }
 
+std::vector<BasicBlock*> order_blocks(Function& function, const DominatorTree& dominators,
+                                      const LoopInfo& loops) {
+  DenseMap<BasicBlock*, SmallVector<BasicBlock*, 2>> anchored;
+  for (BasicBlock* block : ReversePostOrderTraversal(&function)) {
+    BasicBlock* anchor = anchor_of(block, dominators, loops);
+    auto& siblings = anchored[anchor];
+    // A failed assertion goes first, so that the code after it has all the lanes.
+    bool dead_end = block->getSinglePredecessor() == anchor && leads_nowhere(block);
+    siblings.insert(dead_end ? siblings.begin() : siblings.end(), block);
+  }
+
+  std::vector<BasicBlock*> order;
+  for (SmallVector<BasicBlock*> stack{&function.getEntryBlock()}; !stack.empty();) {
+    order.push_back(stack.pop_back_val());
+    append_range(stack, reverse(anchored[order.back()]));
+  }
+  return order;
+}
+
 }  // namespace
 
 void normalize_loops(Function& function) {
@@ -38,25 +57,19 @@ void normalize_loops(Function& function) {
   for (Loop* loop : loops) formLCSSARecursively(*loop, dominators, &loops, nullptr);
 }
 
+std::vector<BasicBlock*> nested_order(Function& function) {
+  const DominatorTree dominators(function);
+  return order_blocks(function, dominators, LoopInfo(dominators));
+}
+
 Schedule::Schedule(Function& function) {
   const DominatorTree dominators(function);
   const LoopInfo loops(dominators);
-
-  DenseMap<BasicBlock*, SmallVector<BasicBlock*, 2>> anchored;
-  for (BasicBlock* block : ReversePostOrderTraversal(&function)) {
-    BasicBlock* anchor = anchor_of(block, dominators, loops);
-    auto& siblings = anchored[anchor];
-    // A failed assertion goes first, so that the code after it has all the lanes.
-    bool dead_end = block->getSinglePredecessor() == anchor && leads_nowhere(block);
-    siblings.insert(dead_end ? siblings.begin() : siblings.end(), block);
-  }
-
-  SmallVector<std::pair<BasicBlock*, unsigned>> stack{{&function.getEntryBlock(), 0}};
-  while (!stack.empty()) {
-    auto [block, anchor] = stack.pop_back_val();
-    for (BasicBlock* next : reverse(anchored[block])) stack.emplace_back(next, size());
+  for (BasicBlock* block : order_blocks(function, dominators, loops)) {
     index_[block] = size();
-    steps_.push_back({.block = block, .anchor = anchor, .is_header = loops.isLoopHeader(block)});
+    steps_.push_back({.block = block,
+                      .anchor = index_of(anchor_of(block, dominators, loops)),
+                      .is_header = loops.isLoopHeader(block)});
   }
   for (unsigned i = 1; i < size(); ++i) steps_[i].reconverges = !steps_[i].is_header && all_lanes_reach(i);
 }

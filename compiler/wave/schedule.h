@@ -20,6 +20,9 @@ namespace tercel {
 // for all values that leave a loop. It is reducible and has no switch. Most passes undo this.
 void normalize_loops(llvm::Function& function);
 
+// A function's reachable blocks in that order.
+std::vector<llvm::BasicBlock*> nested_order(llvm::Function& function);
+
 class Schedule {
  public:
   struct Step {

@@ -16,6 +16,10 @@ using namespace llvm;
 
 constexpr Shape uniform{.kind = Shape::uniform}, varying{.kind = Shape::varying};
 
+// Where a guard fails, the code makes the value's vector from those of all guarded values before it. Each use
+// has a copy of that code, so a long chain would take space by the square of its length.
+constexpr unsigned max_guarded_depth = 24;
+
 Shape meet(Shape a, Shape b) {
   if (a.kind == Shape::unknown) return b;
   if (b.kind == Shape::unknown) return a;
@@ -57,7 +61,8 @@ class Inference {
     if (std::optional<Shape> shape = of_source()) return {*shape};
     if (all_of(operands_, [](Shape it) { return it.is_uniform(); }))
       return {{.kind = Shape::uniform, .zero_bits = zero_bits()}};
-    if (!all_of(operands_, [](Shape it) { return it.has_rows(); }) || !is_index_arithmetic())
+    if (!model_.follows_strides || !all_of(operands_, [](Shape it) { return it.has_rows(); }) ||
+        !is_index_arithmetic())
       return {varying};
     if (all_of(operands_, [](Shape it) { return it.stride == 0; })) return stride(0);
     if (std::optional<uint64_t> step = linear_stride()) return stride(*step);
@@ -236,12 +241,21 @@ Shapes::Shapes(Function& function, const WaveModel& model, const DataLayout& dat
     return {shape};
   };
 
+  DenseMap<const Value*, unsigned> depths;
+  auto guarded_depth = [&](const Instruction& instruction) {
+    unsigned depth = 0;
+    for (const Value* input : inputs(instruction))
+      if (!isa<PHINode>(instruction) && of(input).guarded) depth = std::max(depth, depths.lookup(input));
+    return depths[&instruction] = depth + 1;
+  };
+
   // Shapes only ever get less precise, so this ends.
   for (bool changed = true; std::exchange(changed, false);) {
     for (const Schedule::Step& step : schedule_.steps())
       for (const Instruction& instruction : *step.block) {
         if (instruction.getType()->isVoidTy()) continue;
         Rule rule = infer(instruction, step);
+        if (rule.shape.guarded && guarded_depth(instruction) > max_guarded_depth) rule = {varying};
         Shape& shape = shapes_[&instruction];
         Shape before = std::exchange(shape, meet(shape, rule.shape));
         changed |= shape != before;

@@ -50,8 +50,9 @@ struct Condition {
 // row's length and y and z do not change.
 struct WaveModel {
   unsigned lanes, row_lanes;
-  bool irregular;           // nothing is known about x, y and z; the wave counts as one row
-  bool swaps_axes = false;  // it is y that counts up in a row, and x that does not change
+  bool irregular;               // nothing is known about x, y and z; the wave counts as one row
+  bool swaps_axes = false;      // it is y that counts up in a row, and x that does not change
+  bool follows_strides = true;  // or else arithmetic on a strided value is varying
   // The shape of an instruction that the generator knows better. An unknown shape follows from the operands.
   llvm::function_ref<std::optional<Shape>(const llvm::Instruction&)> source;
   // Takes each condition to hold for as long as the wave could still start again, which is until it writes

@@ -1,10 +1,9 @@
 #include "compiler/workarounds/optimiser.h"
 
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ValueHandle.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 
+#include "compiler/passes/passes.h"
 #include "compiler/workarounds/switch.h"
 
 namespace tercel::workarounds {
@@ -14,21 +13,12 @@ using namespace llvm;
 PreservedAnalyses CombineVectors::run(Function& function, FunctionAnalysisManager& analyses) {
   if (!is_on("masked-load")) return InstCombinePass().run(function, analyses);
   SmallVector<WeakVH> screens;
-  for (Instruction& instruction : instructions(function)) {
-    auto* load = dyn_cast<IntrinsicInst>(&instruction);
-    if (!load || load->getIntrinsicID() != Intrinsic::masked_load || isa<Constant>(load->getArgOperand(1)))
-      continue;
-    auto* screen = new FreezeInst(load, "", std::next(load->getIterator()));
-    load->replaceUsesWithIf(screen, [&](Use& use) { return use.getUser() != screen; });
-    screens.emplace_back(screen);
-  }
+  for (CallInst* load : all<CallInst>(function))
+    if (load->getIntrinsicID() == Intrinsic::masked_load && !isa<Constant>(load->getArgOperand(1)))
+      screens.emplace_back(hide_source(*load, load->getNextNode()));
   InstCombinePass().run(function, analyses);
-  for (Value* screen : screens) {
-    auto* left = cast_if_present<FreezeInst>(screen);
-    if (!left) continue;
-    left->replaceAllUsesWith(left->getOperand(0));
-    left->eraseFromParent();
-  }
+  for (Value* screen : screens)
+    if (auto* left = cast_if_present<FreezeInst>(screen)) replace(*left, left->getOperand(0));
   return PreservedAnalyses::none();
 }
 

@@ -19,9 +19,7 @@ void keep_parameters_in_registers(Function& function) {
   if (function.getCallingConv() == CallingConv::PTX_Kernel) return;
   for (Argument& parameter : function.args()) {
     parameter.removeAttr(Attribute::NoUndef);
-    Value* frozen =
-        IRBuilder<>(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()).CreateFreeze(&parameter);
-    parameter.replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
+    hide_source(parameter, &*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   }
 }
 

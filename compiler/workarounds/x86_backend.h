@@ -5,7 +5,7 @@
 
 namespace tercel::workarounds {
 
-class X86Backend final : public llvm::legacy::PassManager {
+class X86Backend : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override;
 };

@@ -20,6 +20,7 @@ enum class Errc {
   invalid_code,        // a damaged bundle, code object or bitcode module
   no_code_for_target,  // a sound container with nothing that the device can run
   compile_failed,
+  interrupted,  // the user pressed Ctrl-C during a long compile
   not_supported,
   kernel_fault,       // a kernel touched memory that is not there
   kernel_trap,        // a kernel trapped, as a failed assert does

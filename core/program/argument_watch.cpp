@@ -17,7 +17,6 @@ constexpr unsigned max_attempts = 3;
 constexpr size_t max_words = 64;
 // Compiling again takes at most one part in this many of a kernel's life, and of the process's.
 constexpr uint64_t patience = 10;
-constexpr uint64_t compile_ns = 100'000'000, compile_ns_per_byte = 5'000;
 
 std::atomic<uint64_t> not_before_ns = 0;
 
@@ -58,7 +57,7 @@ Specialization specialization() {
 }
 
 ArgumentWatch::Advice ArgumentWatch::observe(const KernelInfo& kernel, uint64_t items, Bytes kernarg,
-                                             size_t code_bytes) {
+                                             uint64_t compile_ns) {
   bool always = specialization() == Specialization::always;
   if (items < min_items && !always) return Advice::general;
   bool is_first = !std::exchange(has_started_, true);
@@ -73,20 +72,16 @@ ArgumentWatch::Advice ArgumentWatch::observe(const KernelInfo& kernel, uint64_t 
   }
   ++launches_;
   if (has_special_) return Advice::special;
-  bool is_due = !words_.empty() && attempts_ < max_attempts && (always || is_hot(code_bytes));
-  return is_due ? Advice::specialize : Advice::general;
-}
-
-bool ArgumentWatch::is_hot(size_t code_bytes) const {
-  return launches_ >= min_launches &&
-         now_ns() >= std::max(not_before_ns.load(),
-                              since_ns_ + patience * (compile_ns + compile_ns_per_byte * code_bytes));
-}
-
-void ArgumentWatch::specialized(uint64_t took_ns) {
+  if (words_.empty() || attempts_ == max_attempts || (!always && !is_hot(compile_ns))) return Advice::general;
   has_special_ = true;
   ++attempts_;
-  not_before_ns = now_ns() + (patience - 1) * took_ns;
+  not_before_ns = now_ns() + patience * compile_ns;
+  return Advice::specialize;
+}
+
+bool ArgumentWatch::is_hot(uint64_t compile_ns) const {
+  return launches_ >= min_launches &&
+         now_ns() >= std::max(not_before_ns.load(), since_ns_ + patience * compile_ns);
 }
 
 }  // namespace tercel

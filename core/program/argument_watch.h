@@ -15,17 +15,14 @@ class ArgumentWatch {
  public:
   enum class Advice { general, special, specialize };
 
-  // `code_bytes` is the size of the general code, from which the time to compile it is guessed.
-  Advice observe(const KernelInfo& kernel, uint64_t items, Bytes kernarg, size_t code_bytes);
+  // `compile_ns` is about how long the special code would take. The caller starts on it when so advised.
+  Advice observe(const KernelInfo& kernel, uint64_t items, Bytes kernarg, uint64_t compile_ns);
 
   // The words to specialize on.
   const std::vector<LaunchConstants::Word>& stable_words() const { return words_; }
 
-  // Follows Advice::specialize, with the time that it took.
-  void specialized(uint64_t took_ns);
-
  private:
-  bool is_hot(size_t code_bytes) const;
+  bool is_hot(uint64_t compile_ns) const;
 
   std::vector<LaunchConstants::Word> words_;
   bool has_started_ = false, has_special_ = false;

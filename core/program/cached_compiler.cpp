@@ -51,13 +51,33 @@ CacheKey toolchain_key() {
   return key;
 }
 
+struct SharedCache {
+  const CacheKey toolchain = toolchain_key();
+  const DiskCache disk;
+};
+
+const DiskCache& disk_cache() { return immortal<SharedCache>().disk; }
+
+CacheKey key_for(std::string_view question) {
+  return CacheKey(immortal<SharedCache>().toolchain).add(question);
+}
+
+CacheKey key_for(std::string_view question, const KernelRequest& request) {
+  CacheKey key = key_for(question).add(request.source.container_digest()).add(request.source.arch);
+  key.add(request.kernel).add(request.device_kind).add(request.code_target).add(request.variant);
+  key.add(std::as_bytes(std::span(request.constants.group))).add(request.checked).add(request.is_quick);
+  return key.add(std::as_bytes(std::span(request.constants.arguments))).add(request.source.as_machine_code);
+}
+
 bool worth_keeping(const auto&) { return true; }
 bool worth_keeping(const BuildResult& result) {
   return result.repeatable && result.outcome == BuildResult::Outcome::built;
 }
 
 std::string_view subject_of(const auto&) { return "read a binary"; }
-std::string_view subject_of(const KernelRequest&) { return "generate code"; }
+std::string_view subject_of(const KernelRequest& request) {
+  return request.is_quick ? "generate quick code" : "generate code";
+}
 std::string_view subject_of(const BuildRequest&) { return "build a program"; }
 std::string_view subject_of(const StepRequest&) { return "build a program"; }
 std::string_view subject_of(const FinalizeRequest&) { return "finalize a program"; }
@@ -75,11 +95,7 @@ class CachedCompiler final : public Compiler, public Toolchain {
   }
 
   Result<Blob> generate(const KernelRequest& request) override {
-    CacheKey key = key_for("generate").add(request.source.container_digest()).add(request.source.arch);
-    key.add(request.kernel).add(request.device_kind).add(request.code_target).add(request.variant);
-    key.add(std::as_bytes(std::span(request.constants.group))).add(request.checked);
-    key.add(std::as_bytes(std::span(request.constants.arguments))).add(request.source.as_machine_code);
-    return cached(key, &Compiler::generate, request);
+    return cached(key_for("generate", request), &Compiler::generate, request);
   }
 
   Result<BuildResult> build(const BuildRequest& request) override {
@@ -146,20 +162,15 @@ class CachedCompiler final : public Compiler, public Toolchain {
   }
 
  private:
-  CacheKey key_for(std::string_view question) const { return CacheKey(toolchain_).add(question); }
-
   template <class T, class Interface, class Parameter>
   Result<T> cached(const CacheKey& key, Result<T> (Interface::*ask)(Parameter), const auto& argument) {
-    if (std::optional<Blob> entry = cache_.load(key)) return from_bytes<T>(*entry);
+    if (std::optional<Blob> entry = disk_cache().load(key)) return from_bytes<T>(*entry);
     Span span(Activity::compile, subject_of(argument));
     T answer = TRY((TRY(plugin<Interface>())->*ask)(argument));
     renew_exit_hooks();
-    if (worth_keeping(answer)) cache_.store(key, to_bytes(answer));
+    if (worth_keeping(answer)) disk_cache().store(key, to_bytes(answer));
     return answer;
   }
-
-  const CacheKey toolchain_ = toolchain_key();
-  const DiskCache cache_;
 };
 
 }  // namespace
@@ -171,5 +182,27 @@ bool lifts_always() {
 
 Compiler& compiler() { return immortal<CachedCompiler>(); }
 Toolchain& toolchain() { return immortal<CachedCompiler>(); }
+
+std::optional<Blob> find_in_cache(const KernelRequest& request) {
+  const std::optional<Blob> entry = disk_cache().load(key_for("generate", request));
+  return entry ? std::optional(from_bytes<Blob>(*entry)) : std::nullopt;
+}
+
+uint64_t load_heat(const KernelRequest& request) {
+  const std::optional<Blob> entry = disk_cache().load(key_for("heat", request));
+  return entry ? from_bytes<uint64_t>(*entry) : 0;
+}
+
+void store_heat(const KernelRequest& request, uint64_t ns) {
+  disk_cache().store(key_for("heat", request), to_bytes(ns));
+}
+
+std::optional<Blob> load_from_cache(std::string_view name) {
+  return disk_cache().load(key_for("named").add(name));
+}
+
+void store_in_cache(std::string_view name, Bytes value) {
+  disk_cache().store(key_for("named").add(name), value);
+}
 
 }  // namespace tercel

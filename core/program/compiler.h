@@ -2,6 +2,7 @@
 // the cache cannot answer.
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "core/base/error.h"
@@ -40,7 +41,9 @@ struct KernelRequest {
   std::string_view code_target;  // from DeviceInfo
   uint32_t variant = 0;          // from Device::variant_for()
   LaunchConstants constants;
-  bool checked = false;  // for `tercel run --check`
+  bool checked = false;   // for `tercel run --check`
+  bool is_quick = false;  // code that is soon made, and slower. Its results are the same.
+  const std::atomic<bool>* must_stop = nullptr;  // another thread may set it, to end the compile
 };
 
 struct InspectRequest {
@@ -121,6 +124,17 @@ bool lifts_always();
 
 // The plug-in behind the disk cache.
 Compiler& compiler();
+
+// What generate() would give, if the cache has it.
+std::optional<Blob> find_in_cache(const KernelRequest& request);
+
+// How long quick code has run in place of what the request would give, as the cache remembers it.
+uint64_t load_heat(const KernelRequest& request);
+void store_heat(const KernelRequest& request, uint64_t ns);
+
+// What a code generator keeps for all kernels, under a name of its own choice.
+std::optional<Blob> load_from_cache(std::string_view name);
+void store_in_cache(std::string_view name, Bytes value);
 
 }  // namespace tercel
 

@@ -31,7 +31,10 @@ Result<uint64_t> count_resident_groups(const Dispatch& dispatch) {
 
 Result<Batch> prepare(Dispatch dispatch, GridState state) {
   state.groups = TRY(count_resident_groups(dispatch));
-  dispatch.code = TRY(dispatch.kernel->general_code_for(geometry_of(dispatch.packet), dispatch.kernarg));
+  const LaunchCode general =
+      TRY(dispatch.kernel->general_code_for(geometry_of(dispatch.packet), dispatch.kernarg));
+  dispatch.code = general.code;
+  dispatch.promotion = general.promotion;
   Ref<Allocation> memory =
       TRY(allocate_unlisted(dispatch.kernel->program().device(), MemoryKind::device, sizeof state))
           .allocation;

@@ -10,6 +10,8 @@ struct Geometry {
   Dim3<uint64_t> group{1, 1, 1};
   Dim3<uint64_t> offset{};
   uint32_t dimensions = 3;
+
+  uint64_t items() const { return grid[0] * grid[1] * grid[2]; }
 };
 
 }  // namespace tercel

@@ -62,8 +62,8 @@ Result<Dispatch> checked_dispatch(const Ref<Kernel>& kernel, const Geometry& geo
                                   uint64_t dynamic_group_bytes) {
   TRY(check_geometry(*kernel, geometry));
   TRY(check_memory(*kernel, dynamic_group_bytes));
-  Ref<DeviceCode> code = TRY(kernel->code_for(geometry, kernarg));
-  return Dispatch{.kernel = kernel, .code = std::move(code)};
+  auto [code, promotion] = TRY(kernel->code_for(geometry, kernarg));
+  return Dispatch{.kernel = kernel, .code = std::move(code), .promotion = std::move(promotion)};
 }
 
 // The value of a hidden argument. Those that ask for what no device needs are 0.

@@ -1,7 +1,5 @@
 #include "core/program/program.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -9,7 +7,6 @@
 #include "core/gfx_hardware.h"
 #include "core/program/geometry.h"
 #include "core/queue/queue.h"
-#include "core/services/journal.h"
 
 namespace tercel {
 namespace {
@@ -41,12 +38,8 @@ Blob relocated(const ProgramInfo& info, const std::byte* image) {
 
 }  // namespace
 
-std::string demangled(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  std::unique_ptr<char, decltype(&free)> plain(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                               &free);
-  return plain ? plain.get() : symbol;
-}
+Kernel::Kernel(Program& program, const KernelInfo& info)
+    : program_(program), info_(info), versions_(program.family_, info) {}
 
 uint64_t Kernel::descriptor() const {
   return reinterpret_cast<uint64_t>(program_.image()) + info_.descriptor_offset;
@@ -63,79 +56,25 @@ Result<Ref<Kernel>> Kernel::from_descriptor(uint64_t address) {
   return fail(Errc::invalid_code, "{:#x} is not the descriptor of a loaded kernel", address);
 }
 
-// Most programs launch a kernel with one shape. Those that try many get one more version, not one for each.
-Dim3<uint16_t> Kernel::constant_group(const Geometry& geometry) {
-  Dim3<uint16_t> group{};
-  for (int d = 0; d < 3; ++d) {
-    if (geometry.grid[d] % geometry.group[d]) return {};
-    group[d] = geometry.group[d];
-  }
-  // Other sizes often follow the problem's, and would miss the cache.
-  if (group[0] * group[1] * group[2] % info_.wave_size || specialization() == Specialization::never)
-    return {};
-  if (!first_group_[0]) first_group_ = group;
-  return group == first_group_ ? group : Dim3<uint16_t>{};
-}
-
 Status Kernel::check_linked() const {
   if (program_.linked()) return {};
   return fail(Errc::invalid_code, "the program of kernel {} uses {}, which nothing defines", display_name(),
               program_.info().imports.front().name);
 }
 
-Result<Blob> Kernel::compile(uint32_t variant, LaunchConstants constants) const {
-  const std::string name = display_name();
-  Span span(Activity::compile, name);
-  const DeviceInfo& device = program_.device().info();
-  Result<Blob> generated = compiler().generate({.source = program_.source(),
-                                                .kernel = info_.name,
-                                                .device_kind = device.kind,
-                                                .code_target = device.code_target,
-                                                .variant = variant,
-                                                .constants = std::move(constants),
-                                                .checked = checking() && device.is_host_processor});
-  if (!generated)
-    return fail(generated.error().kind, "cannot compile kernel {}: {}", name, generated.error().message);
-  return generated;
-}
-
-Result<Ref<DeviceCode>> Kernel::general_code(uint32_t variant, Dim3<uint16_t> group) {
-  Version& version = versions_[{variant, group}];
-  if (version.general) return version.general;
-  Blob generated = TRY(compile(variant, {.group = group}));
-  version.general_bytes = generated.size();
-  return version.general = TRY(program_.device().load_code(generated));
-}
-
-Result<Ref<DeviceCode>> Kernel::general_code_for(const Geometry& geometry, Bytes kernarg) {
+Result<LaunchCode> Kernel::general_code_for(const Geometry& geometry, Bytes kernarg) {
   TRY(check_linked());
-  if (program_.machine_code_) return program_.machine_code_;
-  uint32_t variant = program_.device().variant_for(*this, geometry, kernarg);
-  std::lock_guard lock(mutex_);
-  return general_code(variant, {});
+  if (program_.machine_code_) return LaunchCode{program_.machine_code_};
+  return versions_.general(program_.device().variant_for(*this, geometry, kernarg), geometry);
 }
 
-Result<Ref<DeviceCode>> Kernel::code_for(const Geometry& geometry, Bytes kernarg) {
+Result<LaunchCode> Kernel::code_for(const Geometry& geometry, Bytes kernarg) {
   TRY(check_linked());
-  if (program_.machine_code_) return program_.machine_code_;
-  uint32_t variant = program_.device().variant_for(*this, geometry, kernarg);
-  std::lock_guard lock(mutex_);
-  const Dim3<uint16_t> group = constant_group(geometry);
-  if (specialization() == Specialization::never || checking()) return general_code(variant, group);
-
-  Version& version = versions_[{variant, group}];
-  auto advice = version.watch.observe(info_, geometry.grid[0] * geometry.grid[1] * geometry.grid[2], kernarg,
-                                      version.general_bytes);
-  if (advice == ArgumentWatch::Advice::specialize) {
-    uint64_t start = now_ns();
-    // If this fails, the general code either works or gives the error.
-    Result<Blob> code = compile(variant, {group, version.watch.stable_words()});
-    version.special = code ? program_.device().load_code(*code).value_or(nullptr) : nullptr;
-    version.watch.specialized(now_ns() - start);
-  }
-  if (advice != ArgumentWatch::Advice::general && version.special) return version.special;
-  return general_code(variant, group);
+  if (program_.machine_code_) return LaunchCode{program_.machine_code_};
+  return versions_.for_launch(program_.device().variant_for(*this, geometry, kernarg), geometry, kernarg);
 }
+
+Status Kernel::fill_cache() { return program_.machine_code_ ? Status() : versions_.fill_cache(); }
 
 Result<Ref<Program>> Program::load(Device& device, Bytes container) {
   const std::string& arch = device.info().arch;
@@ -143,6 +82,7 @@ Result<Ref<Program>> Program::load(Device& device, Bytes container) {
   source.as_machine_code = GfxHardware::of(device) != nullptr;
   source.digest = source.container_digest();
   ProgramInfo info = TRY(compiler().describe(source));
+  source.as_machine_code = info.lifted;
   Ref<Program> program(new Program(device, source, std::move(info)));
   TRY(program->load_image());
   if (GfxHardware* hardware = GfxHardware::of(device)) {
@@ -155,9 +95,7 @@ Result<Ref<Program>> Program::load(Device& device, Bytes container) {
 }
 
 Program::Program(Device& device, const CodeSource& source, ProgramInfo info)
-    : device_(device), code_(to_blob(source.container)), source_(source), info_(std::move(info)) {
-  source_.container = code_;
-  source_.as_machine_code = info_.lifted;
+    : device_(device), family_(device, source), info_(std::move(info)) {
   for (const KernelInfo& kernel : info_.kernels) kernels_.try_emplace(kernel.name, *this, kernel);
 }
 
@@ -194,6 +132,7 @@ Status Program::link(std::span<const void* const> addresses) {
 Result<Ref<Kernel>> Program::kernel(std::string_view name) {
   auto found = kernels_.find(name);
   if (found == kernels_.end()) return fail(Errc::not_found, "the program has no kernel '{}'", name);
+  family_.expect(found->second.versions_);
   return Ref<Kernel>(shared_from_this(), &found->second);
 }
 

@@ -3,26 +3,22 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
-#include <mutex>
 #include <unordered_map>
 
+#include "core/base/demangle.h"
 #include "core/device.h"
 #include "core/memory/memory.h"
-#include "core/program/argument_watch.h"
 #include "core/program/compiler.h"
+#include "core/program/kernel_versions.h"
 
 namespace tercel {
 
 class Program;
 
-// A name as its author wrote it, for messages.
-std::string demangled(const std::string& symbol);
-
 // Thread-safe. A Ref<Kernel> keeps its program loaded.
 class Kernel : Pinned {
  public:
-  Kernel(Program& program, const KernelInfo& info) : program_(program), info_(info) {}
+  Kernel(Program& program, const KernelInfo& info);
 
   Program& program() const { return program_; }
   const KernelInfo& info() const { return info_; }
@@ -37,29 +33,22 @@ class Kernel : Pinned {
   static Result<Ref<Kernel>> from_descriptor(uint64_t address);
 
   // The code that runs this launch. Any call may compile it or read it from the cache.
-  Result<Ref<DeviceCode>> code_for(const Geometry& geometry, Bytes kernarg);
+  Result<LaunchCode> code_for(const Geometry& geometry, Bytes kernarg);
 
   // The same with no constants, which is the code that occupancy is worked out for.
-  Result<Ref<DeviceCode>> general_code_for(const Geometry& geometry, Bytes kernarg);
+  Result<LaunchCode> general_code_for(const Geometry& geometry, Bytes kernarg);
+
+  // Compiles ahead of time, for the cache.
+  Status fill_cache();
 
  private:
-  // The code for one of the device's variants, and for one shape of group or for any.
-  struct Version {
-    Ref<DeviceCode> general, special;
-    size_t general_bytes = 0;
-    ArgumentWatch watch;
-  };
+  friend class Program;
 
   Status check_linked() const;
-  Dim3<uint16_t> constant_group(const Geometry& geometry);
-  Result<Ref<DeviceCode>> general_code(uint32_t variant, Dim3<uint16_t> group);
-  Result<Blob> compile(uint32_t variant, LaunchConstants constants) const;
 
   Program& program_;
   const KernelInfo& info_;
-  std::mutex mutex_;
-  Dim3<uint16_t> first_group_{};
-  std::map<std::pair<uint32_t, Dim3<uint16_t>>, Version> versions_;
+  KernelVersions versions_;
 };
 
 // Thread-safe. Each load has its own copy of the variables.
@@ -73,7 +62,7 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
 
   Device& device() const { return device_; }
   const ProgramInfo& info() const { return info_; }
-  const CodeSource& source() const { return source_; }
+  const CodeSource& source() const { return family_.source; }
   std::byte* image() const { return image_->base; }
 
   Result<Ref<Kernel>> kernel(std::string_view name);
@@ -90,8 +79,7 @@ class Program : public std::enable_shared_from_this<Program>, Pinned {
   Status load_image();
 
   Device& device_;
-  const Blob code_;
-  CodeSource source_;
+  KernelFamily family_;
   const ProgramInfo info_;
   Ref<Allocation> image_;
   Ref<DeviceCode> machine_code_;  // of all kernels, if the device runs it as it is

@@ -15,11 +15,14 @@ class DeviceCode;
 class HostcallBuffer;
 class Kernel;
 class PrintfBuffer;
+class Promotion;
 
 // Made by make_dispatch().
 struct Dispatch {
   Ref<Kernel> kernel;
   Ref<DeviceCode> code;
+  Ref<Promotion>
+      promotion;  // if the code is quick: the device tells it the time taken, and may get better code
   DispatchPacket packet;
   Blob kernarg;                     // stands in for packet.kernarg unless it is empty
   Ref<PrintfBuffer> printf_buffer;  // if set, the device prints it when the kernel has ended

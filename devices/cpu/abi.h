@@ -126,11 +126,13 @@ struct KernelCode {
   bool pads_rows = false;    // no wave may span two rows of a group
   Reach reach = Reach::group;
   bool posts_host_calls = false;
+  bool has_loops = false;
+  uint64_t optimize_ns = 0;  // see DeviceCode
   CheckPlan checks;
 
   void serialize(auto& archive) {
     archive(bytes, entry, imports, lanes, has_barrier, polls, takes_turns, swaps_axes, pads_rows, reach,
-            posts_host_calls, checks);
+            posts_host_calls, has_loops, optimize_ns, checks);
   }
 };
 

@@ -40,6 +40,8 @@ Result<Ref<DeviceCode>> Code::load(Bytes generated) {
   code->pads_rows = kernel.pads_rows;
   code->reach = kernel.reach;
   code->posts_host_calls = kernel.posts_host_calls;
+  code->has_loops = kernel.has_loops;
+  code->optimize_ns = kernel.optimize_ns;
   code->checks = std::move(kernel.checks);
   return code;
 }

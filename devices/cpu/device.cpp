@@ -77,6 +77,15 @@ class CpuDevice final : public Device {
         .encode();
   }
 
+  // Quick code knows nothing of a launch but, at best, that its waves are full.
+  QuickVariants quick_variants(const KernelInfo& kernel, std::optional<uint32_t> variant) const override {
+    auto with_unit = [](uint8_t unit) {
+      return Variant{.row_unit = 1, .size_unit = unit, .single_row = false}.encode();
+    };
+    const bool is_full = !variant || Variant::decode(*variant).size_unit == kernel.wave_size;
+    return {.best = with_unit(is_full ? kernel.wave_size : 1), .for_any_launch = with_unit(1)};
+  }
+
   Result<Ref<DeviceCode>> load_code(Bytes generated) override { return Code::load(generated); }
 
  private:

@@ -31,6 +31,13 @@ constexpr size_t patient_turns = 16;
 // Of ordinary launches, in the whole process. A worker has 66 of the 65,530 mappings that Linux allows.
 constexpr size_t max_paused_workers = 512;
 
+// The processor time of this thread, which a busy machine does not stretch.
+uint64_t thread_time_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
 // One resident group's memory, and what its kernel asks of the host.
 class Worker : public Group {
  public:
@@ -77,11 +84,13 @@ class Worker : public Group {
 
   // Runs groups until the grid has none left, or until one pauses to wait. Any thread may then go on.
   void run() {
+    if (grid_->promotion) reported_ns_ = thread_time_ns();
     const unsigned thread_modes = _mm_getcsr();
     _mm_setcsr(float_modes_);
     auto fault = guarded([&] { switch_fiber(&thread_, std::exchange(paused_, nullptr)); });
     float_modes_ = _mm_getcsr();
     _mm_setcsr(thread_modes);
+    report_heat();
     if (fault) grid_->fault_address = fault->address;
     if (fault) record_fault(is_guard(fault->address) ? "stack overflow" : fault->describe());
   }
@@ -94,6 +103,12 @@ class Worker : public Group {
     return offset < private_window_bytes && offset % stack_bytes < stack_guard_bytes;
   }
 
+  void report_heat() {
+    if (!grid_->promotion) return;
+    const uint64_t before = std::exchange(reported_ns_, thread_time_ns());
+    grid_->promotion->add_heat(reported_ns_ - before);
+  }
+
   void run_shares() {
     const Dim3<uint64_t> groups = grid_->groups;
     for (Grid::Share share = grid_->claim(); share.count; share = grid_->claim()) {
@@ -101,11 +116,13 @@ class Worker : public Group {
       group_id = {uint32_t(share.first % groups[0]), uint32_t(row % groups[1]), uint32_t(row / groups[1])};
       while (share.count && !grid_->error.failed()) {
         const Reach reach = grid_->code.reach;
-        share.count -= reach == Reach::sweep  ? sweep(share.count)
-                       : reach == Reach::pack ? pack(share.count)
-                                              : run_group();
+        share.count -= grid_->is_finished(group_id) ? 1
+                       : reach == Reach::sweep      ? sweep(share.count)
+                       : reach == Reach::pack       ? pack(share.count)
+                                                    : run_group();
         for (int d = 0; d < 3 && ++group_id[d] == groups[d]; ++d) group_id[d] = 0;
       }
+      report_heat();
       // Other groups may have paused behind this one, and a new group would only join that line.
       if (has_paused_) break;
     }
@@ -207,6 +224,7 @@ class Worker : public Group {
   bool has_paused_ = false;
   unsigned float_modes_ = 0;  // a kernel may set its own
   uint32_t polls_ = 0;
+  uint64_t reported_ns_ = 0;  // of the running thread's time
   bool wants_turns_ = false;  // the last group's loops were long enough
   Checker checker_{*this};
   bool is_checked_ = false;

@@ -23,6 +23,9 @@ constexpr uint64_t small_group = 256;
 // resident.
 constexpr size_t recursion_bytes = 8 << 10;
 
+// For the generator and the driver together, by the size of the PTX.
+constexpr uint64_t compile_ns = 100'000'000, compile_ns_per_byte = 5'000;
+
 // Most kernels that may wait, such as those with an assert, end soon. A spare context is slow to make.
 constexpr std::chrono::milliseconds patience_for_waiters{100};
 
@@ -48,8 +51,14 @@ Variant choose_variant(const Kernel& kernel, const Geometry& geometry, Bytes ker
           .arguments_apart = has_arguments_apart(kernel, kernarg)};
 }
 
+Variant general_variant(const KernelInfo& kernel) {
+  return {.max_items = std::bit_ceil(std::max<uint32_t>(kernel.max_group_size, small_group)),
+          .pointer_alignment = 1};
+}
+
 Result<Ref<DeviceCode>> Code::load(Gpu& gpu, Relay& relay, Bytes generated) {
   auto code = std::make_shared<Code>(gpu, relay, from_bytes<KernelCode>(generated));
+  code->optimize_ns = compile_ns + compile_ns_per_byte * generated.size();
   Gpu::Scope scope = TRY(gpu.enter());
   TRY(code->make_resident({}));
   return code;

@@ -10,6 +10,9 @@ namespace tercel::cuda {
 
 Variant choose_variant(const Kernel& kernel, const Geometry& geometry, Bytes kernarg);
 
+// The one that holds for all launches.
+Variant general_variant(const KernelInfo& kernel);
+
 // The driver is given the code as soon as that cannot hang; see waiters.h. Until then the code is not
 // resident, and each use loads it into a spare context. Thread-safe.
 class Code final : public DeviceCode {

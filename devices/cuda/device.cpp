@@ -74,13 +74,18 @@ class CudaDevice final : public Device {
   Result<uint32_t> max_resident_groups(Kernel& kernel, uint32_t group_size,
                                        uint32_t dynamic_group_bytes) const override {
     Ref<DeviceCode> code =
-        TRY(kernel.general_code_for({.grid = {group_size, 1, 1}, .group = {group_size, 1, 1}}, {}));
+        TRY(kernel.general_code_for({.grid = {group_size, 1, 1}, .group = {group_size, 1, 1}}, {})).code;
     return static_cast<Code&>(*code).resident_groups(group_size,
                                                      kernel.info().group_bytes + dynamic_group_bytes);
   }
 
   uint32_t variant_for(const Kernel& kernel, const Geometry& geometry, Bytes kernarg) const override {
     return choose_variant(kernel, geometry, kernarg).encode();
+  }
+
+  // Most of a compile is the driver's, which is hardly quicker at a lower level of optimisation.
+  QuickVariants quick_variants(const KernelInfo& kernel, std::optional<uint32_t>) const override {
+    return {.for_any_launch = general_variant(kernel).encode()};
   }
 
   Result<Ref<DeviceCode>> load_code(Bytes generated) override { return Code::load(gpu_, relay_, generated); }

@@ -57,6 +57,7 @@ foreach name, build : hip_builds
   if build['optimization'] != '-O0'
     test(name + '-lifted', tercel, args: ['run', '--device', device, '--arch', build['arch'], program,
       machine_code_cases], suite: presented, env: lifting_env, depends: libraries, timeout: 900, priority: 1)
+    quick_runs += {name + '-lifted': [build['arch'], lifting_env, program, machine_code_cases]}
   endif
 endforeach
 
@@ -68,6 +69,8 @@ endif
 foreach name, model : older_models
   test('random-kernels-' + name, tercel, args: ['run', '--device', 'cpu', suites['random-kernels']], suite: 'cpu',
     env: test_env + {'TERCEL_CPU_MODEL': model, 'TERCEL_TEST_SEEDS': '101-120'}, depends: libraries, timeout: 900)
+  quick_runs += {'random-kernels-' + name: [test_arch, test_env + {'TERCEL_CPU_MODEL': model, 'TERCEL_TEST_SEEDS': '101-120'},
+    suites['random-kernels'], []]}
 endforeach
 
 # For AVX-512 its masks spill, which shows a fault in LLVM; see compiler/workarounds/x86_backend.cpp.
@@ -82,6 +85,7 @@ foreach arch, seeds : {'gfx900': '31-33', 'gfx906': '51-53', 'gfx908': '61-63', 
     'gfx1030': '1-10', 'gfx1100': '11-20'}
   test('random-kernels-lifted-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, suites['random-kernels']],
     suite: presented, env: lifting_env + {'TERCEL_TEST_SEEDS': seeds}, depends: libraries, timeout: 900)
+  quick_runs += {'random-kernels-lifted-' + arch: [arch, lifting_env + {'TERCEL_TEST_SEEDS': seeds}, suites['random-kernels'], []]}
 endforeach
 
 # Lanes that exchange data through memory, from bitcode and from machine code, in waves of 32 and 64.
@@ -91,5 +95,7 @@ foreach arch, seeds : {'gfx1030': '1-35', 'gfx90a': '36-70'}
       args: ['run', '--device', device, '--arch', arch, suites['random-kernels'], '[exchanges]'],
       suite: road == '' and arch == test_arch ? 'device' : presented, env: env + {'TERCEL_TEST_SEEDS': seeds},
       depends: libraries, timeout: 900)
+    quick_runs += {'random-exchanges@0@-@1@'.format(road, arch): [arch, env + {'TERCEL_TEST_SEEDS': seeds},
+      suites['random-kernels'], '[exchanges]']}
   endforeach
 endforeach

@@ -25,4 +25,5 @@ endforeach
 foreach arch : library_targets
   test('libraries-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, library_tests],
     suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
+  quick_runs += {'libraries-' + arch: [arch, test_env, library_tests, []]}
 endforeach

@@ -15,4 +15,5 @@ cases = device == 'rocm' ? 'instructions do what the manuals say' : []
 foreach arch : ['gfx906', 'gfx90a', 'gfx1030', 'gfx1100']
   test('instructions-' + arch, tercel, args: ['run', '--device', device, '--arch', arch, lifter_instructions, cases],
     suite: arch == test_arch ? 'device' : presented, env: test_env, depends: libraries, timeout: 900)
+  quick_runs += {'instructions-' + arch: [arch, test_env, lifter_instructions, []]}
 endforeach

@@ -42,7 +42,6 @@ mkfifo late.h
 echo '#include "late.h"' | cat - fill.cl >late.cl
 timeout 100 sh -c 'until grep -qs compiling screen; do sleep 0.1; done' && touch noticed &
 { tail --pid=$! --follow /dev/null && : >late.h; } &
-expect 0 'tercel: compiling: late.cl...*' script --quiet --flush --return --command "${tercel@Q} compile late.cl" screen </dev/null
+expect 0 '' sh -c "${tercel@Q} compile late.cl 2>screen"
+expect 0 'tercel: compiling: late.cl (2 s so far)' cat screen
 expect 0 '' test -e noticed
-{ sleep 2 && : >late.h; } &
-expect 0 '' "$tercel" compile late.cl

@@ -14,6 +14,8 @@ if hsail_assembler.found()
   test('compile-brig', find_program('compile_brig.sh'), args: [tercel, fill], env: test_env, depends: libraries)
 endif
 test('cache', find_program('cache.sh'), args: [tercel, fill], depends: libraries, timeout: 300)
+digest = executable('digest', 'digest.cpp', dependencies: dependency('OpenCL'), kwargs: test_options)
+test('tiers', find_program('tiers.sh'), args: [tercel, digest], depends: libraries, timeout: 300)
 
 launch = executable('launch', 'launch.cpp', cpp_args: hip_api_args, include_directories: root,
   dependencies: dependency('OpenCL'), link_with: [libhip_installed, libhsa], kwargs: test_options)

@@ -117,9 +117,8 @@ Status Waves::run_grid(const CachedKernel& kernel, DispatchPacket packet, uint64
                               reinterpret_cast<uint64_t>(packet.kernarg)};
   packet.kernarg = &launch;
   packet.grid_barrier = reinterpret_cast<void*>(barrier);
-  Dispatch dispatch{.kernel = kernel.kernel,
-                    .code = TRY(kernel.kernel->general_code_for(geometry_of(packet), {})),
-                    .packet = packet};
+  const auto [code, promotion] = TRY(kernel.kernel->general_code_for(geometry_of(packet), {}));
+  Dispatch dispatch{.kernel = kernel.kernel, .code = code, .promotion = promotion, .packet = packet};
   cpu::Grid grid(dispatch);
   grid.group_memory_filling = garbage;
   grid.max_resident_groups = max_resident_groups;

@@ -43,6 +43,7 @@ class WaveStart {
     for (auto [bit, id] :
          {std::pair{7, amdgcn_workgroup_id_x}, {8, amdgcn_workgroup_id_y}, {9, amdgcn_workgroup_id_z}})
       if (field(descriptor_.resources2, bit)) machine_.set(next_++, machine_.CreateIntrinsic(id, {}));
+    if (field(descriptor_.resources2, 0)) push({0});
   }
 
   void set_item_ids() {

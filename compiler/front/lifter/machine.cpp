@@ -37,8 +37,15 @@ Machine::Machine(llvm::Function& function, const Environment& environment)
 void Machine::begin_block(BasicBlock* block, uint32_t entry_mode) {
   SetInsertPoint(block);
   mode = entry_mode;
-  constants_.clear();
+  constants_ = kept_constants_;
   mark(marker::block, getVoidTy(), {active()});
+}
+
+void Machine::keep_constants(const Registers& unchanging) {
+  kept_constants_.clear();
+  for (unsigned index = 0; index < scalar_count; ++index)
+    if (llvm::Constant* known = unchanging[index] ? constants_.lookup(registers_[index]) : nullptr)
+      kept_constants_[registers_[index]] = known;
 }
 
 void Machine::begin(const Instruction& next, const Traits& its_traits) {
@@ -165,6 +172,12 @@ Value* Machine::mark(const char* name, Type* result, llvm::ArrayRef<Value*> argu
     call->addFnAttr(llvm::Attribute::WillReturn);
   }
   return call;
+}
+
+Value* Machine::pair(Value* low, Value* high) {
+  auto *a = llvm::dyn_cast<llvm::ConstantInt>(low), *b = llvm::dyn_cast<llvm::ConstantInt>(high);
+  if (a && b) return getInt64(b->getZExtValue() << 32 | a->getZExtValue());
+  return mark(marker::pair, getInt64Ty(), {low, high});
 }
 
 Value* Machine::ballot(Value* bit) {
@@ -296,6 +309,7 @@ void Machine::write_mask(const Operand& destination, Value* bit) {
 
 Value* Machine::branch(Value* condition, llvm::function_ref<Value*()> taken,
                        llvm::function_ref<Value*()> otherwise) {
+  if (condition == getTrue()) return taken();
   BasicBlock *before = GetInsertBlock(), *first = new_block(), *join = new_block(),
              *second = otherwise ? new_block() : join;
   CreateCondBr(condition, first, second);

@@ -80,6 +80,8 @@ class Machine : public llvm::IRBuilder<> {
 
   llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &function_); }
   void begin_block(llvm::BasicBlock* block, uint32_t entry_mode);
+  // From now on, each block starts with the constants that these scalar registers hold.
+  void keep_constants(const Registers& unchanging);
 
   // The current instruction. It is refused unless its handler has asked for all its modifiers.
   void begin(const Instruction& next, const Traits& its_traits);
@@ -127,9 +129,7 @@ class Machine : public llvm::IRBuilder<> {
   Operand mask_register(unsigned first) const;
 
   llvm::Value* mark(const char* name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
-  llvm::Value* pair(llvm::Value* low, llvm::Value* high) {
-    return mark(marker::pair, getInt64Ty(), {low, high});
-  }
+  llvm::Value* pair(llvm::Value* low, llvm::Value* high);
   llvm::Value* ballot(llvm::Value* bit);
   llvm::Type* type_of(Kind kind);
   void trap_if(llvm::Value* condition);
@@ -157,7 +157,8 @@ class Machine : public llvm::IRBuilder<> {
   llvm::Value* group_bytes_ = nullptr;
   llvm::SmallVector<std::pair<llvm::AllocaInst*, llvm::Value*>> writes_, shadow_writes_;
   llvm::SmallVector<unsigned> stale_shadows_;
-  llvm::DenseMap<llvm::AllocaInst*, llvm::Constant*> constants_;  // those that this block has stored
+  llvm::DenseMap<llvm::AllocaInst*, llvm::Constant*> constants_;  // those that are known at this place
+  llvm::DenseMap<llvm::AllocaInst*, llvm::Constant*> kept_constants_;
   uint64_t unused_modifiers_ = 0;
   bool has_asked_rounding_ = false;
   std::string refusal_;

@@ -23,23 +23,52 @@ bool falls_in_gap(const Decoded& decoded, const Features& features) {
          });
 }
 
+// Whether all its jumps are branches, and none of them goes to its start.
+bool has_plain_flow(const Listing& listing) {
+  return llvm::none_of(llvm::make_second_range(listing.instructions), [&](const Decoded& it) {
+    return it.is_jump() || it.target == listing.entry || (it.falls_through && it.next == listing.entry);
+  });
+}
+
+// The general scalar registers that only the instructions in [first, end) may write.
+Registers unchanged_outside(const Listing& listing, uint64_t first, uint64_t end) {
+  Registers unchanged;
+  for (unsigned index = 0; index < vcc; ++index) unchanged.set(index);
+  for (const auto& [address, decoded] : listing.instructions) {
+    if (address >= first && address < end) continue;
+    if (decoded.traits().writes_any_scalar) return {};
+    for (const Instruction& half : decoded.halves)
+      // Some, such as s_addk and s_cmovk, also write what LLVM counts as their first input.
+      for (const Operand& operand : llvm::ArrayRef(half.operands).take_front(std::max(decoded.results, 1U)))
+        for (unsigned i = 0; i < operand.count; ++i) unchanged.reset(operand.first + i);
+  }
+  return unchanged;
+}
+
 class Routine {
  public:
   Routine(Machine& machine, const Listing& listing, Departure depart)
       : machine_(machine), listing_(listing), depart_(depart) {}
 
   Status lift() {
+    // The first block finds the registers as they are now, unless a branch leads back to it.
+    bool is_opening = has_plain_flow(listing_);
+    if (is_opening) machine_.keep_constants(~Registers());
     machine_.CreateBr(block_at(listing_.entry));
     while (!pending_.empty()) {
       Start start = pending_.extract(pending_.begin()).value();
       machine_.begin_block(blocks_.at(start), start.second);
-      for (uint64_t address = start.first; !machine_.GetInsertBlock()->getTerminator();) {
+      uint64_t address = start.first;
+      while (!machine_.GetInsertBlock()->getTerminator()) {
         const Decoded& decoded = listing_.instructions.at(address);
         if (Status lifted = lift(decoded); !lifted) return refusal(decoded, lifted.error().message);
         address = decoded.next;
         if (!machine_.GetInsertBlock()->getTerminator() && listing_.block_starts.contains(address))
           machine_.CreateBr(block_at(address));
       }
+      // Among them is the descriptor of private memory, so that a spill needs no test of it.
+      if (std::exchange(is_opening, false))
+        machine_.keep_constants(unchanged_outside(listing_, start.first, address));
     }
     return {};
   }

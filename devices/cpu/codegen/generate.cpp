@@ -1,5 +1,6 @@
 #include "devices/cpu/codegen/generate.h"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/passes/passes.h"
@@ -7,11 +8,16 @@
 #include "compiler/wave/lane_pipeline.h"
 #include "compiler/wave/polling.h"
 #include "core/base/serialize.h"
+#include "devices/cpu/codegen/emit/compound.h"
 #include "devices/cpu/codegen/emit/serial.h"
 #include "devices/cpu/codegen/emit/vectorize.h"
 #include "devices/cpu/codegen/plan/choose_layout.h"
 #include "devices/cpu/codegen/plan/full_loops.h"
+#include "devices/cpu/codegen/plan/legal_layouts.h"
 #include "devices/cpu/codegen/prepare/prepare.h"
+#include "devices/cpu/codegen/quick/assemble.h"
+#include "devices/cpu/codegen/x86/dot_bytes.h"
+#include "devices/cpu/codegen/x86/link.h"
 #include "devices/cpu/codegen/x86/machine.h"
 #include "devices/cpu/codegen/x86/reciprocal_root.h"
 #include "devices/cpu/codegen/x86/widen_masks.h"
@@ -34,6 +40,23 @@ bool computes_with_doubles(Instruction& instruction) {
   auto is_double = [](const Value* it) { return it->getType()->getScalarType()->isDoubleTy(); };
   return !isa<LoadInst, StoreInst>(instruction) &&
          (is_double(&instruction) || any_of(instruction.operand_values(), is_double));
+}
+
+bool has_loop(const Function& function) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+  if (!function.isDeclaration()) FindFunctionBackedges(function, back_edges);
+  return !back_edges.empty();
+}
+
+// Fitted to kernels of ggml and rocBLAS.
+uint64_t time_to_optimize(KernelIr& kernel) {
+  constexpr uint64_t fixed_ns = 10'000'000, ns_per_instruction = 150'000, doubling_size = 20'000;
+  uint64_t size = 0;
+  for (Function& function : *kernel.module)
+    size +=
+        uint64_t{function.getInstructionCount()} * (is_whole_builtin(function) ? function.getNumUses() : 1);
+  size = size * kernel.info.wave_size / 32;
+  return fixed_ns + size * ns_per_instruction * (doubling_size + size) / doubling_size;
 }
 
 LaunchConstants constants_of(const KernelRequest& request, Variant variant) {
@@ -63,9 +86,14 @@ class Generation {
         facts_(facts_of(variant_, constants_)),
         flushes_floats_(kernel.kernel->getDenormalMode(APFloat::IEEEsingle()).outputsAreZero()),
         flushes_doubles_(kernel.kernel->getDenormalMode(APFloat::IEEEdouble()).outputsAreZero()),
-        pipeline_(kernel, constants_, {.has_fma = machine.simd.has_fma}) {}
+        pipeline_(kernel, constants_,
+                  {.has_fma = machine.simd.has_fma,
+                   .is_fixed_early = true,
+                   .stays_whole = is_compound,
+                   .claim_builtins = use_native_dots}) {}
 
   Result<KernelCode> run() {
+    TRY(flatten_lane());
     TRY(optimize_lane());
     TRY(specialize());
     choose_denormal_mode();
@@ -83,13 +111,36 @@ class Generation {
     return described(TRY(compile()), plan.layout, promise, groups);
   }
 
+  // The same steps, less those that serve only speed, and with the quick back end.
+  Result<KernelCode> run_quickly() {
+    TRY(flatten_lane());
+    TRY(pipeline_.tidy());
+    TRY(pipeline_.bind_arguments());
+    choose_denormal_mode();
+    lower_lane();
+
+    const Promise promise(kernel_, facts_);
+    const Groups groups{.variant = variant_};
+    const LaneLayout layout = quick_layout(kernel_, groups, machine_.simd);
+    TRY(fit_to_waves(layout, promise));
+
+    TRY(emit_waves(layout));
+    return described(TRY(assemble_quickly(module_, machine_)), layout, promise, groups);
+  }
+
  private:
-  Status optimize_lane() {
+  // All results are settled here, before anything that depends on the launch or on the effort.
+  Status flatten_lane() {
     call_host_directly(module_);
     if (machine_.simd.has_mask_registers) for_each_function(module_, estimate_reciprocal_roots);
-    TRY(pipeline_.expand(variant_.single_row, /*full_waves=*/variant_.size_unit == kernel_.info.wave_size));
+    TRY(pipeline_.expand(/*full_waves=*/variant_.size_unit == kernel_.info.wave_size));
     if (is_checked_) keep_accesses_in_place(module_);
-    pipeline_.flatten();
+    pipeline_.flatten(variant_.single_row);
+    optimize_ns_ = time_to_optimize(kernel_);
+    return {};
+  }
+
+  Status optimize_lane() {
     if (is_checked_) checks_ = add_checks(kernel_);
     TRY(pipeline_.simplify());
     return check(kernel_, "optimized");
@@ -124,6 +175,7 @@ class Generation {
     for_each_function(module_, recompute_agreeing_phis);
     for_each_function(module_, normalize_loops);
     posts_host_calls_ = interrupts_host(module_);
+    has_loops_ = any_of(module_, has_loop);
   }
 
   // Makes each lane a group, if there are many groups of one work-item that share nothing.
@@ -141,10 +193,11 @@ class Generation {
   }
 
   Status fit_to_waves(const LaneLayout& layout, const Promise& promise) {
-    if (!is_checked_) copy_loops_for_full_waves(kernel_, layout);
-    for_each_function(module_,
-                      [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
-    scalarize(module_);
+    if (!is_checked_ && !layout.is_quick) copy_loops_for_full_waves(kernel_, layout);
+    if (!layout.is_quick)
+      for_each_function(module_,
+                        [&](Function& function) { interleave_private_arrays(function, layout.lanes); });
+    scalarize(module_, /*joins_accesses=*/!layout.is_quick);
     TRY(lower_state(kernel_, promise.polls, layout.sweeps));
     return check(kernel_, "lane");
   }
@@ -158,26 +211,29 @@ class Generation {
   }
 
   Status optimize_waves(const LaneLayout& layout) {
-    run_passes(module_,
-               "function(mem2reg),always-inline,globaldce,ipsccp,deadargelim,"
-               "function(simplifycfg,early-cse,combine-vectors,simplifycfg,loop-mssa(licm),early-cse)",
+    for_each_function(module_, promote_variables);
+    run_passes(module_, "always-inline,globaldce,ipsccp,deadargelim,function(simplifycfg,early-cse)",
                machine_.target.get());
+    with_chains_cut(module_,
+                    [&] { run_passes(module_, "function(combine-vectors)", machine_.target.get()); });
+    run_passes(module_, "function(simplifycfg,loop-mssa(licm),early-cse)", machine_.target.get());
     if (layout.lanes == 1 && !is_checked_) vectorize_within_item(module_, *machine_.target);
     for (Function& function : module_) widen_masks(function, machine_.simd);
     run_passes(module_, "function(adce)", machine_.target.get());
     return check(kernel_, "final");
   }
 
-  Result<KernelCode> compile() {
+  Result<Piece> compile() {
     std::vector<Blob> objects = TRY(machine_.compile(module_));
     for (auto [index, object] : enumerate(objects))
       dump(kernel_.info, index ? "cold.o" : "o", [&](raw_ostream& file) { file << text_of(object); });
-    return link(objects);
+    return TRY(Linker::open(objects)).link(entry_name);
   }
 
   // Adds what the worker must know to run the code.
-  KernelCode described(KernelCode code, const LaneLayout& layout, const Promise& promise,
-                       const Groups& groups) {
+  KernelCode described(Piece piece, const LaneLayout& layout, const Promise& promise, const Groups& groups) {
+    KernelCode code{
+        .bytes = std::move(piece.bytes), .entry = piece.entry, .imports = std::move(piece.imports)};
     code.lanes = layout.lanes;
     code.has_barrier = promise.has_barrier;
     code.reach = groups.is_packed ? Reach::pack : layout.sweeps ? Reach::sweep : Reach::group;
@@ -186,6 +242,8 @@ class Generation {
     code.takes_turns = layout.takes_turns;
     code.polls = promise.polls;
     code.posts_host_calls = posts_host_calls_;
+    code.has_loops = has_loops_;
+    code.optimize_ns = optimize_ns_;
     code.checks = std::move(checks_);
     // Waves that wait for each other through memory need no barrier.
     if (promise.polls) code.checks.cell_bytes = 0;
@@ -205,14 +263,16 @@ class Generation {
   CheckPlan checks_;
   bool processor_flushes_ = false;
   bool posts_host_calls_ = false;
+  bool has_loops_ = false;
+  uint64_t optimize_ns_ = 0;
 };
 
 }  // namespace
 
 Result<Blob> generate(KernelIr& kernel, const KernelRequest& request) {
   const Machine machine = TRY(Machine::create(request.code_target));
-  KernelCode code = TRY(Generation(kernel, request, machine).run());
-  return to_bytes(code);
+  Generation generation(kernel, request, machine);
+  return to_bytes(TRY(request.is_quick ? generation.run_quickly() : generation.run()));
 }
 
 }  // namespace tercel::cpu

@@ -19,8 +19,8 @@ using namespace llvm;
 Status prepare(KernelIr& kernel, Variant variant, const LaunchConstants& constants) {
   LanePipeline pipeline(kernel, constants,
                         {.claim_builtins = use_native_builtins, .finish = finish_arithmetic});
-  TRY(pipeline.expand(variant.single_row, variant.full_waves));
-  pipeline.flatten();
+  TRY(pipeline.expand(variant.full_waves));
+  pipeline.flatten(variant.single_row);
   TRY(pipeline.simplify());
   TRY(check(kernel, "optimized"));
   TRY(pipeline.bind_arguments());

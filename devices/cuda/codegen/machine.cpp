@@ -34,9 +34,22 @@ void keep_arguments_narrow(Function& function) {
   for (LoadInst* load : all<LoadInst>(function)) {
     if (!load->getType()->isIntegerTy(32) || !load->hasMetadata(LLVMContext::MD_invariant_load)) continue;
     load->setMetadata(LLVMContext::MD_noundef, nullptr);
-    Value* frozen = IRBuilder<>(load->getNextNode()).CreateFreeze(load);
-    load->replaceUsesWithIf(frozen, [&](Use& use) { return use.getUser() != frozen; });
+    hide_source(*load, load->getNextNode());
   }
+}
+
+// The code has been optimised once, so there is no more to do.
+void clear_up_and_unroll(TargetMachine& machine, Module& module) {
+  run_passes(
+      module,
+      "function(sroa,early-cse,simplifycfg),ipsccp,deadargelim,globaldce,"
+      "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg)",
+      &machine);
+  // NVPTX's own limit is low, in the hope that the assembler unrolls further, which it seldom does.
+  run_passes(module, "function(loop-unroll<O3;partial;no-runtime>)");
+  run_passes(module,
+             "function(loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg,adce)",
+             &machine);
 }
 
 }  // namespace
@@ -62,18 +75,9 @@ Result<std::unique_ptr<TargetMachine>> create_machine(std::string_view code_targ
       CodeGenOptLevel::Aggressive));
 }
 
-// The code has been optimised once, so this only clears up after lowering and tunes the loops.
 void optimize_for(TargetMachine& machine, Module& module) {
-  run_passes(
-      module,
-      "function(sroa,early-cse,simplifycfg),ipsccp,deadargelim,globaldce,"
-      "function(infer-address-spaces,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg)",
-      &machine);
-  // NVPTX's own limit is low, in the hope that the assembler unrolls further, which it seldom does.
-  run_passes(module, "function(loop-unroll<O3;partial;no-runtime>)");
-  run_passes(module,
-             "function(loop-unroll<O3>,instcombine<no-verify-fixpoint>,infer-alignment,simplifycfg,adce)",
-             &machine);
+  with_chains_cut(module, [&] { clear_up_and_unroll(machine, module); });
+  for_each_function(module, freeze_long_chains);
   workarounds::prepare_for_ptxas(module);
   for_each_function(module, keep_arguments_narrow);
 }

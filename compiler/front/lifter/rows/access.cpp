@@ -145,14 +145,20 @@ Value* access_group(U32 address, unsigned bytes, Access access) {
 }
 
 // Functions are given the descriptor of private memory in the first registers.
-bool is_surely_private(const BufferAccess& buffer) {
+bool is_given_descriptor(const BufferAccess& buffer) {
   return ir().environment.has_stack_descriptor && !ir().frame_registers.empty() &&
-         buffer.descriptor.registers.first == 0 && !buffer.has_index;
+         buffer.descriptor.registers.first == 0;
+}
+
+bool is_surely_private(const BufferAccess& buffer) {
+  return !buffer.has_index &&
+         (is_given_descriptor(buffer) ||
+          (ir().scratch && buffer.descriptor.adds_lane_number().value == ir().getTrue()));
 }
 
 Place private_place(const BufferAccess& buffer) {
   return {private_as,
-          buffer.private_address(is_surely_private(buffer) ? U32(0) : buffer.descriptor.word(0)).value};
+          buffer.private_address(is_given_descriptor(buffer) ? U32(0) : buffer.descriptor.word(0)).value};
 }
 
 // `in_private` has the whole access, and `in_global` checks it as it sees fit.
@@ -193,13 +199,18 @@ Place scratch_place(unsigned at) {
 // The place, if it is a fixed one in the frame, which even inactive lanes may touch.
 std::optional<Place> frame_slot(Family family, unsigned at) {
   const Operand& base = ir().instruction->operands.back();
-  bool in_frame = base.kind != Operand::registers || llvm::is_contained(ir().frame_registers, base.first);
+  if (!ir().scratch || (family != Family::buffer && family != Family::scratch)) return {};
   if (family == Family::buffer) at = ir().instruction->operands.size() - 3;
-  if (!ir().scratch || !in_frame || ir().operand(at).kind != Operand::null) return {};
+  const bool in_frame = base.kind != Operand::registers ||
+                        llvm::is_contained(ir().frame_registers, base.first) ||
+                        isa<llvm::Constant>(ir().read(base));
+  if (!in_frame || ir().operand(at).kind != Operand::null) return {};
   if (family == Family::scratch) return scratch_place(at);
-  if (family != Family::buffer) return {};
   const BufferAccess buffer;
-  return is_surely_private(buffer) ? std::optional(private_place(buffer)) : std::nullopt;
+  if (!is_surely_private(buffer)) return {};
+  const Place place = private_place(buffer);
+  return is_given_descriptor(buffer) || isa<llvm::Constant>(place.address) ? std::optional(place)
+                                                                           : std::nullopt;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The host addresses behind a pointer of the source.
 #pragma once
 
+#include "devices/cpu/codegen/emit/lane_loops.h"
 #include "devices/cpu/codegen/emit/wave.h"
 
 namespace tercel::cpu {
@@ -24,6 +25,8 @@ class LaneAddresses {
 
   // Stores an integer of 32 or 64 bits for each active lane, in order. The processor has mask registers.
   void scatter(llvm::Value* words) const;
+
+  LanePlaces places() const { return {base_, indices_, scale_}; }
 
   // For a loop over the lanes: call prepare() before it, and of() inside it.
   void prepare() { buffer_ = wave_.buffer_with(indices_); }

@@ -6,7 +6,9 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/builtins/builtins.h"
 #include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/x86/dot_bytes.h"
 #include "devices/cpu/codegen/x86/reciprocal_root.h"
 
 namespace tercel::cpu {
@@ -89,6 +91,7 @@ class Operation {
   }
 
   Parts emit() {
+    if (Function* builtin = defined_callee(source_)) return body_of(*builtin);
     if (auto* call = dyn_cast<IntrinsicInst>(&source_); call && call->getType()->isStructTy())
       return with_two_results(*call);
     if (isa<BitCastInst>(source_)) return reinterpret();
@@ -101,6 +104,25 @@ class Operation {
 
  private:
   Type* shaped(Type* part) const { return is_wide_ ? wave_.wide(part) : part; }
+
+  // It is one block of arithmetic.
+  Parts body_of(Function& builtin) {
+    DenseMap<Value*, Parts> values;
+    for (auto [parameter, parts] : zip_equal(builtin.args(), operands_)) values[&parameter] = parts;
+    auto parts_for = [&](const Use& input) {
+      auto* constant = dyn_cast<Constant>(input);
+      if (!constant) return values.at(input);
+      Parts parts = parts_of(constant, wave_.source_layout);
+      if (is_wide_ && !stays_scalar(input))
+        for (Value*& part : parts) part = wave_.splat(part);
+      return parts;
+    };
+    for (Instruction& step : drop_end(builtin.front())) {
+      Parts result = emit_operation(wave_, step, to_vector<3>(map_range(inputs(step), parts_for)), is_wide_);
+      values[&step] = std::move(result);
+    }
+    return parts_for(builtin.front().getTerminator()->getOperandUse(0));
+  }
 
   // An operand with one part serves all parts of the result.
   Value* operand(unsigned index, size_t part) const {
@@ -120,6 +142,8 @@ class Operation {
     if (isa<FreezeInst>(source_)) return wave_.CreateFreeze(operand(0, i));
     if (isa<UnaryOperator>(source_)) return wave_.CreateFNeg(operand(0, i));
     if (is_root_estimate(source_)) return emit_root_estimate(wave_, operand(0, i));
+    if (is_dot_of_bytes(source_))
+      return emit_dot_of_bytes(wave_, cast<CallInst>(source_), operand(0, i), operand(1, i), operand(2, i));
     return intrinsic(cast<IntrinsicInst>(source_), types_[i], i);
   }
 
@@ -208,10 +232,33 @@ class Operation {
 
 }  // namespace
 
+Parts parts_of(Constant* constant, const DataLayout& layout) {
+  Type* type = constant->getType();
+  if (type->isAggregateType() || type->isVectorTy()) {
+    Parts parts;
+    for (unsigned i = 0; Constant* element = constant->getAggregateElement(i); ++i)
+      parts.append(parts_of(element, layout));
+    return parts;
+  }
+  if (!type->isPointerTy()) return {constant};
+  Type* number = layout.getIntPtrType(type);
+  return {isa<GlobalVariable>(constant) ? ConstantExpr::getPtrToInt(constant, number)
+                                        : Constant::getNullValue(number)};
+}
+
+bool stays_scalar(const Use& input) {
+  return isVectorIntrinsicWithScalarOpAtArg(intrinsic_of(*input.getUser()), input.getOperandNo(), nullptr);
+}
+
+bool is_arithmetic_call(const Instruction& instruction) {
+  const Function* callee = defined_callee(instruction);
+  return callee ? is_whole_builtin(*callee) : is_root_estimate(instruction) || is_dot_of_bytes(instruction);
+}
+
 bool is_arithmetic(const Instruction& instruction) {
   if (auto* call = dyn_cast<CallInst>(&instruction))
     return isTriviallyVectorizable(call->getIntrinsicID()) || isa<WithOverflowInst>(call) ||
-           is_root_estimate(*call);
+           is_arithmetic_call(*call);
   return isa<UnaryOperator, BinaryOperator, CmpInst, CastInst, SelectInst, FreezeInst, ExtractElementInst,
              InsertElementInst, ShuffleVectorInst, ExtractValueInst, InsertValueInst>(instruction);
 }

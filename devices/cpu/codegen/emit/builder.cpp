@@ -29,6 +29,8 @@ WaveBuilder::WaveBuilder(Function& output, const LaneLayout& layout, const DataL
       source_layout(source_layout),
       output_(output) {
   begin(new_block());
+  // A function of arithmetic alone has no context.
+  if (output.doesNotAccessMemory()) return;
   group_window_ = CreateLoad(getPtrTy(), context_field(offsetof(GroupContext, group_memory)));
   private_window_ = CreateLoad(getPtrTy(), context_field(offsetof(GroupContext, private_memory)));
 }

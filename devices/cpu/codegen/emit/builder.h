@@ -83,7 +83,7 @@ class WaveBuilder : public llvm::IRBuilder<llvm::InstSimplifyFolder> {
   llvm::Function& output_;
   std::map<std::pair<unsigned, uint64_t>, llvm::AllocaInst*> buffers_;  // by turn and size
   unsigned buffers_in_use_ = 0;
-  llvm::Value *group_window_, *private_window_;
+  llvm::Value *group_window_ = nullptr, *private_window_ = nullptr;
 };
 
 }  // namespace tercel::cpu

@@ -310,11 +310,17 @@ class Run {
 }  // namespace
 
 Parts load_run(Wave& wave, Value* pointer, uint64_t offset, Type* element, unsigned count) {
+  if (wave.layout.is_quick)
+    return load_in_lane_loop(wave, LaneAddresses(wave, pointer, offset).places(), element, count);
   return Run(wave, pointer, offset, element, count).load();
 }
 
 void store_run(Wave& wave, Value* pointer, uint64_t offset, Type* element, ArrayRef<Value*> vectors) {
-  Run(wave, pointer, offset, element, vectors.size()).store(vectors);
+  if (!wave.layout.is_quick) return Run(wave, pointer, offset, element, vectors.size()).store(vectors);
+  for (auto [i, vector] : enumerate(vectors))
+    store_in_lane_loop(
+        wave, LaneAddresses(wave, pointer, offset + i * element->getPrimitiveSizeInBits() / 8).places(),
+        vector);
 }
 
 }  // namespace tercel::cpu

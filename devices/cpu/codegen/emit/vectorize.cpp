@@ -7,6 +7,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/builtins/builtins.h"
 #include "compiler/passes/passes.h"
 #include "compiler/wave/walker.h"
 #include "compiler/workarounds/switch.h"
@@ -307,7 +308,7 @@ Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine
 
   WaveFunctions functions;
   for (Function& source : module)
-    if (!source.isDeclaration()) functions[&source] = nullptr;
+    if (!source.isDeclaration() && !is_whole_builtin(source)) functions[&source] = nullptr;
   // With one lane, parameters are scalars and the mask goes unused. LLVM 22 cannot pass a vector of one bit.
   if (layout.lanes == 1 && workarounds::is_on("one-bit-vector"))
     for (Function* source : make_first_range(functions))
@@ -334,6 +335,7 @@ Status vectorize(KernelIr& kernel, const LaneLayout& layout, const TargetMachine
   kernel.kernel = nullptr;
   for (auto [source, output] : functions) source->dropAllReferences();
   for (auto [source, output] : functions) source->eraseFromParent();
+  inline_builtins(module);  // none has a caller left
   for (GlobalValue& value : module.global_values())
     if (value.getName() == entry_name) value.setName("");
   build_entry(*wave_kernel, layout);

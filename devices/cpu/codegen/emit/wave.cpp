@@ -1,7 +1,5 @@
 #include "devices/cpu/codegen/emit/wave.h"
 
-#include <llvm/Analysis/VectorUtils.h>
-
 #include "compiler/passes/passes.h"
 #include "devices/cpu/codegen/emit/arithmetic.h"
 
@@ -12,17 +10,7 @@ using namespace llvm;
 Parts Wave::scalars(Value* uniform) {
   auto* constant = dyn_cast<Constant>(uniform);
   if (!constant) return values_.at(uniform).scalars;
-  Type* type = constant->getType();
-  if (type->isAggregateType() || type->isVectorTy()) {
-    Parts parts;
-    for (unsigned i = 0; Constant* element = constant->getAggregateElement(i); ++i)
-      parts.append(scalars(element));
-    return parts;
-  }
-  if (!type->isPointerTy()) return {constant};
-  Type* number = source_layout.getIntPtrType(type);
-  return {isa<GlobalVariable>(constant) ? ConstantExpr::getPtrToInt(constant, number)
-                                        : Constant::getNullValue(number)};
+  return parts_of(constant, source_layout);
 }
 
 Value* Wave::base(Value* source, unsigned row) {
@@ -79,12 +67,10 @@ Parts Wave::compute_uniform(Instruction& instruction) {
 
 Parts Wave::compute_varying(Instruction& instruction) {
   SmallVector<Parts, 3> operands;
-  for (Use& input : inputs(instruction)) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    bool stays_scalar =
-        call && isVectorIntrinsicWithScalarOpAtArg(call->getIntrinsicID(), input.getOperandNo(), nullptr);
-    operands.push_back(stays_scalar ? scalars(input) : vectors(input));
-  }
+  for (Use& input : inputs(instruction))
+    operands.push_back(stays_scalar(input) ? scalars(input) : vectors(input));
+  if (layout.is_quick && is_arithmetic_call(instruction))
+    return compounds_.emit(*this, cast<CallInst>(instruction), operands);
   return emit_operation(*this, instruction, operands, true);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/cpu/codegen/emit/builder.h"
+#include "devices/cpu/codegen/emit/compound.h"
 #include "devices/cpu/codegen/plan/shapes.h"
 
 namespace tercel::cpu {
@@ -38,6 +39,7 @@ class Wave : public WaveBuilder {
   Parts make_vectors(llvm::Value* source);
 
   llvm::DenseMap<const llvm::Value*, WaveValue> values_;
+  Compounds compounds_;
 };
 
 }  // namespace tercel::cpu

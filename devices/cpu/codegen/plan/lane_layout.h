@@ -33,6 +33,7 @@ struct LaneLayout {
   bool sweeps = false;       // see Reach
   bool takes_turns = false;  // see stride_loops.h
   bool speculates = false;   // waves try code for the usual case first; see vectorize.h
+  bool is_quick = false;  // for quick code, which has no strides but those of ids, and calls for each access
 
   unsigned rows() const { return lanes / row_lanes; }
 

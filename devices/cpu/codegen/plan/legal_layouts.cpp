@@ -66,4 +66,10 @@ LegalLayouts legal_layouts(const KernelIr& kernel, const Promise& promise, const
   return legal;
 }
 
+LaneLayout quick_layout(const KernelIr& kernel, const Groups& groups, Simd simd) {
+  LaneLayout layout = layout_of(kernel.info.wave_size, groups, simd);
+  layout.is_quick = true;
+  return layout;
+}
+
 }  // namespace tercel::cpu

@@ -18,4 +18,7 @@ struct LegalLayouts {
 
 LegalLayouts legal_layouts(const KernelIr& kernel, const Promise& promise, const Groups& groups, Simd simd);
 
+// The kernel's own waves, with nothing assumed. That is always legal.
+LaneLayout quick_layout(const KernelIr& kernel, const Groups& groups, Simd simd);
+
 }  // namespace tercel::cpu

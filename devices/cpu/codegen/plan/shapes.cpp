@@ -1,8 +1,8 @@
 #include "devices/cpu/codegen/plan/shapes.h"
 
 #include "compiler/passes/passes.h"
+#include "devices/cpu/codegen/emit/arithmetic.h"
 #include "devices/cpu/codegen/prepare/prepare.h"
-#include "devices/cpu/codegen/x86/reciprocal_root.h"
 
 namespace tercel::cpu {
 
@@ -22,7 +22,7 @@ Shapes find_shapes(Function& function, const LaneLayout& layout, const DataLayou
         calls(instruction, runtime_function) || calls(instruction, first_item_function) ||
         calls(instruction, is_full_function))
       return Shape{.kind = Shape::uniform};
-    return is_root_estimate(instruction) ? std::optional(Shape()) : std::nullopt;
+    return is_arithmetic_call(instruction) ? std::optional(Shape()) : std::nullopt;
   };
   auto is_repeatable = [](const Instruction& it) { return calls(it, context_function); };
   return {function,
@@ -30,6 +30,7 @@ Shapes find_shapes(Function& function, const LaneLayout& layout, const DataLayou
            .row_lanes = layout.row_lanes,
            .irregular = layout.irregular,
            .swaps_axes = layout.swaps_axes,
+           .follows_strides = !layout.is_quick,
            .source = source,
            .speculates = speculate,
            .is_repeatable = is_repeatable},

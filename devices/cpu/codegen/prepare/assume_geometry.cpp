@@ -20,7 +20,7 @@ void assume_row_unit(KernelIr& kernel, unsigned unit) {
       if (!load->getType()->isIntegerTy() || places.empty() || !all_of(places, is_width)) continue;
       Value* rounded = IRBuilder<>(load->getNextNode())
                            .CreateAnd(load, ConstantInt::getSigned(load->getType(), -int64_t{unit}));
-      load->replaceUsesWithIf(rounded, [&](Use& use) { return use.getUser() != rounded; });
+      interpose(*load, rounded);
     }
 }
 

@@ -1,54 +1,59 @@
+#include "devices/cpu/codegen/x86/link.h"
+
 #include <llvm/Object/ELFObjectFile.h>
 
 #include "compiler/support.h"
-#include "devices/cpu/codegen/emit/vectorize.h"
-#include "devices/cpu/codegen/x86/machine.h"
 
 namespace tercel::cpu {
-namespace {
 
 using namespace llvm;
 using namespace llvm::object;
 
-class Linker {
+class Linker::Layout {
  public:
-  Result<KernelCode> link(ArrayRef<std::unique_ptr<ObjectFile>> objects) {
-    for (const auto& object : objects) {
-      for (ELFSectionRef section : object->sections())
-        if (section.getFlags() & ELF::SHF_ALLOC)
-          starts_[section] =
-              append(bytes_of(cantFail(section.getContents())), section.getAlignment().value());
-      for (SymbolRef symbol : object->symbols())
-        if ((cantFail(symbol.getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined)) ==
-            SymbolRef::SF_Global)
-          globals_[cantFail(symbol.getName())] = address_of(symbol);
+  explicit Layout(const Linker& linker) : linker_(linker) {}
+
+  Result<Piece> of(SymbolRef function) {
+    piece_.entry = address_of(function);
+    while (!unrelocated_.empty()) {
+      const SectionRef section = unrelocated_.pop_back_val();
+      if (auto table = linker_.relocations_.find(section); table != linker_.relocations_.end())
+        for (ELFRelocationRef relocation : table->second.relocations())
+          TRY(apply(relocation, starts_.at(section)));
     }
-    for (const auto& object : objects)
-      for (SectionRef table : object->sections())
-        for (ELFRelocationRef relocation : table.relocations())
-          TRY(apply(relocation, starts_.at(*cantFail(table.getRelocatedSection()))));
-    code_.entry = globals_.at(entry_name);
-    return std::move(code_);
+    return std::move(piece_);
   }
 
  private:
   uint64_t append(Bytes bytes, uint64_t alignment) {
-    uint64_t start = align_up(code_.bytes.size(), alignment);
-    code_.bytes.resize(start);
-    append_range(code_.bytes, bytes);
+    uint64_t start = align_up(piece_.bytes.size(), alignment);
+    piece_.alignment = std::max(piece_.alignment, alignment);
+    piece_.bytes.resize(start);
+    append_range(piece_.bytes, bytes);
     return start;
+  }
+
+  uint64_t start_of(SectionRef section) {
+    auto [known, is_new] = starts_.try_emplace(section);
+    if (is_new) {
+      known->second = append(bytes_of(cantFail(section.getContents())), section.getAlignment().value());
+      unrelocated_.push_back(section);
+    }
+    return known->second;
   }
 
   uint64_t address_of(SymbolRef symbol) {
     if (!(cantFail(symbol.getFlags()) & SymbolRef::SF_Undefined))
-      return starts_.at(*cantFail(symbol.getSection())) + cantFail(symbol.getValue());
+      return start_of(*cantFail(symbol.getSection())) + cantFail(symbol.getValue());
+    const StringRef name = cantFail(symbol.getName());
+    if (auto global = linker_.globals_.find(name); global != linker_.globals_.end())
+      return address_of(global->second);
     // jmp *2(%rip), two bytes of padding, and the word that it jumps through.
     constexpr uint64_t stub[] = {0xcccc'0000'0002'25ff, 0};
-    StringRef name = cantFail(symbol.getName());
-    auto [known, is_new] = globals_.try_emplace(name);
+    auto [known, is_new] = stubs_.try_emplace(name);
     if (is_new) {
       known->second = append(std::as_bytes(std::span(stub)), sizeof stub);
-      code_.imports.push_back({known->second + sizeof stub[0], name.str()});
+      piece_.imports.push_back({known->second + sizeof stub[0], name.str()});
     }
     return known->second;
   }
@@ -58,23 +63,32 @@ class Linker {
       return fail(Errc::compile_failed, "its code has a relocation of type {}", relocation.getType());
     uint64_t place = section_start + relocation.getOffset();
     uint64_t target = address_of(*relocation.getSymbol()) + cantFail(relocation.getAddend());
-    support::endian::write32le(&code_.bytes[place], target - place);
+    support::endian::write32le(&piece_.bytes[place], target - place);
     return {};
   }
 
-  KernelCode code_;
+  const Linker& linker_;
+  Piece piece_;
   DenseMap<SectionRef, uint64_t> starts_;
-  StringMap<uint64_t> globals_;  // an import's is its stub
+  SmallVector<SectionRef> unrelocated_;
+  StringMap<uint64_t> stubs_;  // of imports
 };
 
-}  // namespace
-
-Result<KernelCode> link(ArrayRef<Blob> objects) {
-  std::vector<std::unique_ptr<ObjectFile>> files;
-  for (const Blob& object : objects)
-    files.push_back(TRY(
+Result<Linker> Linker::open(ArrayRef<Blob> objects) {
+  Linker linker;
+  for (const Blob& object : objects) {
+    const ObjectFile& file = *linker.files_.emplace_back(TRY(
         checked(ObjectFile::createELFObjectFile(buffer_of(object)), Errc::compile_failed, "cannot link it")));
-  return Linker().link(files);
+    for (SymbolRef symbol : file.symbols())
+      if ((cantFail(symbol.getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined)) ==
+          SymbolRef::SF_Global)
+        linker.globals_[cantFail(symbol.getName())] = symbol;
+    for (SectionRef table : file.sections())
+      if (!table.relocations().empty()) linker.relocations_[*cantFail(table.getRelocatedSection())] = table;
+  }
+  return linker;
 }
+
+Result<Piece> Linker::link(StringRef function) const { return Layout(*this).of(globals_.at(function)); }
 
 }  // namespace tercel::cpu

@@ -2,6 +2,7 @@
 
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/PassInfo.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 #include <llvm/TargetParser/X86TargetParser.h>
@@ -20,6 +21,26 @@ namespace {
 constexpr unsigned min_cold_instructions = 1000;
 // The optimising register allocator takes minutes on a larger function, such as an unrolled matrix product.
 constexpr unsigned max_optimized_instructions = 100'000;
+
+// From this size on, the passes below take longer than all the rest, and gain next to nothing.
+constexpr unsigned large_instructions = 3000;
+constexpr StringRef dispensable_passes[] = {"machine-sink", "machine-combiner", "post-RA-sched"};
+
+class Backend final : public workarounds::X86Backend {
+ public:
+  explicit Backend(Module& module) : is_large_(module.getInstructionCount() >= large_instructions) {}
+
+  void add(Pass* pass) override {
+    const PassInfo* info = Pass::lookupPassInfo(pass->getPassID());
+    if (is_large_ && info && is_contained(dispensable_passes, info->getPassArgument()))
+      delete pass;
+    else
+      X86Backend::add(pass);
+  }
+
+ private:
+  const bool is_large_;
+};
 
 bool is_cold(const GlobalValue* value) {
   auto* function = dyn_cast<Function>(value);
@@ -67,7 +88,7 @@ Result<Machine> Machine::create(std::string_view code_target) {
   Triple triple("x86_64-unknown-linux-gnu");
   std::string error;
   const Target* x86 = TargetRegistry::lookupTarget(triple, error);
-  Machine machine;
+  Machine machine{.code_target = std::string(code_target)};
   machine.target.reset(
       x86->createTargetMachine(triple, model, features.getString(), TargetOptions(), Reloc::PIC_));
   auto has = [&](const char* names) { return machine.target->getMCSubtargetInfo()->checkFeatures(names); };
@@ -97,12 +118,12 @@ Result<std::vector<Blob>> Machine::compile(Module& module) const {
     if (function.getInstructionCount() > max_optimized_instructions) function.addFnAttr(Attribute::Cold);
   std::unique_ptr<Module> cold = split_cold(module);
   std::vector<Blob> objects;
-  objects.push_back(TRY(
-      emit_file(*target, module, CodeGenFileType::ObjectFile, std::make_unique<workarounds::X86Backend>())));
+  objects.push_back(
+      TRY(emit_file(*target, module, CodeGenFileType::ObjectFile, std::make_unique<Backend>(module))));
   if (cold) {
     target->setOptLevel(CodeGenOptLevel::None);
-    objects.push_back(TRY(
-        emit_file(*target, *cold, CodeGenFileType::ObjectFile, std::make_unique<workarounds::X86Backend>())));
+    objects.push_back(
+        TRY(emit_file(*target, *cold, CodeGenFileType::ObjectFile, std::make_unique<Backend>(*cold))));
   }
   return objects;
 }

@@ -20,12 +20,9 @@ struct Machine {
   // Returns an ELF object file, and a second one if cold functions are many enough to be compiled in haste.
   Result<std::vector<Blob>> compile(llvm::Module& module) const;
 
+  std::string code_target;
   std::unique_ptr<llvm::TargetMachine> target;
   Simd simd;
 };
-
-// Lays out object files' sections as one position-independent piece. Fills in `bytes`, `entry` and
-// `imports`.
-Result<KernelCode> link(llvm::ArrayRef<Blob> objects);
 
 }  // namespace tercel::cpu
