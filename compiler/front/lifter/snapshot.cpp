@@ -66,8 +66,8 @@ void use_gpu_addresses(Module& module) {
   GlobalVariable* image = module.getGlobalVariable("image");
   convertUsersOfConstantsToInstructions({image});
   for (Use& use : make_early_inc_range(image->uses()))
-    use.set(launch_field(*cast<Instruction>(use.getUser())->getFunction(), offsetof(SnapshotLaunch, origin),
-                         image->getType()));
+    use.set(launch_field(*cast<llvm::Instruction>(use.getUser())->getFunction(),
+                         offsetof(SnapshotLaunch, origin), image->getType()));
 }
 
 // The launch itself and the tables of built-ins are the host's.
@@ -78,7 +78,7 @@ bool is_gpu_address(const Value* pointer) {
   return none_of(objects, IsaPred<GlobalVariable, IntrinsicInst, AllocaInst>);
 }
 
-void translate(Instruction& access, Use& pointer, Value* pages) {
+void translate(llvm::Instruction& access, Use& pointer, Value* pages) {
   IRBuilder<> builder(&access);
   Type* word = builder.getInt64Ty();
   Value* address = builder.CreateBinaryIntrinsic(Intrinsic::umin, builder.CreatePtrToInt(pointer, word),
@@ -94,7 +94,7 @@ void translate(Instruction& access, Use& pointer, Value* pages) {
 void translate_addresses(Module& module) {
   for (Function& function : module) {
     Value* pages = nullptr;
-    for (Instruction* access : all<Instruction>(function)) {
+    for (llvm::Instruction* access : all<llvm::Instruction>(function)) {
       if (!isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(access)) continue;
       Use& pointer = access->getOperandUse(isa<StoreInst>(access) ? 1 : 0);
       if (!is_gpu_address(pointer)) continue;
